@@ -1,0 +1,1 @@
+"""The processes: command line, settings, HTTP server and embedded Postgres."""

@@ -1,0 +1,1 @@
+"""The tables, and each operation as one transaction with its permission check."""

@@ -1,0 +1,1 @@
+"""The GraphQL API: types, resolvers and subscriptions over the operations in `db`."""
