@@ -1,0 +1,73 @@
+"""The built front end: its pages, and the scripts and styles that they load."""
+
+from pathlib import Path
+
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+# Where frontend-example/ builds to. It is the same place in a checkout and in a wheel.
+BUILD = Path(__file__).parent / "static"
+
+POLICY = "; ".join(
+    [
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self'",
+        "connect-src 'self'",
+        "img-src 'self' data:",
+        "font-src 'self' data:",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "frame-ancestors 'none'",
+    ]
+)
+
+PAGE_HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    # A page names the assets of one build, so a stored copy would break at an upgrade.
+    "Cache-Control": "no-store",
+}
+
+ASSET_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    # An asset's name holds a hash of its content.
+    "Cache-Control": "public, max-age=31536000, immutable",
+}
+
+NOT_BUILT = (
+    "This page is missing because the front end has not been built. The API works without it.\n"
+    "In a checkout, run scripts/setup. Otherwise, install holdhub again.\n"
+)
+
+
+class _Assets(StaticFiles):
+    async def check_config(self) -> None:
+        """Without a build every asset is a 404, where Starlette would raise."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(ASSET_HEADERS)
+        return response
+
+
+def routes() -> list[BaseRoute]:
+    assets = _Assets(directory=BUILD / "assets", check_dir=False)
+    return [Mount("/assets", GZipMiddleware(assets, compresslevel=6))]
+
+
+async def graphiql(request: Request) -> Response:
+    return _page("graphiql.html")
+
+
+def _page(name: str) -> Response:
+    try:
+        return HTMLResponse((BUILD / name).read_bytes(), headers=PAGE_HEADERS)
+    except FileNotFoundError:
+        return PlainTextResponse(NOT_BUILT, status_code=503, headers=PAGE_HEADERS)
