@@ -1,0 +1,40 @@
+"""What tests are written with: real servers on a real Postgres, and clients that use only the public API.
+
+    async def test_an_approval_reaches_its_agent(team):
+        agent, person = await team.agent(), await team.person("approver")
+        item = await agent.ask("Refund order 17?")
+        await person.answer(item, "APPROVE")
+        assert await agent.outcome(item) == "APPROVED"
+
+The fixtures are in `tests/conftest.py`.
+"""
+
+from tests.harness.api import ROOT, Refused, refused
+from tests.harness.client import Client
+from tests.harness.hub import Hub, Team, serving, unique
+from tests.harness.postgres import Postgres, Proxy, connected
+from tests.harness.process import Server, free_port, holdhub
+from tests.harness.sockets import PROTOCOLS, Socket
+from tests.harness.waiting import eventually, pending, race
+
+__all__ = [
+    "PROTOCOLS",
+    "ROOT",
+    "Client",
+    "Hub",
+    "Postgres",
+    "Proxy",
+    "Refused",
+    "Server",
+    "Socket",
+    "Team",
+    "connected",
+    "eventually",
+    "free_port",
+    "holdhub",
+    "pending",
+    "race",
+    "refused",
+    "serving",
+    "unique",
+]

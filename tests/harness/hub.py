@@ -1,0 +1,103 @@
+"""A running hub, and the workspaces, people and agents in it."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from uuid import uuid4
+
+from tests.harness.postgres import connected
+from tests.harness.process import Server
+
+
+def unique(prefix):
+    return f"{prefix}-{uuid4().hex[:10]}"
+
+
+class Hub(Server):
+    """A server with an `operator`, on the database at the URL `database`."""
+
+    def __init__(self, database, *flags, **settings):
+        super().__init__(*flags, **{"HUB_DATABASE_URL": database, **settings})
+        self.database = database
+
+    async def people(self, count, operator=False):
+        """New people who hold no role, made as `holdhub token` makes them but without its start-up time."""
+        from holdhub.db.credentials import issue_by_email
+
+        emails = [f"{unique('person')}@example.com" for _ in range(count)]
+        tokens = await issue_by_email(self.db, emails, operator=operator)
+        return await asyncio.gather(*(self.client(token).identified() for token in tokens))
+
+    async def person(self, operator=False):
+        [person] = await self.people(1, operator)
+        return person
+
+    async def team(self):
+        slug = unique("team")
+        await self.operator.call("createWorkspace", slug=slug, name=slug.title())
+        return Team(self, slug)
+
+    def sql(self):
+        """A connection of the test's own, for what the API cannot show."""
+        return connected(self.database)
+
+    async def rows(self):
+        """Every row of every table as text, by table. Equal before and after means nothing was written."""
+        async with self.sql() as sql:
+            tables = await sql.fetch("SELECT relid::regclass::text FROM pg_stat_user_tables")
+            return {
+                table: {row for [row] in await sql.fetch(f"SELECT whole::text FROM {table} whole")}
+                for [table] in tables
+            }
+
+
+@asynccontextmanager
+async def serving(database, *flags, **settings):
+    """A started hub. Call it again with `hub.database` for a second server beside the first."""
+    from holdhub.db.database import connect
+
+    async with Hub(database, *flags, **settings) as hub, connect(database) as hub.db:
+        hub.operator = await hub.person(operator=True)
+        yield hub
+
+
+class Team:
+    """A workspace. The hub's operator made it, and so holds its `admin` role."""
+
+    def __init__(self, hub, slug):
+        self.hub = hub
+        self.slug = slug
+
+    async def manage(self, field, select="", /, **arguments):
+        """A mutation of this workspace, by the operator."""
+        return await self.hub.operator.call(field, select, workspace=self.slug, **arguments)
+
+    async def read(self, select, by=None):
+        return await (by or self.hub.operator).call("workspace", select, slug=self.slug)
+
+    async def role(self, name, authorities=("APPROVALS_ANSWER",)):
+        await self.manage("createRole", name=name, authorities=authorities)
+        return name
+
+    async def grant(self, role, person):
+        await self.manage("grantRole", role=role, personId=person.id)
+
+    async def revoke(self, role, person):
+        await self.manage("revokeRole", role=role, personId=person.id)
+
+    async def people(self, count, *roles):
+        """New people who hold these roles, or else `approver`."""
+        people = await self.hub.people(count)
+        for person in people:
+            for role in roles or ["approver"]:
+                await self.grant(role, person)
+        return people
+
+    async def person(self, *roles):
+        [person] = await self.people(1, *roles)
+        return person
+
+    async def agent(self, name=None):
+        made = await self.manage("createAgent", "token agent { id name }", name=name or unique("agent"))
+        agent = self.hub.client(made["token"])
+        vars(agent).update(made["agent"])
+        return agent

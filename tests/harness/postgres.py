@@ -1,0 +1,121 @@
+"""A real Postgres, and ways to watch it and take it away."""
+
+import asyncio
+import os
+import signal
+import tempfile
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from urllib.parse import parse_qs, quote, urlsplit
+from uuid import uuid4
+
+import asyncpg
+
+from holdhub.app import embedded
+from tests.harness.waiting import eventually
+
+
+@asynccontextmanager
+async def connected(url):
+    connection = await asyncpg.connect(url)
+    try:
+        yield connection
+    finally:
+        await connection.close()
+
+
+class Postgres:
+    def __init__(self, url):
+        self.url = url
+
+    @classmethod
+    @asynccontextmanager
+    async def running(cls):
+        with tempfile.TemporaryDirectory(prefix="holdhub-test-") as folder:
+            os.chmod(folder, 0o711)  # Under root, Postgres runs as another user.
+            with embedded.running(Path(folder)) as url:
+                async with connected(url) as sql:
+                    await sql.execute("ALTER SYSTEM SET fsync = off")  # No test cuts the power.
+                    await sql.execute("SELECT pg_reload_conf()")
+                yield cls(url)
+
+    async def create_database(self):
+        """The URL of a new, empty database."""
+        name = f"test_{uuid4().hex}"
+        async with connected(self.url) as sql:
+            await sql.execute(f"CREATE DATABASE {name}")
+        return self.url.replace("/postgres?", f"/{name}?", 1)
+
+    async def restart(self):
+        """Shut Postgres down, and return once its keeper has started it again."""
+        before = await self._pid()
+        os.kill(before, signal.SIGINT)
+
+        async def is_back():
+            with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+                return await self._pid() != before
+            return False
+
+        await eventually(is_back)
+
+    async def _pid(self):
+        async with connected(self.url) as sql:
+            return int((await sql.fetchval("SELECT pg_read_file('postmaster.pid')")).split()[0])
+
+
+class Proxy:
+    """Stands between a server and its database, at `url`. It counts statements, and can be cut."""
+
+    def __init__(self, database):
+        self.statements = 0
+        query = {name: value for name, [value] in parse_qs(urlsplit(database).query).items()}
+        self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
+        self._upstream = f"{query['host']}/.s.PGSQL.{query['port']}"
+        self._path = f"{self._folder.name}/.s.PGSQL.{query['port']}"
+        self._writers = set()
+        self.url = database.replace(quote(query["host"]), quote(self._folder.name))
+
+    async def restore(self):
+        self._listener = await asyncio.start_unix_server(self._relay, self._path)
+
+    def cut(self):
+        self._listener.close()
+        for writer in self._writers:
+            writer.close()
+
+    async def __aenter__(self):
+        await self.restore()
+        return self
+
+    async def __aexit__(self, *_):
+        self.cut()
+        self._folder.cleanup()
+
+    async def _relay(self, from_hub, to_hub):
+        from_postgres, to_postgres = await asyncio.open_unix_connection(self._upstream)
+        self._writers |= {to_hub, to_postgres}
+        await asyncio.gather(
+            _pipe(self._requests(from_hub), to_postgres), _pipe(_chunks(from_postgres), to_hub)
+        )
+        self._writers -= {to_hub, to_postgres}
+
+    async def _requests(self, reader):
+        kind = b""  # Only the start-up message has no type byte.
+        while True:
+            length = await reader.readexactly(4)
+            yield kind + length + await reader.readexactly(int.from_bytes(length) - 4)
+            kind = await reader.readexactly(1)
+            self.statements += kind in b"QE"  # Query and Execute.
+
+
+async def _chunks(reader):
+    while chunk := await reader.read(65536):
+        yield chunk
+
+
+async def _pipe(chunks, writer):
+    with suppress(OSError, EOFError):
+        async for chunk in chunks:
+            writer.write(chunk)
+            await writer.drain()
+    writer.close()

@@ -1,0 +1,116 @@
+"""The `holdhub` command, run as a user runs it."""
+
+import asyncio
+import os
+import random
+import re
+import signal
+import socket
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, CompletedProcess
+
+import httpx
+
+from tests.harness.client import Client
+from tests.harness.waiting import PATIENCE, eventually
+
+_BUG = re.compile(r"Traceback|\binternal\b", re.IGNORECASE)
+_START_SECONDS = 120  # A first start may have to install Postgres.
+
+
+def free_port():
+    # Below the range that outgoing connections draw from, so that it stays free across a restart.
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", random.SystemRandom().randrange(15000, 32000)))
+            return probe.getsockname()[1]
+
+
+async def _spawn(arguments, settings, **streams):
+    assert {"HUB_DATABASE_URL", "HUB_DATA_DIR"} & settings.keys(), "That would use your own data directory."
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
+    environment = inherited | {name: str(value) for name, value in settings.items()}
+    command = [sys.executable, "-m", "holdhub.app", *map(str, arguments)]
+    return await asyncio.create_subprocess_exec(*command, env=environment, start_new_session=True, **streams)
+
+
+async def holdhub(*arguments, stdin="", **settings):
+    """Run a command to its end."""
+    process = await _spawn(arguments, settings, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    try:
+        output, errors = await asyncio.wait_for(process.communicate(stdin.encode()), _START_SECONDS)
+    finally:
+        if process.returncode is None:
+            process.terminate()
+    return CompletedProcess(arguments, process.returncode, output.decode(), errors.decode())
+
+
+class Server:
+    """A `holdhub serve` process. Leaving its `async with` stops it, and fails if it logged a bug."""
+
+    def __init__(self, *flags, **settings):
+        self.flags = flags
+        self.settings = settings
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        # Idle connections are dropped before the server would drop them, so that none dies in use.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
+        self.transport = httpx.AsyncHTTPTransport(limits=limits, verify=False)
+        self.process = None
+        self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
+        self._log = Path(self._folder.name, "serve.log")
+
+    @property
+    def log(self):
+        """All that it has printed, across restarts."""
+        return self._log.read_text(errors="replace")
+
+    def client(self, token=None, **headers):
+        return Client(self, token, headers)
+
+    def browser(self):
+        """A client with no token that sends the hub's own Origin, as its pages do."""
+        return self.client(origin=self.url)
+
+    async def start(self):
+        with self._log.open("ab") as log:
+            arguments = ["serve", "--port", self.port, *self.flags]
+            self.process = await _spawn(arguments, self.settings, stdin=DEVNULL, stdout=log, stderr=log)
+        await eventually(self.ready, _START_SECONDS)
+
+    async def ready(self):
+        assert self.process.returncode is None, f"The server has exited:\n{self.log}"
+        with suppress(httpx.TransportError):
+            return (await self.client().http.get("/readyz")).is_success
+        return False
+
+    async def stop(self, how=signal.SIGTERM):
+        """Returns the exit status. SIGINT goes to the whole process group, as Ctrl-C does."""
+        if self.process.returncode is None:
+            (os.kill if how == signal.SIGTERM else os.killpg)(self.process.pid, how)
+        try:
+            return await asyncio.wait_for(self.process.wait(), PATIENCE)
+        except TimeoutError:
+            await self.kill()
+            raise AssertionError(f"The server did not stop:\n{self.log}") from None
+
+    async def kill(self):
+        await self.stop(signal.SIGKILL)
+
+    async def __aenter__(self):
+        try:
+            await self.start()
+        except BaseException:
+            if self.process:
+                await self.stop()
+            raise
+        return self
+
+    async def __aexit__(self, *_):
+        with self._folder:
+            await self.transport.aclose()
+            await self.stop()
+            assert not _BUG.search(self.log), f"The server logged a bug:\n{self.log[-20_000:]}"
