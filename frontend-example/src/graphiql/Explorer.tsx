@@ -1,0 +1,57 @@
+import { GraphiQL } from "graphiql";
+import { useMemo, useState } from "react";
+
+import { createFetcher } from "./fetcher";
+
+const WELCOME = `# Paste a token above, from \`holdhub token EMAIL\`.
+# Without one, requests use this browser's sign-in.
+
+query Queue {
+  viewer {
+    name
+  }
+  badgeCount
+  actionItems {
+    nodes {
+      id
+      title
+    }
+  }
+}
+
+subscription Badge {
+  badgeChanged {
+    count
+  }
+}
+`;
+
+export function Explorer() {
+  const [token, setToken] = useState("");
+  const fetcher = useMemo(() => createFetcher(token), [token]);
+  return (
+    <>
+      <header className="credential">
+        <h1>holdhub</h1>
+        <label htmlFor="token">Bearer token</label>
+        <input
+          id="token"
+          type="password"
+          autoComplete="off"
+          placeholder="Empty: use this browser's sign-in"
+          value={token}
+          onChange={(event) => setToken(event.target.value)}
+        />
+      </header>
+      {/* GraphiQL's history stores what is typed, secrets too. So the token has a field of its
+          own instead of the header editor, and the history ends with the tab. */}
+      <GraphiQL
+        fetcher={fetcher}
+        defaultQuery={WELCOME}
+        storage={sessionStorage}
+        isHeadersEditorEnabled={false}
+        showPersistHeadersSettings={false}
+      />
+    </>
+  );
+}

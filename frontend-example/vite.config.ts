@@ -1,0 +1,21 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  build: {
+    // Inside the Python package, which serves it and carries it in its wheel.
+    outDir: "../app/static",
+    emptyOutDir: true,
+    license: { fileName: "licenses.md" },
+    reportCompressedSize: false,
+    // GraphiQL is large, and only its own page loads it.
+    chunkSizeWarningLimit: 1200,
+    rolldownOptions: {
+      // One entry a page. Each loads only the code that it imports.
+      input: { graphiql: "graphiql.html" },
+      onLog(level, log, report) {
+        // Libraries say "use client" for React servers, and there is none here.
+        if (log.code !== "MODULE_LEVEL_DIRECTIVE") report(level, log);
+      },
+    },
+  },
+});

@@ -1,0 +1,1 @@
+"""The Python behind the commands in this folder. Setting up uses only the standard library."""

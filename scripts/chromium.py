@@ -1,0 +1,46 @@
+"""Find the Chromium that the browser tests drive, or get one."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from scripts.steps import say
+
+NAMES = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+]
+
+HOW_TO_GET = (
+    "The browser tests need Chromium or Google Chrome. Put one on PATH (on Debian: apt install chromium), "
+    "or run: .venv/bin/python -m playwright install --with-deps chromium"
+)
+
+
+def find() -> str | None:
+    """The machine's own browser. Without one, Playwright uses the copy that it downloaded."""
+    return next(filter(None, map(shutil.which, NAMES)), None)
+
+
+def _from_apt() -> bool:
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        return False
+    say("Installing Chromium with apt ...")
+    env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    for step in (["update"], ["install", "--no-install-recommends", "chromium"]):
+        subprocess.run(["apt-get", "-qq", *step], env=env, stdout=subprocess.DEVNULL)
+    return find() is not None
+
+
+def _from_playwright() -> bool:
+    command = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
+    return subprocess.run(command).returncode == 0
+
+
+if __name__ == "__main__" and not (find() or _from_apt() or _from_playwright()):
+    # Not an exit: the other tests can still run, and the browser tests fail by themselves.
+    say(HOW_TO_GET)

@@ -1,0 +1,41 @@
+"""Set-up steps that run only when their inputs have changed."""
+
+import fcntl
+import hashlib
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run(*command: str | Path, cwd: Path = ROOT, env: Mapping[str, str] | None = None) -> None:
+    """Run a command, or exit. It writes to stderr, since stdout belongs to what is being set up for."""
+    words = [str(word) for word in command]
+    if subprocess.run(words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        sys.exit(f"This failed: {shlex.join(words)}")
+
+
+def refresh(stamp: Path, inputs: Iterable[Path], step: Callable[[], None]) -> None:
+    """Take `step`, unless `stamp` shows that it has finished with these same inputs.
+
+    Keep the stamp inside what the step makes, so that deleting that repeats the step.
+    """
+    digest = hashlib.sha256()
+    for path in sorted(inputs):
+        digest.update(bytes(path) + hashlib.sha256(path.read_bytes()).digest())
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / f"{stamp.parent.name.lstrip('.')}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if stamp.exists() and stamp.read_text() == digest.hexdigest():
+            return
+        stamp.unlink(missing_ok=True)
+        step()
+        stamp.write_text(digest.hexdigest())
