@@ -30,7 +30,17 @@ def major_version(layout: Layout) -> int:
         ) from None
 
 
-def create(layout: Layout) -> None:
+def ensure_exists(layout: Layout) -> None:
+    if layout.cluster.is_symlink():  # The socket is made beside the real folder, which may not be private.
+        raise SetupError(
+            f"{layout.cluster} is a link. Put the folder itself there; "
+            "to use another disk, move the whole data directory and set HUB_DATA_DIR."
+        )
+    if not layout.cluster.exists():
+        _create(layout)
+
+
+def _create(layout: Layout) -> None:
     """Make the cluster under another name and then rename it, so that an interruption leaves none."""
     initdb = binaries.find(layout.home) / "initdb"
     staged = layout.home / "data.partial"
@@ -71,5 +81,6 @@ def create(layout: Layout) -> None:
 def complaint(output: bytes) -> str:
     """The line of a program's output that best says why it failed."""
     text = output.decode(errors="replace").strip()
-    match = re.search(r"(?:FATAL|PANIC|error): +(.+)", text)
+    # A bad setting is named in a LOG line. The FATAL line after it says only that there was one.
+    match = re.search(r"(?:FATAL|PANIC|error|LOG(?=: .*(?:parameter \"|syntax error))): +(.+)", text)
     return match[1] if match else text.rpartition("\n")[2] or "it gave no reason"

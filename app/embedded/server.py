@@ -20,12 +20,13 @@ _SOCKET_DIR = ".."
 _SETTINGS = {
     "listen_addresses": "",
     "unix_socket_directories": _SOCKET_DIR,
+    "unix_socket_permissions": "0700",
     "port": address.PORT,
     "max_connections": 200,
     "log_checkpoints": "off",
 }
 # Lines of postmaster.pid, as Postgres's pidfile.h numbers them.
-_PID_LINE, _SOCKET_DIR_LINE, _STATUS_LINE = 1, 5, 8
+_PID_LINE, _SOCKET_DIR_LINE, _TCP_LINE, _STATUS_LINE = 1, 5, 6, 8
 
 
 def ensure_running(layout: Layout, socket_dir: Path) -> None:
@@ -87,14 +88,15 @@ def _clear_stale_files(layout: Layout) -> None:
     """
     lines = _pid_file(layout)
     single_user = lines.get(_PID_LINE, "").startswith("-")
-    if not single_user and lines.get(_SOCKET_DIR_LINE, "") in ("", _SOCKET_DIR):
+    listens_elsewhere = lines.get(_TCP_LINE) or lines.get(_SOCKET_DIR_LINE, "") not in ("", _SOCKET_DIR)
+    if not single_user and not listens_elsewhere:
         layout.pid_file.unlink(missing_ok=True)
         (layout.home / f"{address.SOCKET}.lock").unlink(missing_ok=True)
 
 
 def _pid_file(layout: Layout) -> dict[int, str]:
     try:
-        lines = layout.pid_file.read_text(errors="replace").splitlines()
+        lines = layout.pid_file.read_text(errors="replace").split("\n")
     except FileNotFoundError:
         return {}
     return {number: line.strip() for number, line in enumerate(lines, start=1)}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from holdhub.app.embedded import account, address, cluster, locks, server
+from holdhub.app.embedded import account, address, cluster, locks, server, signals
 from holdhub.app.embedded.paths import Layout
 from holdhub.db.errors import SetupError
 
@@ -40,7 +40,7 @@ def running(data_dir: Path) -> Iterator[str]:
 @contextmanager
 def borrowed(data_dir: Path) -> Iterator[str]:
     """Yield the URL of the data directory's database, which runs at least until the block ends."""
-    with ExitStack() as stack:
+    with signals.unwinding(), ExitStack() as stack:
         with _explained(data_dir):
             layout = _layout(data_dir)
             with locks.locked(layout.lock(_DOOR)):
@@ -48,15 +48,16 @@ def borrowed(data_dir: Path) -> Iterator[str]:
                 socket_dir = stack.enter_context(address.socket_dir(layout.home))
                 stack.callback(_stop_if_unused, layout, socket_dir)
                 stack.enter_context(locks.locked(layout.lock(_USERS), fcntl.LOCK_SH))
-                if not layout.cluster.exists():
-                    cluster.create(layout)
+                cluster.ensure_exists(layout)
                 server.ensure_running(layout, socket_dir)
         stack.enter_context(_watched(layout, socket_dir))
         yield address.url(socket_dir)
 
 
 def _layout(data_dir: Path) -> Layout:
-    root = Path(os.path.realpath(data_dir.expanduser()))
+    root = Path(os.path.realpath(os.path.expanduser(data_dir)))
+    if "\n" in str(root) or "\r" in str(root):  # Postgres writes the path as one line of its pid file.
+        raise SetupError(f"The data directory {str(root)!r} has a line break in it. Correct HUB_DATA_DIR.")
     # As root, Postgres's user has to pass through it.
     root.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700, parents=True, exist_ok=True)
     return Layout(root)
