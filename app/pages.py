@@ -1,5 +1,6 @@
 """The built front end: its pages, and the scripts and styles that they load."""
 
+import secrets
 from pathlib import Path
 
 from starlette.middleware.gzip import GZipMiddleware
@@ -16,7 +17,7 @@ POLICY = "; ".join(
     [
         "default-src 'none'",
         "script-src 'self'",
-        "style-src 'self'",
+        "style-src 'self' 'nonce-{nonce}'",  # Menus and dialogs add a style element as they open.
         "connect-src 'self'",
         "img-src 'self' data:",
         "font-src 'self' data:",
@@ -27,7 +28,6 @@ POLICY = "; ".join(
 )
 
 PAGE_HEADERS = {
-    "Content-Security-Policy": POLICY,
     "X-Frame-Options": "DENY",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -68,6 +68,9 @@ async def graphiql(request: Request) -> Response:
 
 def _page(name: str) -> Response:
     try:
-        return HTMLResponse((BUILD / name).read_bytes(), headers=PAGE_HEADERS)
+        html = (BUILD / name).read_text(encoding="utf-8")
     except FileNotFoundError:
         return PlainTextResponse(NOT_BUILT, status_code=503, headers=PAGE_HEADERS)
+    nonce = secrets.token_urlsafe(16)
+    headers = {**PAGE_HEADERS, "Content-Security-Policy": POLICY.format(nonce=nonce)}
+    return HTMLResponse(html.replace("{nonce}", nonce), headers=headers)

@@ -32,7 +32,8 @@ def refresh(stamp: Path, inputs: Iterable[Path], step: Callable[[], None]) -> No
     for path in sorted(inputs):
         digest.update(bytes(path) + hashlib.sha256(path.read_bytes()).digest())
     TOOLS.mkdir(exist_ok=True)
-    with (TOOLS / f"{stamp.parent.name.lstrip('.')}.lock").open("w") as lock:
+    # One lock for each folder that is made. It lives elsewhere, since a step may empty that folder.
+    with (TOOLS / f"{stamp.parent.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if stamp.exists() and stamp.read_text() == digest.hexdigest():
             return

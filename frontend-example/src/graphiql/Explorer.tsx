@@ -36,8 +36,9 @@ export function Explorer() {
         <label htmlFor="token">Bearer token</label>
         <input
           id="token"
-          type="password"
           autoComplete="off"
+          autoCapitalize="none"
+          spellCheck={false}
           placeholder="Empty: use this browser's sign-in"
           value={token}
           onChange={(event) => setToken(event.target.value)}
