@@ -6,6 +6,8 @@ pytest.register_assert_rewrite("tests.harness")
 
 from tests.harness import Postgres, serving  # noqa: E402
 
+pytest_plugins = ["tests.browser"]
+
 
 @pytest.fixture(scope="session")
 async def postgres():

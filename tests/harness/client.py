@@ -1,5 +1,6 @@
 """One caller of the API: a person, an agent or a stranger."""
 
+import json
 from contextlib import asynccontextmanager
 
 import httpx
@@ -37,7 +38,9 @@ class Client:
 
     async def post(self, query, /, **variables):
         """The raw HTTP response."""
-        return await self.http.post("/graphql", json={"query": query, "variables": variables})
+        # Encoded here, because httpx's own encoder cannot send a lone surrogate.
+        body = json.dumps({"query": query, "variables": variables})
+        return await self.http.post("/graphql", content=body, headers={"content-type": "application/json"})
 
     async def graphql(self, query, /, **variables):
         """The data of any document. Raises `Refused`."""
