@@ -51,15 +51,14 @@ def test_the_wheel_carries_graphiql_and_its_licences(wheel):
 
 def test_every_dependency_is_pinned_within_its_range():
     lines = (ROOT / "constraints.txt").read_text().splitlines()
-    pins = dict(line.split(";")[0].strip().split("==") for line in lines if not line.startswith("#"))
+    pins = [line.split(";")[0].strip().split("==") for line in lines if not line.startswith("#")]
     pyproject = tomllib.loads((ROOT / "pyproject.toml").read_text())
     project = pyproject["project"]
     extras = project["optional-dependencies"].values()
     for group in (pyproject["build-system"]["requires"], project["dependencies"], *extras):
         for requirement in map(Requirement, group):
-            pin = pins.get(canonicalize_name(requirement.name))
-            assert pin, f"{requirement} has no pin. Run scripts/pin."
-            assert pin in requirement.specifier, f"{requirement} is pinned at {pin}. Run scripts/pin."
+            versions = [version for name, version in pins if name == canonicalize_name(requirement.name)]
+            assert any(requirement.specifier.filter(versions)), f"No pin fits {requirement}. Run scripts/pin."
 
 
 def test_the_pins_name_no_download_address():
