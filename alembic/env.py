@@ -1,0 +1,8 @@
+"""Alembic's entry point. `holdhub.db.migrate` hands it a connection that holds the migration lock."""
+
+from alembic import context
+
+from holdhub.db.tables import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.run_migrations()

@@ -1,0 +1,158 @@
+"""The connection pool, and the one place that commits."""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from functools import lru_cache
+from typing import Any, TypeAlias
+from uuid import UUID
+
+import asyncpg
+import orjson
+
+from holdhub.db import topics
+from holdhub.db.errors import SetupError, Unavailable
+
+Row: TypeAlias = asyncpg.Record
+Connection: TypeAlias = "asyncpg.pool.PoolConnectionProxy[Row]"
+
+POOL_SIZE = 10
+CONNECT_SECONDS = 5
+STATEMENT_SECONDS = 30
+
+AWAY = (
+    OSError,  # Timeouts too.
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.InvalidCatalogNameError,
+    asyncpg.ObjectNotInPrerequisiteStateError,
+)
+
+
+class Queries:
+    """Runs SQL whose parameters have names, as in `WHERE id = $item`."""
+
+    def _connection(self) -> AbstractAsyncContextManager[Connection]:
+        raise NotImplementedError
+
+    async def rows(self, sql: str, /, **parameters: object) -> list[Row]:
+        statement, names = _numbered(sql)
+        async with self._connection() as connection:
+            return await connection.fetch(statement, *[parameters[name] for name in names])
+
+    async def row(self, sql: str, /, **parameters: object) -> Row | None:
+        return next(iter(await self.rows(sql, **parameters)), None)
+
+    async def one(self, sql: str, /, **parameters: object) -> Row:
+        (row,) = await self.rows(sql, **parameters)
+        return row
+
+    async def value(self, sql: str, /, **parameters: object) -> Any:
+        row = await self.row(sql, **parameters)
+        return None if row is None else row[0]
+
+    async def column(self, sql: str, /, **parameters: object) -> list[Any]:
+        return [row[0] for row in await self.rows(sql, **parameters)]
+
+    async def run(self, sql: str, /, **parameters: object) -> None:
+        await self.rows(sql, **parameters)
+
+
+class Transaction(Queries):
+    """One operation's writes, and what it has to tell the other processes."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._held = connection
+        self._topics: set[str] = set()
+        self._workspaces: set[UUID] = set()
+
+    def _connection(self) -> AbstractAsyncContextManager[Connection]:
+        return nullcontext(self._held)
+
+    def announce(self, *changed: str, within: UUID | None = None) -> None:
+        """Tell every process, on commit, that these topics are worth reading again."""
+        self._topics.update(changed)
+        if within:
+            self._workspaces.add(within)
+
+    async def _finish(self) -> None:
+        if self._topics:
+            await self.run(
+                "SELECT pg_notify($channel, $payload)",
+                channel=topics.CHANNEL,
+                payload=topics.payload(self._topics, self._workspaces),
+            )
+
+
+class Database(Queries):
+    """A query made on it directly borrows a connection for just that long."""
+
+    def __init__(self, pool: "asyncpg.Pool[Row]") -> None:
+        self._pool = pool
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator[Connection]:
+        try:
+            async with self._pool.acquire(timeout=STATEMENT_SECONDS) as connection:
+                yield connection
+        except asyncpg.DataError:
+            raise  # A parameter of the wrong type is our bug, although it is an InterfaceError.
+        except AWAY as error:
+            raise Unavailable("The database is away. Try again in a moment.") from error
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        # The lock protocol relies on each statement seeing what committed before it.
+        async with self._connection() as connection, connection.transaction(isolation="read_committed"):
+            transaction = Transaction(connection)
+            yield transaction
+            await transaction._finish()
+
+
+@asynccontextmanager
+async def connect(url: str) -> AsyncIterator[Database]:
+    with explained():
+        pool = await asyncpg.create_pool(
+            url,
+            min_size=1,
+            max_size=POOL_SIZE,
+            timeout=CONNECT_SECONDS,
+            command_timeout=STATEMENT_SECONDS,
+            init=_prepare,
+            reset=_keep,
+            server_settings={"application_name": "holdhub"},
+        )
+    try:
+        yield Database(pool)
+    finally:
+        pool.terminate()
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a failure to connect at start-up into one line, which never holds the password."""
+    try:
+        yield
+    except (*AWAY, asyncpg.PostgresError, ValueError) as error:
+        reason = " ".join(str(error).split()) or "no answer in time"
+        raise SetupError(f"Cannot use the database ({reason}). Check HUB_DATABASE_URL.") from error
+
+
+async def _prepare(connection: "asyncpg.Connection[Row]") -> None:
+    await connection.set_type_codec("json", schema="pg_catalog", encoder=str, decoder=orjson.loads)
+    # Compiling a query takes longer than running any of ours.
+    await connection.execute("SET jit = off")
+
+
+async def _keep(connection: "asyncpg.Connection[Row]") -> None:
+    """Nothing of ours outlives a transaction, so the pool's reset would be a wasted round trip."""
+
+
+@lru_cache(maxsize=1024)
+def _numbered(sql: str) -> tuple[str, tuple[str, ...]]:
+    numbers: dict[str, int] = {}
+    statement = re.sub(r"\$([a-z_]+)", lambda m: f"${numbers.setdefault(m[1], len(numbers) + 1)}", sql)
+    return statement, tuple(numbers)

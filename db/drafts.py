@@ -1,0 +1,93 @@
+"""What an agent asks for, checked before anything is locked or written."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+
+import orjson
+
+from holdhub.db import exact_json, inputs, roles
+from holdhub.db.errors import InvalidInput, TooLarge
+from holdhub.db.items import Kind, Priority
+
+MAX_OPTIONS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """`roles` are keys, and `arguments` and `metadata` are JSON text."""
+
+    title: str
+    kind: Kind
+    body: str | None
+    roles: list[str] | None
+    session: str | None
+    tool: str | None
+    arguments: str | None
+    options: list[str]
+    priority: Priority
+    idempotency_key: str | None
+    metadata: str | None
+
+    def fingerprint(self) -> bytes:
+        """Equal for drafts with the same content.
+
+        It is stored, so a field that is left out adds nothing to it: a key that was used before that
+        field existed still finds its item.
+        """
+        same = replace(self, arguments=_canonical(self.arguments), metadata=_canonical(self.metadata))
+        content = {name: value for name, value in zip(self.__slots__, astuple(same), strict=True) if value}
+        return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()
+
+
+def draft(
+    *,
+    title: str,
+    kind: Kind = Kind.APPROVAL,
+    body: str | None = None,
+    role_names: Sequence[str] | None = None,
+    session: str | None = None,
+    tool: str | None = None,
+    arguments: object = None,
+    options: Sequence[str] | None = None,
+    priority: Priority = Priority.NORMAL,
+    idempotency_key: str | None = None,
+    metadata: object = None,
+) -> Draft:
+    return Draft(
+        title=inputs.line(title, "title"),
+        kind=kind,
+        body=inputs.prose(body, "body"),
+        roles=None if role_names is None else roles.keys(role_names),
+        session=inputs.optional_line(session, "session"),
+        tool=inputs.optional_line(tool, "tool"),
+        arguments=exact_json.to_text(arguments, "arguments"),
+        options=_options(kind, options or ()),
+        priority=priority,
+        idempotency_key=idempotency(idempotency_key),
+        metadata=exact_json.to_text(metadata, "metadata"),
+    )
+
+
+def idempotency(key: str | None) -> str | None:
+    """A key is kept exactly as sent, because tidying it could merge two different requests."""
+    if key is not None:
+        inputs.line(key, "idempotencyKey")
+        if len(key) > inputs.LINE_CHARACTERS:
+            raise TooLarge(f"idempotencyKey is over {inputs.LINE_CHARACTERS} characters. Shorten it.")
+    return key
+
+
+def _options(kind: Kind, given: Sequence[str]) -> list[str]:
+    if given and kind is not Kind.QUESTION:
+        raise InvalidInput("options are for a question. Set kind to QUESTION, or leave them out.")
+    if len(given) > MAX_OPTIONS:
+        raise TooLarge(f"options has {len(given)} entries. Give at most {MAX_OPTIONS}.")
+    options = [inputs.line(option, "options") for option in given]
+    if len(set(options)) < len(options):
+        raise InvalidInput("options holds the same text twice. Make each one different.")
+    return options
+
+
+def _canonical(text: str | None) -> str | None:
+    return text and exact_json.canonical(text).decode()

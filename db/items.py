@@ -1,0 +1,220 @@
+"""An item as its readers see it, and how one is found or locked."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum, StrEnum
+from uuid import UUID
+
+from holdhub.db import access, inputs, locks, roles
+from holdhub.db.access import Authority
+from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
+from holdhub.db.database import Queries, Row, Transaction
+from holdhub.db.errors import AlreadyAnswered, Forbidden
+from holdhub.db.holds import Hold, Scope, Strength
+from holdhub.db.roles import Role
+from holdhub.db.visibility import addressed_to, visible_to
+from holdhub.db.workspaces import Workspace
+
+
+class Kind(StrEnum):
+    APPROVAL = "APPROVAL"
+    QUESTION = "QUESTION"
+
+
+class Priority(IntEnum):
+    LOW = 0
+    NORMAL = 1
+    HIGH = 2
+    URGENT = 3
+
+
+class Outcome(StrEnum):
+    APPROVED = "APPROVED"
+    DENIED = "DENIED"
+    REPLIED = "REPLIED"
+    DISMISSED = "DISMISSED"
+    EXPIRED = "EXPIRED"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    outcome: Outcome
+    by: Actor
+    at: datetime
+    text: str | None
+    option: str | None
+    arguments: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """`arguments` and `metadata` are JSON text. The last four fields are about the reader."""
+
+    id: UUID
+    workspace: Workspace
+    kind: Kind
+    title: str
+    body: str | None
+    tool: str | None
+    arguments: str | None
+    options: list[str]
+    priority: Priority
+    metadata: str | None
+    session: str
+    targets: list[Role]
+    raised_by: Actor
+    raised_at: datetime
+    hold: Hold
+    answer: Answer | None
+    visible: bool
+    may_answer: bool
+    may_manage: bool
+
+    @property
+    def open(self) -> bool:
+        return self.answer is None
+
+    @property
+    def can_answer(self) -> bool:
+        return self.open and self.may_answer
+
+    def require_open(self) -> None:
+        if self.answer is not None:
+            outcome, by = self.answer.outcome, self.answer.by
+            if not self.visible:
+                raise AlreadyAnswered("This item is settled already. Nothing was changed.")
+            raise AlreadyAnswered(
+                f"This item was already settled by {by.name}: {outcome}. Nothing was changed.",
+                outcome=outcome,
+                answeredBy=by.name,
+                answeredById=str(by.id),
+            )
+
+
+ITEMS = "items AS item JOIN holds AS hold ON (hold.workspace_id, hold.id) = (item.workspace_id, item.hold_id)"
+
+# Nobody who is asked has the authority to answer.
+UNATTENDED = f"""NOT EXISTS (
+    SELECT FROM memberships AS member WHERE member.workspace_id = item.workspace_id
+    AND {addressed_to("item", "member.person_id")}
+    AND {access.has(Authority.APPROVALS_ANSWER, "member.person_id", "item.workspace_id")}
+)"""
+
+_TARGETED = """(role.workspace_id, role.id) IN (
+    SELECT workspace_id, role_id FROM targets WHERE (workspace_id, item_id) = (item.workspace_id, item.id)
+)"""
+
+
+async def select(db: Queries, caller: Caller, tail: str, **parameters: object) -> list[Item]:
+    """The items that a WHERE clause on `item` and `hold` picks. The clause decides what the caller sees."""
+    person = caller.kind is ActorKind.PERSON
+    rows = await db.rows(
+        f"""
+        SELECT item.*, hold.session, hold.taken_at, hold.released_at, hold.release_text,
+               workspace.slug, workspace.name AS workspace_name, answer.outcome, answer.option,
+               {actor_json("item.agent_id")} AS agent, {actor_json("hold.released_by")} AS released_by,
+               {roles.roles_json(_TARGETED)} AS targets, {visible_to(caller)} AS visible,
+               {person and access.has(Authority.APPROVALS_ANSWER, "$caller", "item.workspace_id")} AS answers,
+               {person and access.has(Authority.WORKSPACES_MANAGE, "$caller", "item.workspace_id")} AS manages
+        FROM {ITEMS}
+        JOIN workspaces AS workspace ON workspace.id = item.workspace_id
+        LEFT JOIN answers AS answer ON (answer.workspace_id, answer.item_id) = (item.workspace_id, item.id)
+        WHERE {tail}
+        """,
+        caller=caller.id,
+        **parameters,
+    )
+    return [_item(row) for row in rows]
+
+
+async def find(db: Queries, caller: Caller, item_id: UUID) -> Item:
+    item = await reread(db, caller, item_id)
+    if not item.visible:
+        raise inputs.unknown("item")
+    return item
+
+
+async def reread(db: Queries, caller: Caller, item_id: UUID) -> Item:
+    """The item as it stands, for an operation that has made its own check of who may see it."""
+    found = await select(db, caller, "item.id = $id", id=item_id)
+    if not found:
+        raise inputs.unknown("item")
+    return found[0]
+
+
+async def lock(tx: Transaction, caller: Caller, ids: Collection[UUID]) -> list[Item]:
+    """Items that the caller sees or manages, read with their workspaces' roles and their holds locked."""
+    manages = access.has(Authority.WORKSPACES_MANAGE, "$caller", "item.workspace_id")
+    within_reach = f"item.id = ANY($ids) AND ({visible_to(caller)} OR {manages})"
+    places = await tx.column(
+        f"SELECT workspace_id FROM items AS item WHERE {within_reach}", ids=list(ids), caller=caller.id
+    )
+    if len(places) == len(ids):
+        await locks.take(tx, *locks.workspaces(places))
+        await tx.run(
+            f"SELECT FROM {ITEMS} WHERE item.id = ANY($ids) ORDER BY hold.id FOR NO KEY UPDATE OF hold",
+            ids=list(ids),
+        )
+        if len(found := await select(tx, caller, within_reach, ids=list(ids))) == len(ids):
+            return found
+    raise inputs.unknown("item")
+
+
+async def lock_to_tend(tx: Transaction, caller: Caller, ids: Collection[UUID], doing: str) -> list[Item]:
+    """Lock items for a change that is open to those who can answer them, and to managers."""
+    found = await lock(tx, caller, ids)
+    caller.as_person(doing)
+    if not all(item.may_answer or item.may_manage for item in found):
+        raise Forbidden(f"Only a manager, or someone who can answer the item, can {doing}.")
+    return found
+
+
+def _item(row: Row) -> Item:
+    workspace = Workspace(row["workspace_id"], row["slug"], row["workspace_name"])
+    agent = actor_from(row["agent"])
+    hold = Hold(
+        id=row["hold_id"],
+        scope=Scope.SESSION,
+        workspace=workspace,
+        agent=agent,
+        session=row["session"],
+        strength=Strength.SUSPENDED,
+        reason=row["title"],
+        held_by=agent,
+        taken_at=row["taken_at"],
+        released_at=row["released_at"],
+    )
+    return Item(
+        id=row["id"],
+        workspace=workspace,
+        kind=Kind(row["kind"]),
+        title=row["title"],
+        body=row["body"],
+        tool=row["tool"],
+        arguments=row["arguments"],
+        options=row["options"],
+        priority=Priority(row["priority"]),
+        metadata=row["metadata"],
+        session=row["session"],
+        targets=roles.roles_from(row["targets"]),
+        raised_by=agent,
+        raised_at=row["taken_at"],
+        hold=hold,
+        answer=_answer(row) if row["released_at"] else None,
+        visible=row["visible"],
+        may_answer=row["visible"] and row["answers"],
+        may_manage=row["manages"],
+    )
+
+
+def _answer(row: Row) -> Answer:
+    outcome = Outcome(row["outcome"] or Outcome.DISMISSED)
+    return Answer(
+        outcome=outcome,
+        by=actor_from(row["released_by"]),
+        at=row["released_at"],
+        text=row["release_text"],
+        option=row["option"],
+        arguments=row["arguments"] if outcome is Outcome.APPROVED else None,
+    )

@@ -1,0 +1,112 @@
+"""A process's one listening connection, as a backend for broadcaster that reconnects."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+import asyncpg
+from broadcaster import BroadcastBackend, Event
+
+from holdhub.db import topics
+from holdhub.db.database import AWAY, CONNECT_SECONDS, Database
+from holdhub.db.errors import Unavailable
+
+logger = logging.getLogger(__name__)
+
+# A connection that dies without a word is noticed within the sum of these two.
+_HEARTBEAT_SECONDS = 2
+_REPLY_SECONDS = 2
+_RETRY_SECONDS = 0.25
+
+
+class Listener(BroadcastBackend):
+    """Hears `topics.CHANNEL`. Each time it connects, it reports that anything may have changed."""
+
+    def __init__(self, url: str, db: Database) -> None:
+        self._url = url
+        self._db = db
+        self._heard: asyncio.Queue[str] = asyncio.Queue()
+        self._tried = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+        self.trouble: str | None = "The listener has not connected yet."
+
+    async def connect(self) -> None:
+        """Connecting waits for `subscribe`, so that nothing is heard before there is someone to tell."""
+
+    async def subscribe(self, channel: str) -> None:
+        self._task = asyncio.create_task(self._stay_connected())
+        await self._tried.wait()
+
+    async def unsubscribe(self, channel: str) -> None:
+        if self._task:
+            self._task.cancel()
+            with suppress(asyncio.CancelledError):
+                await self._task
+
+    async def disconnect(self) -> None:
+        await self.unsubscribe(topics.CHANNEL)
+
+    async def publish(self, channel: str, message: Any) -> None:
+        await self._db.run("SELECT pg_notify($channel, $message)", channel=channel, message=message)
+
+    async def next_published(self) -> Event:
+        return Event(topics.CHANNEL, await self._heard.get())
+
+    async def _stay_connected(self) -> None:
+        while True:
+            try:
+                await self._listen()
+            except (*AWAY, asyncpg.PostgresError, Unavailable) as error:
+                self._report(f"The listening connection is down ({type(error).__name__}).")
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _listen(self) -> None:
+        connection = await asyncpg.connect(
+            self._url,
+            timeout=CONNECT_SECONDS,
+            command_timeout=_REPLY_SECONDS,
+            server_settings={"application_name": "holdhub-listener"},
+        )
+        lost = asyncio.Event()
+        try:
+            connection.add_termination_listener(lambda _: lost.set())
+            await connection.add_listener(
+                topics.CHANNEL, lambda *heard: self._heard.put_nowait(str(heard[-1]))
+            )
+            if not await self._can_hear(connection):
+                self._report(
+                    "The listener hears nothing. Connect it to Postgres directly, not through a pooler."
+                )
+                return
+            self._report(None)
+            self._heard.put_nowait(topics.EVERYTHING)
+            while True:
+                await set_within(lost, _HEARTBEAT_SECONDS)
+                await connection.execute("SELECT 1")
+        finally:
+            connection.terminate()
+
+    async def _can_hear(self, connection: "asyncpg.Connection[asyncpg.Record]") -> bool:
+        """Behind a pooler LISTEN succeeds and hears nothing, so send a word from another connection."""
+        channel, heard = f"{topics.CHANNEL}_{uuid4().hex}", asyncio.Event()
+        await connection.add_listener(channel, lambda *_: heard.set())
+        async with asyncio.timeout(CONNECT_SECONDS):
+            await self.publish(channel, "")
+        return await set_within(heard, _REPLY_SECONDS)
+
+    def _report(self, trouble: str | None) -> None:
+        if trouble and trouble != self.trouble:
+            logger.warning("%s Live updates wait until it is back.", trouble)
+        elif self.trouble and not trouble and self._tried.is_set():
+            logger.info("The listening connection is back.")
+        self.trouble = trouble
+        self._tried.set()
+
+
+async def set_within(event: asyncio.Event, seconds: float | None) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()

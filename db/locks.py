@@ -1,0 +1,59 @@
+"""Advisory locks, held until the transaction ends.
+
+The order is the same everywhere, so nothing deadlocks: scopes from the widest down, then the cap, then
+holds by id. Work takes its scopes shared; whatever forbids work takes one exclusively. A statement that
+waited for a lock still sees the rows from before the wait, so lock in one statement and read in the next.
+"""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import NamedTuple
+from uuid import UUID
+
+from holdhub.db.actors import PLATFORM
+from holdhub.db.database import Transaction
+
+
+class Lock(NamedTuple):
+    key: int
+    exclusive: bool
+
+
+def _key(*parts: object) -> int:
+    return int.from_bytes(blake2b(repr([*map(str, parts)]).encode(), digest_size=8).digest(), signed=True)
+
+
+MIGRATION = _key("migration")
+
+
+def scope(
+    workspace_id: UUID, agent_id: UUID | None = None, session: str | None = None, *, exclusive: bool = False
+) -> list[Lock]:
+    """Locks on a scope and on all that enclose it. The workspace `platform` encloses the others."""
+    keys = [_key(PLATFORM)]
+    if workspace_id != PLATFORM:
+        keys.append(_key(workspace_id))
+    if agent_id is not None:
+        keys.append(_key(agent_id))
+    if session is not None:
+        keys.append(_key(agent_id, session))
+    return [Lock(key, exclusive and key == keys[-1]) for key in keys]
+
+
+def workspaces(ids: Iterable[UUID]) -> list[Lock]:
+    return list(dict.fromkeys(lock for workspace_id in sorted(set(ids)) for lock in scope(workspace_id)))
+
+
+def cap(workspace_id: UUID) -> Lock:
+    return Lock(_key("cap", workspace_id), exclusive=True)
+
+
+async def take(tx: Transaction, *wanted: Lock) -> None:
+    await tx.run(
+        """
+        SELECT CASE WHEN exclusive THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
+        FROM unnest($keys::bigint[], $exclusive::boolean[]) AS wanted (key, exclusive)
+        """,
+        keys=[lock.key for lock in wanted],
+        exclusive=[lock.exclusive for lock in wanted],
+    )

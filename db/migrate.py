@@ -1,0 +1,61 @@
+"""Bringing a database up to this release's format."""
+
+from collections.abc import Callable
+from importlib.resources import files
+
+import asyncpg
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, NullPool, func, select, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from holdhub.db import locks
+from holdhub.db.database import CONNECT_SECONDS, explained
+from holdhub.db.errors import SetupError
+
+_OLDEST_POSTGRES = 14
+
+
+async def upgrade(url: str, revision: str = "head") -> None:
+    """Migrate in one transaction. Processes that start together take turns."""
+    await with_alembic(url, lambda config: command.upgrade(config, revision))
+
+
+async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
+    with explained():
+        opened = await asyncpg.connect(url, timeout=CONNECT_SECONDS)
+
+    async def hand_over() -> "asyncpg.Connection[asyncpg.Record]":
+        return opened
+
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=hand_over, poolclass=NullPool)
+    try:
+        async with engine.begin() as connection:
+            await connection.run_sync(_locked, work)
+    except DBAPIError as error:
+        reason = str(error.orig).splitlines()[0]
+        raise SetupError(f"Cannot migrate the database ({reason}). Nothing was changed.") from error
+    finally:
+        await engine.dispose()
+
+
+def _locked(connection: Connection, work: Callable[[Config], object]) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("holdhub") / "migrations").replace("%", "%%"))
+    _check_server(connection)
+    connection.execute(select(func.pg_advisory_xact_lock(locks.MIGRATION)))
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current is not None and current not in known:
+        raise SetupError(f"The database (format {current}) is newer than this holdhub. Upgrade holdhub.")
+    work(config)
+
+
+def _check_server(connection: Connection) -> None:
+    if (connection.dialect.server_version_info or ()) < (_OLDEST_POSTGRES,):
+        raise SetupError(f"holdhub needs Postgres {_OLDEST_POSTGRES} or newer. Check HUB_DATABASE_URL.")
+    if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+        raise SetupError(f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")

@@ -1,0 +1,78 @@
+"""Keyset pages and their cursors."""
+
+from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+import orjson
+
+from holdhub.db import inputs
+from holdhub.db.errors import InvalidInput, TooLarge
+
+MAX_FIRST = 200
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class PageInfo:
+    has_next_page: bool
+    end_cursor: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    nodes: Sequence[T]
+    page_info: PageInfo
+    count: Callable[[], Coroutine[Any, Any, int]]  # Counting costs a query, so it waits until someone asks.
+
+
+def limit(first: int) -> int:
+    """How many rows to fetch: one more than was asked for shows whether a next page exists."""
+    if first > MAX_FIRST:
+        raise TooLarge(f"first is {first}. Ask for at most {MAX_FIRST}, then page on with after.")
+    if first < 0:
+        raise InvalidInput(f"first is {first}. Ask for 0 to {MAX_FIRST}.")
+    return first + 1
+
+
+def page(
+    found: Sequence[T],
+    first: int,
+    cursor_of: Callable[[T], str],
+    count: Callable[[], Coroutine[Any, Any, int]],
+) -> Page[T]:
+    nodes = found[:first]
+    return Page(nodes, PageInfo(len(found) > first, cursor_of(nodes[-1]) if nodes else None), count)
+
+
+def cursor(listing: str, *position: object) -> str:
+    return urlsafe_b64encode(orjson.dumps([listing, *map(str, position)])).decode().rstrip("=")
+
+
+def position(given: str, listing: str, *readers: Callable[[str], Any]) -> list[Any]:
+    """Read back a cursor that `cursor` made for this listing."""
+    try:
+        kind, *parts = orjson.loads(b64decode(given + "=" * (-len(given) % 4), b"-_", validate=True))
+        if kind == listing and all(isinstance(part, str) for part in parts):
+            return [
+                read(inputs.storable(part, "The cursor")) for read, part in zip(readers, parts, strict=True)
+            ]
+    except (ValueError, TypeError):
+        pass
+    raise InvalidInput("The cursor is not one from this list. Pass an endCursor back unchanged.")
+
+
+def whole(part: str) -> int:
+    if not 0 <= (number := int(part)) < 2**63:
+        raise ValueError(part)
+    return number
+
+
+def moment(part: str) -> datetime:
+    time = datetime.fromisoformat(part)
+    if time.tzinfo is None or not 1970 <= time.year < 9999:
+        raise ValueError(part)
+    return time

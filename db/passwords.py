@@ -1,0 +1,109 @@
+"""Signing in with a password, and changing one."""
+
+import asyncio
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+
+from holdhub.db import credentials, inputs, people, throttles
+from holdhub.db.actors import Caller
+from holdhub.db.credentials import SignedIn
+from holdhub.db.database import Database, Transaction
+from holdhub.db.errors import Forbidden, InvalidInput, NotFound, TooLarge, Unauthenticated
+from holdhub.db.people import Account
+from holdhub.db.throttles import Throttle
+
+SHORTEST = 8
+LONGEST = 1024
+
+_PER_ACCOUNT = Throttle("account", 10, timedelta(minutes=5), "Too many wrong passwords for this account.")
+_PER_ADDRESS = Throttle("address", 100, timedelta(minutes=5), "Too many wrong passwords from this address.")
+
+_hasher = PasswordHasher()
+# A hash takes tens of milliseconds and 64 MB: off the event loop, and only two at a time.
+_threads = ThreadPoolExecutor(2, "argon2")
+
+
+async def hashed(password: str, field: str = "password") -> str:
+    if len(password) < SHORTEST:
+        raise InvalidInput(f"{field} is too short. Use at least {SHORTEST} characters.")
+    return await asyncio.wrap_future(_threads.submit(_hasher.hash, _typed(password, field)))
+
+
+async def sign_in(db: Database, email: str, password: str, address: str) -> SignedIn:
+    email = people.email_address(email)
+    typed = _typed(password, "password")
+    await throttles.sweep(db)
+    await _PER_ADDRESS.spend(db, address)
+    account = await people.by_email(db, email)
+    if await _matches(db, inputs.key(email), account, typed) and account:
+        await _PER_ADDRESS.refund(db, address)
+        async with db.transaction() as tx:
+            # The password may have been changed while its old hash was being checked.
+            if await tx.rows(
+                "SELECT FROM people WHERE (id, password_hash) = ($id, $hash) FOR SHARE",
+                id=account.id,
+                hash=account.password_hash,
+            ):
+                return await credentials.open_session(tx, account.id)
+    raise Unauthenticated("Wrong e-mail address or password. Try again.")
+
+
+async def change(db: Database, caller: Caller, current: str | None, new: str) -> None:
+    """Someone who has no password yet needs no current one."""
+    account = await people.by_id(db, caller.as_person("have a password"))
+    assert account is not None
+    typed = _typed(current or "", "current")
+    if account.password_hash and not await _matches(db, inputs.key(account.email or ""), account, typed):
+        raise Forbidden("current is not your password. Try again, or ask an operator to reset it.")
+    password_hash = await hashed(new, "new")
+    async with db.transaction() as tx:
+        await credentials.keep_alive(tx, caller)
+        await _store(tx, account, password_hash)
+        await credentials.end(tx, account.id, "kind = 'COOKIE' AND id != $own", own=caller.credential_id)
+
+
+async def reset(db: Database, email: str, password: str) -> None:
+    """Only for those who can reach the database."""
+    account = await people.by_email(db, people.email_address(email))
+    if account is None:
+        raise NotFound(f"Nobody has the address {email!r}. Check it, or create them with holdhub token.")
+    password_hash = await hashed(password)
+    async with db.transaction() as tx:
+        await _store(tx, account, password_hash)
+        await credentials.end(tx, account.id, "kind = 'COOKIE'")
+        await _PER_ACCOUNT.forget(tx, inputs.key(email))
+
+
+async def _store(tx: Transaction, account: Account, password_hash: str) -> None:
+    await tx.run("UPDATE people SET password_hash = $hash WHERE id = $id", id=account.id, hash=password_hash)
+
+
+async def _matches(db: Database, email_key: str, account: Account | None, typed: bytes) -> bool:
+    await _PER_ACCOUNT.spend(db, email_key)
+    if not await asyncio.wrap_future(
+        _threads.submit(_verify, account.password_hash if account else None, typed)
+    ):
+        return False
+    await _PER_ACCOUNT.forget(db, email_key)
+    return True
+
+
+def _verify(password_hash: str | None, typed: bytes) -> bool:
+    if password_hash is None:
+        _hasher.hash(typed)  # Take as long as for a real account, so that time does not tell them apart.
+        return False
+    try:
+        return _hasher.verify(password_hash, typed)
+    except VerificationError:
+        return False
+
+
+def _typed(password: str, field: str) -> bytes:
+    if len(password) > LONGEST:
+        raise TooLarge(f"{field} is over {LONGEST} characters. Use a shorter one.")
+    # Keyboards differ in how they compose accents.
+    return inputs.encoded(unicodedata.normalize("NFKC", password), field)

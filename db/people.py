@@ -1,0 +1,70 @@
+"""People's accounts."""
+
+import re
+from dataclasses import dataclass, replace
+from uuid import UUID, uuid4
+
+from holdhub.db import inputs
+from holdhub.db.actors import Caller
+from holdhub.db.database import Database, Queries, Transaction
+from holdhub.db.errors import InvalidInput
+
+_EMAIL_CHARACTERS = 254
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: UUID
+    email: str | None
+    password_hash: str | None
+
+
+def email_address(typed: str) -> str:
+    email = inputs.line(typed, "email", _EMAIL_CHARACTERS)
+    key = inputs.key(email)
+    if not (re.fullmatch(r"[^@\s]+@[^@\s]+", key) and email.isprintable() and len(key) <= _EMAIL_CHARACTERS):
+        raise InvalidInput(f"email {email!r} is not an e-mail address. Write it like name@example.com.")
+    return email
+
+
+async def by_email(db: Queries, email: str) -> Account | None:
+    row = await db.row(
+        "SELECT id, email, password_hash FROM people WHERE email_key = $key", key=inputs.key(email)
+    )
+    return None if row is None else Account(*row)
+
+
+async def by_id(db: Queries, person_id: UUID) -> Account | None:
+    row = await db.row("SELECT id, email, password_hash FROM people WHERE id = $id", id=person_id)
+    return None if row is None else Account(*row)
+
+
+async def create(tx: Transaction, email: str, name: str, password_hash: str | None) -> UUID | None:
+    """The new person's id, or None when the address is taken."""
+    created: UUID | None = await tx.value(
+        """
+        WITH person AS (
+            INSERT INTO people (id, email, email_key, password_hash) VALUES ($id, $email, $key, $hash)
+            ON CONFLICT DO NOTHING RETURNING id
+        )
+        INSERT INTO actors SELECT id, 'PERSON', $name FROM person RETURNING id
+        """,
+        id=uuid4(),
+        email=email,
+        key=inputs.key(email),
+        hash=password_hash,
+        name=name,
+    )
+    return created
+
+
+def name_from(email: str) -> str:
+    """A name for someone who gave none. Colleagues see it, so it is not the whole address."""
+    return email.rpartition("@")[0][: inputs.NAME_CHARACTERS] or "Unnamed"
+
+
+async def rename(db: Database, caller: Caller, name: str) -> Caller:
+    person_id = caller.as_person("rename itself")
+    name = inputs.name(name, "name")
+    await db.run("UPDATE actors SET name = $name WHERE id = $id", id=person_id, name=name)
+    return replace(caller, name=name)

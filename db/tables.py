@@ -1,0 +1,273 @@
+"""The tables, as the migrations must leave them.
+
+Every table of a workspace has `workspace_id` in its primary key and in its foreign keys, so Postgres
+itself refuses a row that mixes two workspaces.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+        "ck": "%(table_name)s_%(constraint_name)s",
+    }
+)
+
+
+def _required(name: str, *details: Any, **options: Any) -> Column[Any]:
+    return Column(name, *details, nullable=False, **options)
+
+
+def _key(name: str) -> Column[Any]:
+    return Column(name, Uuid, primary_key=True)
+
+
+def _workspace() -> Column[Any]:
+    return Column("workspace_id", Uuid, ForeignKey("workspaces.id"), primary_key=True)
+
+
+def _in_workspace(column: str, table: str, **options: Any) -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["workspace_id", column], [f"{table}.workspace_id", f"{table}.id"], **options)
+
+
+def _actor(name: str) -> Column[Any]:
+    return _required(name, Uuid, ForeignKey("actors.id"))
+
+
+def _time(name: str) -> Column[Any]:
+    return Column(name, DateTime(timezone=True))
+
+
+def _stamp(name: str) -> Column[Any]:
+    return _required(name, DateTime(timezone=True), server_default=text("clock_timestamp()"))
+
+
+def _one_of(column: str, *values: str) -> CheckConstraint:
+    return CheckConstraint(f"{column} IN ({', '.join(map(repr, values))})", name=column)
+
+
+Table(
+    "actors",
+    metadata,
+    _key("id"),
+    _required("kind", Text),
+    _required("name", Text),
+    _one_of("kind", "PERSON", "AGENT", "HUB"),
+)
+
+Table(
+    "people",
+    metadata,
+    Column("id", Uuid, ForeignKey("actors.id"), primary_key=True),
+    Column("email", Text),
+    Column("email_key", Text, unique=True),
+    Column("password_hash", Text),
+    _stamp("created_at"),
+)
+
+Table(
+    "credentials",
+    metadata,
+    _key("id"),
+    _required("actor_id", Uuid, ForeignKey("actors.id"), index=True),
+    _required("kind", Text),
+    _required("secret_hash", LargeBinary, unique=True),
+    _required("label", Text),
+    _actor("created_by"),
+    _stamp("created_at"),
+    _time("expires_at"),
+    _one_of("kind", "COOKIE", "TOKEN"),
+)
+
+Table(
+    "throttles",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("used", Integer),
+    _required("ends_at", DateTime(timezone=True), index=True),
+)
+
+Table(
+    "workspaces",
+    metadata,
+    _key("id"),
+    _required("slug", Text, unique=True),
+    _required("name", Text),
+    _stamp("created_at"),
+)
+
+Table(
+    "roles",
+    metadata,
+    _workspace(),
+    _key("id"),
+    _required("name", Text),
+    _required("name_key", Text),
+    _required("authorities", ARRAY(Text)),
+    _required("is_default", Boolean),
+    UniqueConstraint("workspace_id", "name_key"),
+    Index("roles_one_default", "workspace_id", unique=True, postgresql_where=text("is_default")),
+)
+
+Table(
+    "memberships",
+    metadata,
+    _key("workspace_id"),
+    _key("role_id"),
+    Column("person_id", Uuid, ForeignKey("people.id"), primary_key=True),
+    _in_workspace("role_id", "roles"),
+    Index(None, "person_id", "workspace_id", "role_id"),
+)
+
+Table(
+    "invitations",
+    metadata,
+    _workspace(),
+    _key("id"),
+    _required("code_hash", LargeBinary, unique=True),
+    _actor("created_by"),
+    _stamp("created_at"),
+    _required("expires_at", DateTime(timezone=True)),
+)
+
+Table(
+    "invitation_roles",
+    metadata,
+    _key("workspace_id"),
+    _key("invitation_id"),
+    _key("role_id"),
+    _in_workspace("invitation_id", "invitations", ondelete="CASCADE"),
+    _in_workspace("role_id", "roles"),
+)
+
+Table(
+    "agents",
+    metadata,
+    _workspace(),
+    Column("id", Uuid, ForeignKey("actors.id"), primary_key=True),
+    _required("name_key", Text),
+    _actor("created_by"),
+    _stamp("created_at"),
+    _time("revoked_at"),
+    UniqueConstraint("id"),
+    Index(
+        "agents_name", "workspace_id", "name_key", unique=True, postgresql_where=text("revoked_at IS NULL")
+    ),
+)
+
+# A hold on the whole platform is filed under the workspace `platform`.
+Table(
+    "holds",
+    metadata,
+    _key("workspace_id"),
+    _key("id"),
+    _required("scope", Text),
+    _required("strength", Text),
+    Column("agent_id", Uuid),
+    Column("session", Text),
+    _required("for_item", Boolean),
+    _required("reason", Text),
+    _actor("held_by"),
+    _stamp("taken_at"),
+    _time("released_at"),
+    Column("released_by", Uuid, ForeignKey("actors.id")),
+    Column("release_text", Text),
+    ForeignKeyConstraint(["workspace_id"], ["workspaces.id"]),
+    _in_workspace("agent_id", "agents"),
+    _one_of("scope", "PLATFORM", "WORKSPACE", "AGENT", "SESSION"),
+    _one_of("strength", "SUSPENDED", "STOPPED"),
+    CheckConstraint("(agent_id IS NOT NULL) = (scope IN ('AGENT', 'SESSION'))", name="agent"),
+    CheckConstraint("(session IS NOT NULL) = (scope = 'SESSION')", name="session"),
+    CheckConstraint("(released_at IS NULL) = (released_by IS NULL)", name="release"),
+    CheckConstraint("NOT for_item OR (scope = 'SESSION' AND strength = 'SUSPENDED')", name="item"),
+    Index(
+        "holds_open_items",
+        "workspace_id",
+        "agent_id",
+        "session",
+        postgresql_where=text("for_item AND released_at IS NULL"),
+    ),
+    Index(
+        "holds_settled_items",
+        "workspace_id",
+        "released_at",
+        postgresql_where=text("for_item AND released_at IS NOT NULL"),
+    ),
+)
+
+# An item has no state of its own: it is open while its hold is held.
+Table(
+    "items",
+    metadata,
+    _key("workspace_id"),
+    _key("id"),
+    _required("hold_id", Uuid, unique=True),
+    _required("agent_id", Uuid),
+    _required("kind", Text),
+    _required("priority", SmallInteger),
+    _required("title", Text),
+    Column("body", Text),
+    Column("tool", Text),
+    # JSON is kept as text, because jsonb reorders keys, rewrites numbers and refuses NUL.
+    Column("arguments", Text),
+    Column("metadata", Text),
+    _required("options", ARRAY(Text)),
+    Column("idempotency_key", Text),
+    Column("fingerprint", LargeBinary),
+    UniqueConstraint("id"),
+    _in_workspace("hold_id", "holds"),
+    _in_workspace("agent_id", "agents"),
+    _one_of("kind", "APPROVAL", "QUESTION"),
+    Index(
+        "items_idempotency",
+        "agent_id",
+        "idempotency_key",
+        unique=True,
+        postgresql_where=text("idempotency_key IS NOT NULL"),
+    ),
+)
+
+Table(
+    "targets",
+    metadata,
+    _key("workspace_id"),
+    _key("item_id"),
+    _key("role_id"),
+    _in_workspace("item_id", "items"),
+    _in_workspace("role_id", "roles"),
+)
+
+# Who answered, when and with what words is the release of the item's hold.
+Table(
+    "answers",
+    metadata,
+    _key("workspace_id"),
+    _key("item_id"),
+    _required("outcome", Text),
+    Column("option", Text),
+    _in_workspace("item_id", "items"),
+    _one_of("outcome", "APPROVED", "DENIED", "REPLIED"),
+)

@@ -1,0 +1,48 @@
+"""Limits on how often something may be tried, shared by all processes."""
+
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+
+from holdhub.db.database import Queries
+from holdhub.db.errors import TooManyRequests
+
+
+@dataclass(frozen=True, slots=True)
+class Throttle:
+    name: str
+    allowed: int
+    window: timedelta
+    complaint: str
+
+    async def spend(self, db: Queries, subject: object) -> None:
+        """Count an attempt before it is made, so that parallel ones cannot slip past the limit."""
+        used, left = await db.one(
+            """
+            INSERT INTO throttles AS old VALUES ($key, 1, now() + $window)
+            ON CONFLICT (key) DO UPDATE SET
+                used = CASE WHEN old.ends_at > now() THEN least(old.used, $allowed) + 1 ELSE 1 END,
+                ends_at = CASE WHEN old.ends_at > now() THEN old.ends_at ELSE excluded.ends_at END
+            RETURNING used, ends_at - now()
+            """,
+            key=f"{self.name}:{subject}",
+            window=self.window,
+            allowed=self.allowed,
+        )
+        if used > self.allowed:
+            raise TooManyRequests(self.complaint, math.ceil(left.total_seconds()))
+
+    async def refund(self, db: Queries, subject: object) -> None:
+        await db.run("UPDATE throttles SET used = used - 1 WHERE key = $key", key=f"{self.name}:{subject}")
+
+    async def forget(self, db: Queries, subject: object) -> None:
+        await db.run("DELETE FROM throttles WHERE key = $key", key=f"{self.name}:{subject}")
+
+
+async def sweep(db: Queries) -> None:
+    await db.run(
+        """
+        DELETE FROM throttles
+        WHERE key IN (SELECT key FROM throttles WHERE ends_at < now() FOR UPDATE SKIP LOCKED)
+        """
+    )

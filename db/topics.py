@@ -1,0 +1,52 @@
+"""What a notification can be about. It is a hint to read again, never the data.
+
+A topic is `kind:id`. Listening to a bare kind hears every topic of that kind.
+"""
+
+from collections.abc import Collection
+from uuid import UUID
+
+CHANNEL = "holdhub"
+_PAYLOAD_BYTES = 7999
+
+EVERYTHING = "*"
+ANY_WORKSPACE = "workspace"
+ANY_QUEUE = "queue"
+ANY_PERSON = "person"
+ANY_CREDENTIAL = "credential"
+
+
+def workspace(workspace_id: UUID) -> str:
+    """Anything in the workspace may have changed, including who may see it."""
+    return f"{ANY_WORKSPACE}:{workspace_id}"
+
+
+def queue(workspace_id: UUID) -> str:
+    """The workspace's open items, or their targets."""
+    return f"{ANY_QUEUE}:{workspace_id}"
+
+
+def item(item_id: UUID) -> str:
+    return f"item:{item_id}"
+
+
+def person(person_id: UUID) -> str:
+    """The roles that the person holds."""
+    return f"{ANY_PERSON}:{person_id}"
+
+
+def credential(credential_id: UUID) -> str:
+    return f"{ANY_CREDENTIAL}:{credential_id}"
+
+
+def payload(changed: Collection[str], workspaces: Collection[UUID]) -> str:
+    """The most exact message that fits in a NOTIFY."""
+    if len(exact := " ".join(changed)) <= _PAYLOAD_BYTES:
+        return exact
+    outside = [topic for topic in changed if topic.startswith((ANY_PERSON, ANY_CREDENTIAL))]
+    rough = " ".join([*map(workspace, workspaces), *outside])
+    return rough if workspaces and len(rough) <= _PAYLOAD_BYTES else EVERYTHING
+
+
+def subject(topic: str) -> UUID:
+    return UUID(topic.partition(":")[2])

@@ -1,0 +1,18 @@
+"""Who may see an item. Every read of the queue goes through these fragments of SQL."""
+
+from holdhub.db.actors import ActorKind, Caller
+
+
+def addressed_to(item: str, person: str) -> str:
+    """The role match: the person holds, today, a role that the item targets."""
+    return f"""EXISTS (
+        SELECT FROM targets JOIN memberships USING (workspace_id, role_id)
+        WHERE workspace_id = {item}.workspace_id AND item_id = {item}.id AND person_id = {person}
+    )"""
+
+
+def visible_to(caller: Caller, item: str = "item") -> str:
+    """Whether `$caller` may see the item: an agent sees its own, and a person those addressed to them."""
+    if caller.kind is ActorKind.AGENT:
+        return f"{item}.agent_id = $caller"
+    return addressed_to(item, "$caller")

@@ -1,0 +1,127 @@
+"""Workspaces: finding, creating and renaming them."""
+
+import unicodedata
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from holdhub.db import access, inputs, locks, topics
+from holdhub.db.access import Authority
+from holdhub.db.actors import HUB, PLATFORM, Caller
+from holdhub.db.database import Database, Queries, Transaction
+from holdhub.db.errors import Conflict, InvalidInput, NotFound
+
+MAIN = "main"
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    id: UUID
+    slug: str
+    name: str
+
+    @property
+    def is_platform(self) -> bool:
+        return self.id == PLATFORM
+
+
+async def find(db: Queries, caller: Caller, slug: str) -> Workspace:
+    row = await db.row(
+        f"""
+        SELECT id, slug, name FROM workspaces AS workspace
+        WHERE slug = $slug AND {access.belongs("$caller", "workspace.id")}
+        """,
+        slug=inputs.key(inputs.line(slug, "workspace")),
+        caller=caller.id,
+    )
+    if row is None:
+        raise NotFound("No such workspace, or you are not in it. viewer.workspaces lists yours.")
+    return Workspace(*row)
+
+
+async def managed(tx: Transaction, caller: Caller, slug: str) -> Workspace:
+    """The workspace, locked for a change by one of its managers."""
+    workspace = await find(tx, caller, slug)
+    await access.take_charge(tx, caller, Authority.WORKSPACES_MANAGE, workspace.id)
+    return workspace
+
+
+async def of(db: Queries, caller: Caller) -> list[Workspace]:
+    rows = await db.rows(
+        """
+        SELECT id, slug, name FROM workspaces
+        WHERE id = $own OR id IN (SELECT workspace_id FROM memberships WHERE person_id = $caller)
+        ORDER BY slug
+        """,
+        own=caller.agent_workspace,
+        caller=caller.id,
+    )
+    return [Workspace(*row) for row in rows]
+
+
+async def create(db: Database, caller: Caller, slug: str, name: str) -> Workspace:
+    workspace = Workspace(uuid4(), _slug(slug), inputs.name(name, "name"))
+    async with db.transaction() as tx:
+        await locks.take(tx, *locks.scope(PLATFORM))
+        await access.require(tx, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
+        admin = await _insert(tx, workspace)
+        await tx.run(
+            "INSERT INTO memberships VALUES ($workspace, $role, $person)",
+            workspace=workspace.id,
+            role=admin,
+            person=caller.id,
+        )
+        tx.announce(topics.person(caller.id))
+    return workspace
+
+
+async def rename(db: Database, caller: Caller, slug: str, name: str) -> Workspace:
+    name = inputs.name(name, "name")
+    async with db.transaction() as tx:
+        workspace = await managed(tx, caller, slug)
+        await tx.run("UPDATE workspaces SET name = $name WHERE id = $id", id=workspace.id, name=name)
+        tx.announce(topics.workspace(workspace.id))
+    return Workspace(workspace.id, workspace.slug, name)
+
+
+async def found_hub(db: Database) -> None:
+    """Give a new database the hub's own actor, `platform` and `main`."""
+    async with db.transaction() as tx:
+        if await tx.value(
+            "INSERT INTO actors VALUES ($id, $kind, $name) ON CONFLICT DO NOTHING RETURNING true",
+            id=HUB.id,
+            kind=HUB.kind,
+            name=HUB.name,
+        ):
+            await _insert(tx, Workspace(PLATFORM, "platform", "Platform"))
+            await _insert(tx, Workspace(uuid4(), MAIN, "Main"))
+
+
+async def _insert(tx: Transaction, workspace: Workspace) -> UUID:
+    """Write a workspace with its two first roles, and return the id of `admin`."""
+    if not await tx.value(
+        "INSERT INTO workspaces VALUES ($id, $slug, $name) ON CONFLICT DO NOTHING RETURNING true",
+        id=workspace.id,
+        slug=workspace.slug,
+        name=workspace.name,
+    ):
+        raise Conflict(f"A workspace {workspace.slug!r} exists already. Choose another slug.")
+    admin = uuid4()
+    await tx.run(
+        """
+        INSERT INTO roles (workspace_id, id, name, name_key, authorities, is_default) VALUES
+            ($workspace, $admin, 'admin', 'admin', $everything, false),
+            ($workspace, gen_random_uuid(), 'approver', 'approver', $answering, true)
+        """,
+        workspace=workspace.id,
+        admin=admin,
+        everything=list(Authority),
+        answering=[Authority.APPROVALS_ANSWER],
+    )
+    return admin
+
+
+def _slug(typed: str) -> str:
+    slug = inputs.key(inputs.name(typed, "slug"))
+    if not slug[0].isalnum() or not all(c in "-_" or unicodedata.category(c)[0] in "LMN" for c in slug):
+        raise InvalidInput("slug takes letters, digits, - and _, and starts with a letter or digit.")
+    return slug
