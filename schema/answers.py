@@ -1,0 +1,64 @@
+"""What people do with items: answer them, dismiss them, or ask someone else."""
+
+import strawberry
+from strawberry import Parent
+
+from holdhub.db import answers, targets
+from holdhub.db.answers import Decision
+from holdhub.db.items import Item
+from holdhub.schema.context import Info
+from holdhub.schema.declare import about, field, input_type, object_type
+from holdhub.schema.items import ActionItem
+
+strawberry.enum(Decision, description="APPROVE or DENY for an approval, REPLY for a question.")
+
+
+@input_type
+class AnswerInput:
+    """A person's answer."""
+
+    item_id: strawberry.ID = about("What is answered.")
+    decision: Decision = about("The answer.")
+    text: str | None = about("The reply, or a reason. The agent reads it.", default=None)
+    option: str | None = about("For a question with options: one of them.", default=None)
+
+
+@object_type
+class Dismissal:
+    """What dismissing did."""
+
+    @field()
+    @staticmethod
+    def count(dismissed: Parent[int]) -> int:
+        """How many of the items were still open."""
+        return dismissed
+
+
+@object_type
+class Mutation:
+    @field(ActionItem | None)
+    async def answer(self, info: Info, input: AnswerInput) -> Item:
+        """Settles an item and releases its agent. The first answer wins, and its sender may repeat it."""
+        return await answers.answer(
+            info.context.db, info.context.caller, input.item_id, input.decision, input.text, input.option
+        )
+
+    @field(Dismissal | None)
+    async def dismiss(self, info: Info, item_ids: list[strawberry.ID], text: str | None = None) -> int:
+        """Settles items without approving them. For those who can answer them, and managers."""
+        return await answers.dismiss(info.context.db, info.context.caller, item_ids, text)
+
+    @field(Dismissal | None)
+    async def dismiss_all_from(self, info: Info, agent_id: strawberry.ID, text: str | None = None) -> int:
+        """Dismisses every open item of one agent. Needs AGENTS_INHIBIT."""
+        return await answers.dismiss_all_from(info.context.db, info.context.caller, agent_id, text)
+
+    @field(ActionItem | None)
+    async def add_target(self, info: Info, item_id: strawberry.ID, role: str) -> Item | None:
+        """Asks another role as well. A manager who may not see the item gets null."""
+        return await targets.add(info.context.db, info.context.caller, item_id, role)
+
+    @field(ActionItem | None)
+    async def remove_target(self, info: Info, item_id: strawberry.ID, role: str) -> Item | None:
+        """Stops asking a role, unless it is the last. A manager who may not see the item gets null."""
+        return await targets.remove(info.context.db, info.context.caller, item_id, role)

@@ -1,0 +1,70 @@
+"""The whole schema, put together from each subject's queries, mutations and subscriptions."""
+
+from typing import Any
+
+import strawberry
+from graphql import GraphQLInputObjectType, GraphQLObjectType, GraphQLSchema, Undefined, print_schema
+from strawberry.schema.config import StrawberryConfig
+
+from holdhub.schema import (
+    agents,
+    answers,
+    badges,
+    invitations,
+    members,
+    people,
+    queue,
+    raising,
+    roles,
+    workspaces,
+)
+from holdhub.schema.declare import object_type
+from holdhub.schema.scalars import SCALARS
+
+
+@object_type
+class Query(people.Query, queue.Query, badges.Query, workspaces.Query, invitations.Query):
+    """Reads. None changes anything."""
+
+
+@object_type
+class Mutation(
+    raising.Mutation,
+    answers.Mutation,
+    people.Mutation,
+    invitations.Mutation,
+    workspaces.Mutation,
+    roles.Mutation,
+    members.Mutation,
+    agents.Mutation,
+):
+    """Writes. Each field is one transaction, and is null when refused, which spares its neighbours."""
+
+
+@object_type
+class Subscription(badges.Subscription, queue.Subscription):
+    """Live reads, over a websocket."""
+
+
+def _build() -> GraphQLSchema:
+    schema = strawberry.Schema(
+        Query, Mutation, Subscription, config=StrawberryConfig(scalar_map=SCALARS)
+    )._schema
+    # An optional input's Python default of None would otherwise be published as `= null`.
+    for named in schema.type_map.values():
+        inputs: list[Any] = []
+        if isinstance(named, GraphQLInputObjectType):
+            inputs = list(named.fields.values())
+        elif isinstance(named, GraphQLObjectType):
+            inputs = [argument for field in named.fields.values() for argument in field.args.values()]
+        for optional in inputs:
+            if optional.default_value is None:
+                optional.default_value = Undefined
+    return schema
+
+
+SCHEMA = _build()
+
+
+def sdl() -> str:
+    return print_schema(SCHEMA) + "\n"

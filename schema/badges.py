@@ -1,0 +1,45 @@
+"""The badge."""
+
+from collections.abc import AsyncGenerator
+
+from holdhub.db import badges
+from holdhub.schema.context import Context, Info
+from holdhub.schema.declare import about, field, object_type, subscription
+
+
+@object_type
+class WorkspaceCount:
+    """One workspace's share of a badge."""
+
+    slug: str = about("Which workspace.")
+    count: int = about("Its open items that are addressed to the caller.")
+
+
+@object_type
+class Badge:
+    """How much waits for the caller."""
+
+    # Subscribers with equal badges share one execution, so no field here may depend on who asks.
+    count: int = about("Open items addressed to the caller, in all their workspaces.")
+    workspaces: list[WorkspaceCount] = about("The workspaces that have any, by slug.")
+    revision: str = about("Differs whenever the set of open items does, even at the same count.")
+
+
+async def current(context: Context) -> badges.Badge:
+    return await context.shared("badge", lambda: badges.read(context.db, context.caller.id))
+
+
+@object_type
+class Query:
+    @field()
+    async def badge_count(self, info: Info) -> int:
+        """How many open items `actionItems` holds."""
+        return (await current(info.context)).count
+
+
+@object_type
+class Subscription:
+    @subscription(Badge)
+    def badge_changed(self, info: Info) -> AsyncGenerator[badges.Badge, None]:
+        """The badge now and after each change. A slow reader gets only the newest."""
+        return info.context.hub.live.badges.follow(info.context.caller.id)

@@ -1,0 +1,121 @@
+"""What a resolver has to hand: the hub, and the request that it serves."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+import strawberry
+from strawberry.dataloader import DataLoader
+
+from holdhub.db.actors import Caller
+from holdhub.db.caps import Caps
+from holdhub.db.credentials import SignedIn
+from holdhub.db.database import Database
+from holdhub.db.errors import InvalidInput, TooLarge, Unauthenticated
+from holdhub.db.live import Live
+from holdhub.db.paging import Page
+
+# Lists nest, so depth alone does not bound the size of a result.
+MAX_ROWS = 20_000
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Hub:
+    """What all the requests of one process share."""
+
+    db: Database
+    live: Live
+    caps: Caps
+    public_url: str
+
+
+@dataclass(slots=True)
+class Browser:
+    """An HTTP request's way to change its cookie. An empty `new_cookie` removes it."""
+
+    address: str
+    new_cookie: str | None = None
+
+
+@dataclass(slots=True)
+class Context:
+    """One operation. Nothing read is kept, so a later event of a subscription never sees stale values."""
+
+    hub: Hub
+    authenticated: Caller | None
+    over_http: Browser | None = None
+    rows: int = 0
+    _loaders: dict[Hashable, DataLoader[Any, Any]] = field(default_factory=dict)
+    _reading: dict[Hashable, asyncio.Task[Any]] = field(default_factory=dict)
+
+    @property
+    def db(self) -> Database:
+        return self.hub.db
+
+    @property
+    def caller(self) -> Caller:
+        if self.authenticated is None:
+            raise sign_in_first()
+        return self.authenticated
+
+    @property
+    def browser(self) -> Browser:
+        if self.over_http is None:
+            raise InvalidInput("Signing in sets a cookie, which a websocket cannot do. Send it over HTTP.")
+        return self.over_http
+
+    def become(self, signed_in: SignedIn) -> Caller:
+        self.browser.new_cookie = signed_in.cookie
+        self.authenticated = signed_in.caller
+        return signed_in.caller
+
+    def batched(self, name: str, key: K, load: Callable[[list[K]], Awaitable[Sequence[T]]]) -> Awaitable[T]:
+        """Load one value, in the same query as all that are asked for under this name at the same moment."""
+        if name not in self._loaders:
+
+            async def load_distinct(keys: list[K]) -> list[T]:
+                distinct = list(dict.fromkeys(keys))
+                values = dict(zip(distinct, await load(distinct), strict=True))
+                return [values[key] for key in keys]
+
+            self._loaders[name] = DataLoader(load_distinct, cache=False)
+        return self._loaders[name].load(key)
+
+    async def shared(self, key: Hashable, read: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Run a read once for all the fields that ask for it at the same moment."""
+        if key not in self._reading:
+            self._reading[key] = asyncio.create_task(read())
+            self._reading[key].add_done_callback(lambda _: self._reading.pop(key))
+        result: T = await asyncio.shield(self._reading[key])
+        return result
+
+    async def read(self, operation: Callable[..., Coroutine[Any, Any, T]], *arguments: Hashable) -> T:
+        """Run one of the reads of `holdhub.db` as the caller."""
+        caller = self.caller
+        return await self.shared((operation, arguments), lambda: operation(self.db, caller, *arguments))
+
+    async def listed(
+        self, operation: Callable[..., Coroutine[Any, Any, Page[T]]], *arguments: Hashable
+    ) -> Page[T]:
+        self.spend(1)
+        page = await self.read(operation, *arguments)
+        self.spend(len(page.nodes))
+        return page
+
+    def spend(self, rows: int) -> None:
+        self.rows += rows
+        if self.rows > MAX_ROWS:
+            raise TooLarge(
+                f"The result would have over {MAX_ROWS} rows. Ask for smaller pages, or nest fewer lists."
+            )
+
+
+def sign_in_first() -> Unauthenticated:
+    return Unauthenticated("Sign in, or send a token as 'Authorization: Bearer …'.")
+
+
+Info: TypeAlias = strawberry.Info[Context, None]

@@ -1,0 +1,47 @@
+"""Giving every error a code, and keeping the details of a bug in the log."""
+
+import logging
+from uuid import uuid4
+
+from graphql import GraphQLError
+
+from holdhub.db.errors import Internal, InvalidInput, Refusal
+from holdhub.schema.documents import Invalid
+
+logger = logging.getLogger(__name__)
+
+_MESSAGE_CHARACTERS = 2000
+
+
+def refusal_for(error: BaseException) -> Refusal:
+    cause = error
+    while isinstance(cause, GraphQLError) and cause.original_error:
+        cause = cause.original_error
+    if isinstance(cause, Refusal):
+        return cause
+    # An error with no path arose before any resolver ran, from the query or its variables.
+    if isinstance(error, GraphQLError) and (isinstance(cause, GraphQLError) or error.path is None):
+        return InvalidInput(error.message)
+    error_id = uuid4().hex[:12]
+    logger.error("internal error %s", error_id, exc_info=cause)
+    return Internal(
+        f"Something went wrong in the hub. Its log has the details, under {error_id}.", id=error_id
+    )
+
+
+def described(refusal: Refusal) -> tuple[str, dict[str, object]]:
+    """A refusal's message, which may quote the caller's input, made fit to send; and its details."""
+    message = str(refusal).encode(errors="replace").decode()
+    if len(message) > _MESSAGE_CHARACTERS:
+        message = f"{message[: _MESSAGE_CHARACTERS // 2]} … {message[-_MESSAGE_CHARACTERS // 2 :]}"
+    return message, {"code": refusal.code, "retryable": refusal.retryable, **refusal.details}
+
+
+def coded(error: BaseException) -> list[GraphQLError]:
+    """The errors to send for whatever was raised."""
+    if isinstance(error, Invalid):
+        return [each for inner in error.errors for each in coded(inner)]
+    refusal = refusal_for(error)
+    message, extensions = described(refusal)
+    where = error if isinstance(error, GraphQLError) else GraphQLError(message)
+    return [GraphQLError(message, None, where.source, where.positions, where.path, refusal, extensions)]

@@ -1,0 +1,12 @@
+"""Addresses of the pages that the API sends people to."""
+
+from uuid import UUID
+
+
+def item(public_url: str, item_id: UUID) -> str:
+    return f"{public_url}/items/{item_id}"
+
+
+def invitation(public_url: str, code: str) -> str:
+    # A browser does not send what follows the #, so the code stays out of every access log.
+    return f"{public_url}/invite#{code}"

@@ -1,0 +1,120 @@
+"""The caller: who they are, signing in and out, passwords and personal tokens."""
+
+from datetime import datetime
+
+import strawberry
+from strawberry import Parent
+
+from holdhub.db import access, credentials, passwords, people, workspaces
+from holdhub.db.actors import ActorKind, Caller
+from holdhub.schema.context import Info
+from holdhub.schema.declare import about, field, later, object_type
+
+
+@object_type
+class Token:
+    """A bearer token, without its secret."""
+
+    id: strawberry.ID = about("For `revokeToken`.")
+    label: str = about("What it is for.")
+    created_at: datetime = about("When it was made.")
+    expires_at: datetime | None = about("Null if it lasts until it is revoked.")
+
+
+@object_type
+class NewToken:
+    """A bearer token that was just made."""
+
+    id: strawberry.ID = about("For `revokeToken`.")
+    token: str = about("Shown this once.")
+
+
+@object_type
+class Viewer:
+    """The caller."""
+
+    id: strawberry.ID = about("Never changes.")
+    kind: ActorKind = about("A person or an agent.")
+    name: str = about("What others see.")
+
+    @field()
+    @staticmethod
+    async def email(caller: Parent[Caller], info: Info) -> str | None:
+        """What a person signs in with."""
+        account = await people.by_id(info.context.db, caller.id)
+        return account.email if account else None
+
+    @field()
+    @staticmethod
+    async def has_password(caller: Parent[Caller], info: Info) -> bool:
+        """Whether `signIn` can work for the caller."""
+        account = await people.by_id(info.context.db, caller.id)
+        return bool(account and account.password_hash)
+
+    @field()
+    @staticmethod
+    async def is_operator(caller: Parent[Caller], info: Info) -> bool:
+        """Whether the caller manages `platform`, and so may create and administer any workspace."""
+        return await access.is_operator(info.context.db, caller)
+
+    @field(list[later("Workspace", "workspaces")])  # type: ignore[misc]
+    @staticmethod
+    async def workspaces(caller: Parent[Caller], info: Info) -> list[workspaces.Workspace]:
+        """Where a person holds a role, or an agent's one workspace."""
+        return await workspaces.of(info.context.db, caller)
+
+    @field(list[Token])
+    @staticmethod
+    async def tokens(caller: Parent[Caller], info: Info) -> list[credentials.Token]:
+        """The caller's live bearer tokens, oldest first."""
+        return await credentials.tokens(info.context.db, caller)
+
+
+@object_type
+class Query:
+    @field(Viewer)
+    def viewer(self, info: Info) -> Caller:
+        """Who is calling."""
+        return info.context.caller
+
+
+@object_type
+class Mutation:
+    @field(Viewer | None)
+    async def sign_in(self, info: Info, email: str, password: str) -> Caller:
+        """Checks a password and sets the cookie. Over HTTP only."""
+        context = info.context
+        return context.become(await passwords.sign_in(context.db, email, password, context.browser.address))
+
+    @field()
+    async def sign_out(self, info: Info) -> bool | None:
+        """Revokes the credential in use, whether it is a cookie or a token."""
+        await credentials.sign_out(info.context.db, info.context.caller)
+        info.context.authenticated = None
+        if info.context.over_http:
+            info.context.over_http.new_cookie = ""
+        return True
+
+    @field(Viewer | None)
+    async def update_profile(self, info: Info, name: str) -> Caller:
+        """Changes the caller's name."""
+        return await people.rename(info.context.db, info.context.caller, name)
+
+    @field(Viewer | None)
+    async def change_password(self, info: Info, new: str, current: str | None = None) -> Caller:
+        """Sets the caller's password, and signs out their other browsers. A first one needs no `current`."""
+        await passwords.change(info.context.db, info.context.caller, current, new)
+        return info.context.caller
+
+    @field(NewToken | None)
+    async def create_token(
+        self, info: Info, label: str, expires_in_seconds: int | None = None
+    ) -> credentials.Issued:
+        """Makes a bearer token that acts as the calling person."""
+        return await credentials.create_token(info.context.db, info.context.caller, label, expires_in_seconds)
+
+    @field()
+    async def revoke_token(self, info: Info, id: strawberry.ID) -> bool | None:
+        """Ends one of the caller's own tokens, with its sockets and waits."""
+        await credentials.revoke_token(info.context.db, info.context.caller, id)
+        return True

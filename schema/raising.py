@@ -1,0 +1,40 @@
+"""Raising an item."""
+
+from holdhub.db import drafts, raising
+from holdhub.db.items import Item, Kind, Priority
+from holdhub.schema.context import Info
+from holdhub.schema.declare import about, field, input_type, object_type
+from holdhub.schema.items import ActionItem
+from holdhub.schema.scalars import JSON
+
+
+@input_type
+class RaiseInput:
+    """What an agent asks."""
+
+    title: str = about("What is asked, in at most 500 characters.")
+    kind: Kind = about("What sort of answer it needs.", default=Kind.APPROVAL)
+    body: str | None = about("An explanation in Markdown, of at most 100 KB.", default=None)
+    roles: list[str] | None = about("Who is asked. Left out: the workspace's default role.", default=None)
+    session: str | None = about("The agent's name for the run that waits. Left out: a new one.", default=None)
+    tool: str | None = about("What the agent wants to run.", default=None)
+    arguments: JSON | None = about("What it wants to run it with.", default=None)
+    options: list[str] | None = about("For a question: the reply must name one of these.", default=None)
+    priority: Priority = about("Its place in the queue.", default=Priority.NORMAL)
+    idempotency_key: str | None = about(
+        "Makes a retry safe: the same key and content return the same item.", default=None
+    )
+    metadata: JSON | None = about("The agent's own data. Those who are asked can read it.", default=None)
+
+    def draft(self) -> drafts.Draft:
+        fields = dict(vars(self))
+        return drafts.draft(role_names=fields.pop("roles"), **fields)
+
+
+@object_type
+class Mutation:
+    @field(ActionItem | None)
+    async def raise_action_item(self, info: Info, input: RaiseInput) -> Item:
+        """Asks a role for an approval or a reply, and holds the session until there is one. For agents."""
+        context = info.context
+        return await raising.raise_item(context.db, context.caller, context.hub.caps, input.draft())

@@ -1,0 +1,66 @@
+"""Roles, and the mutations that shape them."""
+
+import strawberry
+from strawberry import Parent
+
+from holdhub.db import roles
+from holdhub.db.access import Authority
+from holdhub.db.workspaces import Workspace
+from holdhub.schema.context import Info
+from holdhub.schema.declare import about, field, later, object_type
+
+strawberry.enum(Authority, description="Something that a role lets its members do in their workspace.")
+
+
+@object_type
+class Role:
+    """A named group of people in one workspace. Items are addressed to roles."""
+
+    id: strawberry.ID = about("Stays the same when the role is renamed.")
+    name: str = about("Matches in any letter case.")
+    authorities: list[Authority] = about("What its members may do.")
+    is_default: bool = about("Whether items that name no role are addressed to this one.")
+
+    @field()
+    @staticmethod
+    async def member_count(role: Parent[roles.Role], info: Info) -> int:
+        """How many people hold it."""
+        return await info.context.batched(
+            "members", role, lambda all: roles.member_counts(info.context.db, all)
+        )
+
+
+@object_type
+class Mutation:
+    @field(Role | None)
+    async def create_role(
+        self,
+        info: Info,
+        workspace: str,
+        name: str,
+        authorities: list[Authority] = [Authority.APPROVALS_ANSWER],  # noqa: B006 (the API's default)
+    ) -> roles.Role:
+        """Adds a role with no members. For managers."""
+        return await roles.create(info.context.db, info.context.caller, workspace, name, authorities)
+
+    @field(Role | None)
+    async def update_role(
+        self,
+        info: Info,
+        workspace: str,
+        role: str,
+        name: str | None = None,
+        authorities: list[Authority] | None = None,
+    ) -> roles.Role:
+        """Renames a role, or replaces its authorities. For managers."""
+        return await roles.update(info.context.db, info.context.caller, workspace, role, name, authorities)
+
+    @field(Role | None)
+    async def set_default_role(self, info: Info, workspace: str, role: str) -> roles.Role:
+        """Chooses the role for items that name none. For managers."""
+        return await roles.make_default(info.context.db, info.context.caller, workspace, role)
+
+    @field(later("Workspace", "workspaces") | None)
+    async def delete_role(self, info: Info, workspace: str, role: str) -> Workspace:
+        """Deletes a role that no member, invitation or item uses. For managers."""
+        return await roles.delete(info.context.db, info.context.caller, workspace, role)
