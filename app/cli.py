@@ -1,0 +1,72 @@
+"""The `holdhub` command."""
+
+import logging
+import sys
+
+import click
+
+from holdhub.app import settings, startup
+from holdhub.db import credentials, passwords
+from holdhub.db.errors import HubError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except HubError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="holdhub")
+def main() -> None:
+    """An action queue between AI agents and the people who answer for them.
+
+    Settings are HUB_* environment variables. Without HUB_DATABASE_URL, the hub runs a Postgres of its own.
+    """
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger("holdhub").setLevel(logging.INFO)
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
+)
+def serve(host: str, port: int) -> None:
+    """Migrate the database and serve the API."""
+    from holdhub.app import server  # Only this command pays for loading the web stack.
+
+    server.serve(settings.load(), host, port)
+
+
+@main.command()
+@click.option("--operator", is_flag=True, help="Also make them admins of the platform workspace.")
+@click.argument("emails", metavar="EMAIL...", nargs=-1, required=True)
+def token(emails: tuple[str, ...], operator: bool) -> None:
+    """Print a bearer token for each person, creating those who do not exist."""
+    with startup.ready_database(settings.load()) as url:
+        click.echo("\n".join(startup.run(url, lambda db: credentials.issue_by_email(db, emails, operator))))
+
+
+@main.command()
+@click.argument("email")
+def password(email: str) -> None:
+    """Set a person's password, from a prompt or standard input, and sign out their browsers."""
+    chosen = settings.load()
+    if sys.stdin.isatty():
+        new = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
+    else:
+        new = sys.stdin.readline().rstrip("\r\n")
+    with startup.ready_database(chosen) as url:
+        startup.run(url, lambda db: passwords.reset(db, email, new))
+    click.echo("The password is set, and their browsers are signed out. Their tokens still work.", err=True)
+
+
+@main.command()
+def schema() -> None:
+    """Print the GraphQL schema."""
+    from holdhub.schema import api
+
+    click.echo(api.sdl(), nl=False)

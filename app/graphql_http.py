@@ -1,0 +1,109 @@
+"""GraphQL over HTTP."""
+
+from graphql import ExecutionResult, OperationType
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from holdhub.app import http, pages, signin
+from holdhub.app.signin import Shown
+from holdhub.db import exact_json
+from holdhub.db.actors import Caller
+from holdhub.db.credentials import Kind
+from holdhub.db.errors import InvalidInput, Refusal, Unauthenticated
+from holdhub.schema import documents, errors, execution
+from holdhub.schema.context import Browser, Context, sign_in_first
+from holdhub.schema.execution import Operation
+
+# Signing in needs no more, and parsing a large body for a stranger would stall everyone else.
+_ANONYMOUS_BYTES = 64 * 1024
+
+
+class _Malformed(InvalidInput):
+    """The request is not GraphQL at all."""
+
+
+_STATUSES = http.STATUSES | {http.RequestTooLarge: 413, _Malformed: 400}
+
+
+async def endpoint(request: Request) -> Response:
+    if request.method != "POST" and "query" not in request.query_params:
+        return await pages.graphiql(request)
+    try:
+        return await _serve(request)
+    except ClientDisconnect:
+        return Response(status_code=499)
+    except Exception as error:
+        return _reply(ExecutionResult(None, errors.coded(error)))
+
+
+async def _serve(request: Request) -> Response:
+    posted = request.method == "POST"
+    body = await http.body_of(request)
+    credential = signin.shown(request)
+    caller = await _caller(request, credential, renew=posted)
+    if caller is None:
+        credential = None
+        if len(body) > _ANONYMOUS_BYTES:
+            raise sign_in_first()
+    operation = _posted(request, body) if posted else _in_address(request)
+    document = documents.prepare(operation.query, operation.name)
+    writes = document.kind is OperationType.MUTATION
+    if writes and not posted:
+        raise _Malformed("A GET changes nothing. Send a mutation with POST.")
+    signin.check_origin(request, credential, writes=writes)
+
+    browser = Browser(request.client.host if request.client else "")
+    work = execution.run(document, operation.variables, Context(signin.hub_of(request), caller, browser))
+    may_wait = "waitSeconds" in operation.query
+    result = await (http.while_connected(request, work) if may_wait else work)
+
+    response = _reply(result, wrote=writes and _any_field_succeeded(result))
+    cookie = credential.secret if credential and credential.kind is Kind.COOKIE else None
+    if browser.new_cookie or (cookie and browser.new_cookie is not None):
+        signin.set_cookie(request, response, browser.new_cookie or "")
+    elif cookie and posted and not may_wait:
+        signin.set_cookie(request, response, cookie)  # The browser's copy lasts as long as ours.
+    return response
+
+
+async def _caller(request: Request, credential: Shown | None, *, renew: bool) -> Caller | None:
+    if credential is None:
+        return None
+    try:
+        return await credential.caller(signin.hub_of(request), renew=renew)
+    except Unauthenticated:
+        if credential.kind is Kind.COOKIE:
+            return None  # A stale cookie must not keep its owner from signing in again.
+        raise
+
+
+def _posted(request: Request, body: bytes) -> Operation:
+    try:
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise InvalidInput("Send the request with 'Content-Type: application/json'.")
+        sent = exact_json.parse(body, "The request's body")
+        if not isinstance(sent, dict):
+            raise InvalidInput('The request\'s body must be one JSON object, like {"query": "…"}.')
+        return Operation.checked(sent.get("query"), sent.get("variables"), sent.get("operationName"))
+    except InvalidInput as error:
+        raise _Malformed(str(error)) from None
+
+
+def _in_address(request: Request) -> Operation:
+    sent = request.query_params
+    variables = exact_json.parse(sent.get("variables") or "null", "variables")
+    return Operation.checked(sent["query"], variables, sent.get("operationName"))
+
+
+def _any_field_succeeded(result: ExecutionResult) -> bool:
+    refused = {error.path[0] for error in result.errors or () if error.path and len(error.path) == 1}
+    return any(name not in refused and name != "__typename" for name in result.data or ())
+
+
+def _reply(result: ExecutionResult, *, wrote: bool = False) -> Response:
+    """Once something was written the status is 200, so that no client or proxy repeats the request."""
+    for error in [] if wrote else result.errors or []:
+        refusal = error.original_error
+        if isinstance(refusal, Refusal) and type(refusal) in _STATUSES:
+            return http.json_response(result.formatted, _STATUSES[type(refusal)], refusal)
+    return http.json_response(result.formatted)

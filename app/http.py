@@ -1,0 +1,70 @@
+"""What the HTTP doors share: JSON replies, statuses, the body limit, and noticing that a client left."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from holdhub.db import errors
+from holdhub.db.errors import Refusal, TooLarge, TooManyRequests
+
+MAX_BODY_BYTES = 10 * 1024 * 1024
+
+# The refusals that show in the HTTP status at every door.
+STATUSES: dict[type[Refusal], int] = {
+    errors.Unauthenticated: 401,
+    errors.RateLimited: 429,
+    errors.TooManyRequests: 429,
+    errors.Unavailable: 503,
+}
+
+T = TypeVar("T")
+
+
+class RequestTooLarge(TooLarge):
+    def __init__(self) -> None:
+        super().__init__(f"The request is over {MAX_BODY_BYTES // 2**20} MB. Send less.")
+
+
+def json_response(content: object, status: int = 200, refusal: Refusal | None = None) -> Response:
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if status == 429 and isinstance(refusal, TooManyRequests):
+        headers["Retry-After"] = str(refusal.seconds)
+    return Response(orjson.dumps(content), status, headers, "application/json")
+
+
+async def body_of(request: Request) -> bytes:
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise RequestTooLarge
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise RequestTooLarge
+    return bytes(body)
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Do the work, but give it up if the client leaves: a long poll would otherwise run on for nobody."""
+
+    async def watch(limit: asyncio.Timeout) -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        limit.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as limit:
+            watching = asyncio.create_task(watch(limit))
+            try:
+                return await work
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if limit.expired():
+            raise ClientDisconnect from None
+        raise

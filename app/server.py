@@ -1,0 +1,81 @@
+"""`holdhub serve`: from a free port to a clean stop."""
+
+import ipaddress
+import socket
+from contextlib import suppress
+
+import uvicorn
+from starlette.applications import Starlette
+
+from holdhub.app import http, startup, web
+from holdhub.app.settings import Settings
+from holdhub.db import invitations
+from holdhub.db.errors import SetupError
+from holdhub.schema import links
+
+_BACKLOG = 4096
+_DRAIN_SECONDS = 5
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    # The port comes first: it is the quickest thing to fail, and nothing has been touched yet.
+    with _bound(host, port) as listening, startup.ready_database(settings, serving=True) as database_url:
+        address = _address(listening)
+        public_url = settings.public_url or address
+        greeting = [f"holdhub is serving at {address}"]
+        if invitation := startup.run(database_url, invitations.for_first_operator):
+            greeting.append("This hub has no operator yet. Open this link, once, to become the first:")
+            greeting.append(f"  {links.invitation(public_url, invitation.code)}")
+        with suppress(KeyboardInterrupt):
+            _Server(web.create(settings, database_url, public_url), "\n".join(greeting)).run([listening])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: Starlette, greeting: str) -> None:
+        config = uvicorn.Config(
+            app,
+            lifespan="on",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+            ws_max_size=http.MAX_BODY_BYTES,
+            ws_per_message_deflate=False,  # It would double a socket's memory.
+        )
+        super().__init__(config)
+        self._app = app
+        self._greeting = greeting
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            print(self._greeting, flush=True)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn waits for open requests before it ends the lifespan, so long polls are woken here.
+        self._app.state.live.close()
+        await super().shutdown(sockets)
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listening = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        reason = (error.strerror or str(error)).partition(" (")[0]
+        raise SetupError(
+            f"Cannot listen on {host} port {port}: {reason}. Choose another --port or --host."
+        ) from None
+    # Accepted connections inherit this. Without it, a reply sent in two parts waits 40 ms for its second.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
+
+
+def _address(listening: socket.socket) -> str:
+    host, port = listening.getsockname()[:2]
+    ip = ipaddress.ip_address(host)
+    if ip.is_unspecified:
+        return f"http://localhost:{port}"
+    return f"http://[{host}]:{port}" if ip.version == 6 else f"http://{host}:{port}"

@@ -1,0 +1,80 @@
+"""How a request shows who is calling, and which pages may use the cookie."""
+
+from dataclasses import dataclass, field
+
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+
+from holdhub.app.settings import origin_of
+from holdhub.db import credentials
+from holdhub.db.actors import Caller
+from holdhub.db.credentials import Kind
+from holdhub.db.errors import Forbidden, Unauthenticated
+from holdhub.schema.context import Hub
+
+COOKIE = "holdhub"
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A secret that came with a request. It may be dead."""
+
+    kind: Kind
+    secret: str = field(repr=False)
+
+    async def caller(self, hub: Hub, *, renew: bool) -> Caller:
+        return await credentials.authenticate(hub.db, self.kind, self.secret, renew=renew)
+
+
+def hub_of(connection: HTTPConnection) -> Hub:
+    hub: Hub = connection.state.hub
+    return hub
+
+
+def shown(connection: HTTPConnection, authorization: object = None) -> Shown | None:
+    """A bearer token comes before the cookie, and a bad one never falls back on it."""
+    if authorization is None:
+        authorization = connection.headers.get("authorization")
+    if authorization is not None:
+        scheme, _, token = str(authorization).strip().partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Unauthenticated("Write the authorization as 'Bearer ' followed by the token.")
+        return Shown(Kind.TOKEN, token)
+    cookie = connection.cookies.get(COOKIE)
+    return Shown(Kind.COOKIE, cookie) if cookie else None
+
+
+def origin_allowed(connection: HTTPConnection, origin: str) -> bool:
+    secure = connection.scope["scheme"] in ("https", "wss")
+    own = origin_of(f"{'https' if secure else 'http'}://{connection.headers.get('host', '')}")
+    given = origin_of(origin)
+    return given is not None and (given == own or given in connection.app.state.origins)
+
+
+def check_origin(connection: HTTPConnection, credential: Shown | None, *, writes: bool) -> None:
+    """A browser sends the cookie for any page that asks, so the page has to be one of ours.
+
+    The same goes for signing in, which sets the cookie. A bearer token is sent only on purpose.
+    """
+    if credential and credential.kind is Kind.TOKEN:
+        return
+    origin = connection.headers.get("origin")
+    if origin is None:
+        if credential and writes:
+            raise Forbidden("With the cookie, this needs an Origin header. Send one, or use a bearer token.")
+    elif not origin_allowed(connection, origin):
+        raise Forbidden(
+            "This page's origin is not allowed. Add it to HUB_ALLOWED_ORIGINS, or set HUB_PUBLIC_URL."
+        )
+
+
+def set_cookie(connection: HTTPConnection, response: Response, secret: str) -> None:
+    """An empty secret removes the cookie."""
+    response.set_cookie(
+        COOKIE,
+        secret,
+        max_age=int(credentials.COOKIE_LIFE.total_seconds()) if secret else 0,
+        httponly=True,
+        samesite="lax",
+        secure=connection.scope["scheme"] == "https" or hub_of(connection).public_url.startswith("https:"),
+    )

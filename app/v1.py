@@ -1,0 +1,102 @@
+"""The queue for clients that have only plain HTTP."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from holdhub.app import http, signin
+from holdhub.db import errors, paging, queue
+from holdhub.db.actors import Caller
+from holdhub.db.badges import Badge
+from holdhub.db.errors import InvalidInput
+from holdhub.db.items import Item
+from holdhub.schema import links
+from holdhub.schema.context import sign_in_first
+from holdhub.schema.errors import described, refusal_for
+
+_STATUSES = http.STATUSES | {
+    errors.InvalidInput: 400,
+    errors.TooLarge: 400,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+}
+
+
+def routes() -> list[BaseRoute]:
+    return [Route("/v1/action-items", _door(_items)), Route("/v1/action-items/count", _door(_count))]
+
+
+async def _items(request: Request, caller: Caller) -> object:
+    hub, first = signin.hub_of(request), _number(request, "first", 50)
+    paging.limit(first)  # Refuse before the wait, not after it.
+    # The revision is read before the items, so a change between the two wakes the next poll.
+    badge = await _badge(request, caller)
+    page = await queue.addressed(hub.db, caller, queue.Filter(), first, request.query_params.get("after"))
+    return {
+        "items": [_item(item, hub.public_url) for item in page.nodes],
+        "count": badge.count,
+        "revision": badge.revision,
+        "next": page.page_info.end_cursor if page.page_info.has_next_page else None,
+    }
+
+
+async def _count(request: Request, caller: Caller) -> object:
+    badge = await _badge(request, caller)
+    return {"count": badge.count, "workspaces": badge.workspaces, "revision": badge.revision}
+
+
+async def _badge(request: Request, caller: Caller) -> Badge:
+    since, wait = request.query_params.get("since"), _number(request, "wait", 0)
+    return await http.while_connected(request, signin.hub_of(request).live.badge_after(caller, since, wait))
+
+
+def _item(item: Item, public_url: str) -> object:
+    return {
+        "id": str(item.id),
+        "workspace": item.workspace.slug,
+        "kind": item.kind,
+        "title": item.title,
+        "body": item.body,
+        "tool": item.tool,
+        "arguments": item.arguments and orjson.Fragment(item.arguments),
+        "options": item.options,
+        "priority": item.priority.name,
+        "metadata": item.metadata and orjson.Fragment(item.metadata),
+        "session": item.session,
+        "targets": [role.name for role in item.targets],
+        "raisedBy": {"id": str(item.raised_by.id), "name": item.raised_by.name},
+        "raisedAt": item.raised_at,
+        "canAnswer": item.can_answer,
+        "url": links.item(public_url, item.id),
+    }
+
+
+def _number(request: Request, name: str, default: int) -> int:
+    value = request.query_params.get(name, str(default)).strip()
+    if not re.fullmatch(r"\d{1,18}", value):
+        raise InvalidInput(f"{name} must be a whole number, 0 or more.")
+    return int(value)
+
+
+def _door(read: Callable[[Request, Caller], Awaitable[object]]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            credential = signin.shown(request)
+            if credential is None:
+                raise sign_in_first()
+            signin.check_origin(request, credential, writes=False)
+            caller = await credential.caller(signin.hub_of(request), renew=False)
+            return http.json_response(await read(request, caller))
+        except ClientDisconnect:
+            return Response(status_code=499)
+        except Exception as error:
+            refusal = refusal_for(error)
+            message, details = described(refusal)
+            content = {"error": {"message": message, **details}}
+            return http.json_response(content, _STATUSES.get(type(refusal), 500), refusal)
+
+    return endpoint

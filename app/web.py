@@ -1,0 +1,42 @@
+"""The ASGI application: its routes, and what it keeps open while it runs."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Route, WebSocketRoute
+
+from holdhub.app import graphql_http, health, pages, v1
+from holdhub.app.graphql_sockets import Sockets
+from holdhub.app.settings import Settings
+from holdhub.db import database, live
+from holdhub.schema.context import Hub
+
+
+def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Hub]]:
+        async with database.connect(database_url) as db, live.listening(db, database_url) as changes:
+            app.state.live = changes
+            yield {"hub": Hub(db, changes, settings.caps, public_url)}
+
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=sorted(settings.allowed_origins),
+        allow_credentials=True,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization"],
+        expose_headers=["Retry-After"],
+    )
+    routes = [
+        Route("/graphql", graphql_http.endpoint, methods=["GET", "POST"]),
+        WebSocketRoute("/graphql", Sockets()),
+        *v1.routes(),
+        *health.routes(),
+        *pages.routes(),
+    ]
+    app = Starlette(routes=routes, middleware=[cors], lifespan=lifespan)
+    app.state.origins = {public_url, *settings.allowed_origins}
+    return app
