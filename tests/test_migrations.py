@@ -1,0 +1,70 @@
+"""The database's shape, and how it gets it."""
+
+import asyncio
+
+import asyncpg
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from holdhub.db.tables import metadata
+from tests.harness import connected, free_port, holdhub
+
+# What Alembic's own comparison leaves out: checks, primary keys, and the conditions of partial indexes.
+SHAPE = """
+    SELECT conrelid::regclass || ' ' || pg_get_constraintdef(oid) FROM pg_constraint
+    WHERE connamespace = 'public'::regnamespace AND conrelid::regclass::text <> 'alembic_version'
+    UNION ALL
+    SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' AND tablename <> 'alembic_version'
+"""
+
+
+async def with_sqlalchemy(url, work):
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url))
+    try:
+        async with engine.begin() as connection:
+            return await connection.run_sync(work)
+    finally:
+        await engine.dispose()
+
+
+async def shape(url):
+    async with connected(url) as sql:
+        return {line for [line] in await sql.fetch(SHAPE)}
+
+
+async def test_the_migrated_database_is_the_declared_one(hub, database):
+    def differences(connection):
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        return compare_metadata(context, metadata)
+
+    await with_sqlalchemy(database, metadata.create_all)
+
+    assert await with_sqlalchemy(hub.database, differences) == []
+    assert await shape(hub.database) == await shape(database)
+
+
+def test_keys_between_workspace_tables_carry_the_workspace():
+    scoped = {table for table in metadata.tables.values() if "workspace_id" in table.primary_key.columns}
+    links = [key for table in scoped for key in table.foreign_key_constraints if key.referred_table in scoped]
+
+    assert links
+    assert [key for key in links if "workspace_id" not in key.columns] == []
+
+
+async def test_commands_that_start_together_migrate_once(database):
+    results = await asyncio.gather(
+        *(holdhub("token", "--operator", "same@example.com", HUB_DATABASE_URL=database) for _ in range(3))
+    )
+    assert [(done.returncode, done.stderr) for done in results] == [(0, "")] * 3
+
+
+async def test_a_database_newer_than_the_code_is_refused(database):
+    async with connected(database) as sql:
+        await sql.execute("CREATE TABLE alembic_version AS SELECT 'from_the_future'::text AS version_num")
+
+    done = await holdhub("serve", "--port", free_port(), HUB_DATABASE_URL=database)
+
+    [line] = done.stderr.splitlines()
+    assert done.returncode != 0
+    assert "newer" in line

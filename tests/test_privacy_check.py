@@ -1,0 +1,53 @@
+"""Only the role match keeps two colleagues apart, so the tests must notice its loss."""
+
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+from xml.etree import ElementTree
+
+import holdhub
+from tests.harness import ROOT
+
+DEFINITION = "def addressed_to("
+# The real condition stays in the text, because Postgres refuses a statement with an unused parameter.
+ALWAYS_TRUE = '@(lambda real: lambda *args, **named: f"(TRUE OR {real(*args, **named)})")\n'
+
+CONTROL = "test_the_role_itself_sees_and_answers"
+GUARDS = [
+    "test_an_outsider_cannot_answer[colleague]",
+    "test_an_outsider_cannot_tell_the_item_from_none[colleague-settled]",
+    "test_an_outsiders_lists_are_empty[colleague]",
+    "test_an_outsiders_counts_are_zero[colleague]",
+    "test_an_outsider_learns_nothing_over_plain_http[colleague]",
+    "test_an_outsider_learns_nothing_over_a_socket[colleague-graphql-transport-ws]",
+    "test_managers_and_operators_get_no_wider_view",
+]
+
+
+async def test_the_privacy_tests_fail_without_the_role_match(tmp_path):
+    copy = shutil.copytree(Path(holdhub.__file__).parent, tmp_path / "holdhub")
+    visibility = copy / "db" / "visibility.py"
+    source = visibility.read_text()
+    assert source.count(DEFINITION) == 1
+    visibility.write_text(source.replace(DEFINITION, ALWAYS_TRUE + DEFINITION))
+
+    report = tmp_path / "report.xml"
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=line", f"--junitxml={report}"),
+        *(f"tests/test_privacy.py::{name}" for name in [CONTROL, *GUARDS]),
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": str(tmp_path), "PYTEST_ADDOPTS": ""},
+        stdout=PIPE,
+        stderr=STDOUT,
+    )
+    output = (await process.communicate())[0].decode()
+
+    # A server that merely broke would fail the control, or be reported as an error when it stops.
+    results = {
+        case.get("name"): [result.tag for result in case]
+        for case in ElementTree.parse(report).iter("testcase")
+    }
+    assert results == {CONTROL: []} | {name: ["failure"] for name in GUARDS}, output
