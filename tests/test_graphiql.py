@@ -20,8 +20,9 @@ async def open_graphiql(page, hub, token=""):
 
 
 async def execute(page, operation):
-    """Run one of the operations that the editor starts with, and return the pane of results."""
-    await page.get_by_role("button", name="Execute query").click()
+    """Run one of the editor's several operations, and return the pane of results."""
+    # The button gains its menu only once the editor has loaded.
+    await page.locator(".graphiql-execute-button[aria-haspopup]").click()
     await page.get_by_role("menuitem", name=operation).click()
     return page.get_by_label("Result Window")
 
