@@ -1,0 +1,44 @@
+"""How long from a person sending an answer to the waiting agent having it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from statistics import median
+
+from bench import teams
+from bench.rounds import Measure, Round
+from bench.stage import Stage
+from bench.teams import Team
+
+_SAMPLES = 30
+# Nothing tells a client that its long poll has begun to wait, so it is given ample time to.
+_SETTLE_SECONDS = 0.015
+
+
+async def sample(team: Team) -> float:
+    item_id = await team.raise_item(0)
+    waiting = asyncio.create_task(team.wait(0, item_id))
+    await asyncio.sleep(_SETTLE_SECONDS)
+    started = time.perf_counter()
+    answering = asyncio.create_task(team.approve(item_id))
+    outcome = await waiting
+    seconds = time.perf_counter() - started
+    await answering
+    if outcome != "APPROVED":
+        raise RuntimeError(f"The agent heard {outcome}, not APPROVED.")
+    return seconds
+
+
+async def median_ms(team: Team) -> float:
+    return 1000 * median([await sample(team) for _ in range(_SAMPLES)])
+
+
+@asynccontextmanager
+async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
+    async with teams.pair(stage) as (hub, floor):
+        yield partial(median_ms, hub), partial(median_ms, floor)
+
+
+MEASURE = Measure("Answer to waiting agent, median", " ms", "at most", 5, prepare)

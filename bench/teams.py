@@ -1,0 +1,131 @@
+"""The same few actions on the hub and on the floor, so that a measure is written once for both."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Any, Protocol
+
+from bench.stage import Stage
+from bench.wire import Http, Socket
+from holdhub.db import credentials, database, members, roles, workspaces
+from holdhub.db.credentials import Kind
+
+AGENTS = 16
+BACKLOG = 200
+_ITEM = {"title": "Refund order 1042?", "tool": "refund", "arguments": {"order": 1042, "cents": 4900}}
+
+
+class Team(Protocol):
+    """A workspace, its agents and its approvers. Agents and people go by number."""
+
+    async def raise_item(self, agent: int) -> Any:
+        """Return the new item's id."""
+
+    async def wait(self, agent: int, item_id: Any) -> str:
+        """Return the item's outcome, once it has one."""
+
+    async def approve(self, item_id: Any) -> None: ...
+
+    async def dismiss(self, item_ids: list[Any]) -> None: ...
+
+    async def watch(self, person: int) -> Socket:
+        """A socket whose messages are the person's badge now, and each change."""
+
+
+@asynccontextmanager
+async def pair(stage: Stage, people: int = 1) -> AsyncIterator[tuple[Team, Team]]:
+    """A new team on the hub and one on the floor, each with a standing backlog."""
+    slug = f"bench-{secrets.token_hex(4)}"
+    hub, floor = HubTeam(stage.hub.port, slug), FloorTeam(stage.floor.port, slug)
+    with closing(hub.http), closing(floor.http):
+        await hub.found(stage.database_url, people)
+        for team in (hub, floor):
+            for number in range(BACKLOG):
+                await team.raise_item(number % AGENTS)
+        yield hub, floor
+
+
+class HubTeam:
+    def __init__(self, port: int, slug: str) -> None:
+        self.http = Http(port)
+        self._port = port
+        self._slug = slug
+        self._agents: list[str] = []
+        self._people: list[str] = []
+
+    async def found(self, database_url: str, people: int) -> None:
+        async with database.connect(database_url) as db:
+            (operator,) = await credentials.issue_by_email(db, ["operator@example.com"], operator=True)
+            caller = await credentials.authenticate(db, Kind.TOKEN, operator)
+            workspace = await workspaces.create(db, caller, self._slug, "Bench")
+            emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
+            self._people = await credentials.issue_by_email(db, emails)
+            async with db.transaction() as tx:
+                approver = await roles.named(tx, workspace.id, "approver")
+                for token in self._people:
+                    person = await credentials.authenticate(tx, Kind.TOKEN, token)
+                    await members.seat(tx, person.id, [approver])
+        create = """
+            mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }
+        """
+        for number in range(AGENTS):
+            agent = await self.call(operator, create, slug=self._slug, name=f"agent-{number}")
+            self._agents.append(agent["token"])
+
+    async def call(self, token: str, query: str, **variables: object) -> Any:
+        """Run an operation with one field, and return that field. A refusal ends the run."""
+        reply = await self.http.post("/graphql", {"query": query, "variables": variables}, token)
+        if "errors" in reply:
+            raise RuntimeError(f"The hub refused: {reply['errors'][0]['message']}")
+        (result,) = reply["data"].values()
+        return result
+
+    async def raise_item(self, agent: int) -> Any:
+        query = "mutation($input: RaiseInput!) { raiseActionItem(input: $input) { id } }"
+        return (await self.call(self._agents[agent], query, input=_ITEM))["id"]
+
+    async def wait(self, agent: int, item_id: Any) -> str:
+        query = "query($id: ID!) { actionItem(id: $id, waitSeconds: 60) { answer { outcome } } }"
+        return str((await self.call(self._agents[agent], query, id=item_id))["answer"]["outcome"])
+
+    async def approve(self, item_id: Any) -> None:
+        query = "mutation($id: ID!) { answer(input: {itemId: $id, decision: APPROVE}) { id } }"
+        await self.call(self._people[0], query, id=item_id)
+
+    async def dismiss(self, item_ids: list[Any]) -> None:
+        await self.call(
+            self._people[0], "mutation($ids: [ID!]!) { dismiss(itemIds: $ids) { count } }", ids=item_ids
+        )
+
+    async def watch(self, person: int) -> Socket:
+        socket = await Socket.open(self._port, "/graphql")
+        socket.send(
+            {"type": "connection_init", "payload": {"authorization": f"Bearer {self._people[person]}"}}
+        )
+        await socket.receive()
+        socket.send(
+            {"type": "subscribe", "id": "1", "payload": {"query": "subscription { badgeChanged { count } }"}}
+        )
+        return socket
+
+
+class FloorTeam:
+    def __init__(self, port: int, slug: str) -> None:
+        self.http = Http(port)
+        self._port = port
+        self._slug = slug
+
+    async def raise_item(self, agent: int) -> Any:
+        return await self.http.post("/raise", {"workspace": self._slug, "agent": agent, **_ITEM})
+
+    async def wait(self, agent: int, item_id: Any) -> str:
+        return str(await self.http.post("/wait", item_id))
+
+    async def approve(self, item_id: Any) -> None:
+        await self.http.post("/answer", {"id": item_id, "outcome": "APPROVED"})
+
+    async def dismiss(self, item_ids: list[Any]) -> None:
+        await self.http.post("/dismiss", item_ids)
+
+    async def watch(self, person: int) -> Socket:
+        return await Socket.open(self._port, f"/badge/{self._slug}")

@@ -1,0 +1,93 @@
+"""HTTP and websocket clients that do as little as they can, since they share the cores with the servers."""
+
+import asyncio
+import time
+from collections import deque
+from typing import Any, cast
+
+import orjson
+from websockets import Subprotocol
+from websockets.client import ClientProtocol
+from websockets.frames import Frame, Opcode
+from websockets.uri import parse_uri
+
+HOST = "127.0.0.1"
+_STALE_SECONDS = 2  # uvicorn closes a connection that has been idle for five.
+
+
+class Http:
+    """Posts JSON over kept-alive connections, one for each request in flight."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._idle: deque[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = deque()
+        self._last_used = 0.0
+
+    async def post(self, path: str, sent: object, token: str = "") -> Any:
+        if time.monotonic() - self._last_used > _STALE_SECONDS:
+            self.close()
+        reader, writer = (
+            self._idle.popleft() if self._idle else await asyncio.open_connection(HOST, self._port)
+        )
+        body = orjson.dumps(sent)
+        request = (
+            f"POST {path} HTTP/1.1\r\nhost: {HOST}:{self._port}\r\nauthorization: Bearer {token}\r\n"
+            f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
+        )
+        writer.write(request.encode() + body)
+        head = await reader.readuntil(b"\r\n\r\n")
+        reply = await reader.readexactly(int(head.partition(b"content-length:")[2].partition(b"\r")[0]))
+        self._idle.append((reader, writer))
+        self._last_used = time.monotonic()
+        if not head.startswith(b"HTTP/1.1 200"):
+            raise RuntimeError(f"{path} answered {head.splitlines()[0].decode()}: {reply.decode()}")
+        return orjson.loads(reply)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop()[1].close()
+
+
+class Socket(asyncio.Protocol):
+    """A websocket that notes when each message arrives, and leaves reading it for later."""
+
+    def __init__(self, uri: str) -> None:
+        self._protocol = ClientProtocol(parse_uri(uri), subprotocols=[Subprotocol("graphql-transport-ws")])
+        self._opened = asyncio.Event()
+        self._arrivals: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._protocol.send_request(self._protocol.connect())
+        self._flush()
+
+    def data_received(self, data: bytes) -> None:
+        self._protocol.receive_data(data)
+        for event in self._protocol.events_received():
+            if not isinstance(event, Frame):
+                self._opened.set()
+            elif event.opcode is Opcode.TEXT:
+                self._arrivals.put_nowait((time.perf_counter(), bytes(event.data)))
+        self._flush()
+
+    def send(self, message: object) -> None:
+        self._protocol.send_text(orjson.dumps(message))
+        self._flush()
+
+    async def receive(self) -> tuple[float, bytes]:
+        """The next message, with the moment of its arrival."""
+        return await self._arrivals.get()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _flush(self) -> None:
+        for data in self._protocol.data_to_send():
+            self._transport.write(data)
+
+    @classmethod
+    async def open(cls, port: int, path: str) -> "Socket":
+        socket = cls(f"ws://{HOST}:{port}{path}")
+        await asyncio.get_running_loop().create_connection(lambda: socket, HOST, port)
+        await socket._opened.wait()
+        return socket
