@@ -6,7 +6,7 @@ import sys
 import click
 
 from holdhub.app import settings, startup
-from holdhub.db import credentials, passwords
+from holdhub.db import credentials, passwords, people
 from holdhub.db.errors import HubError
 
 
@@ -47,6 +47,8 @@ def serve(host: str, port: int) -> None:
 def token(emails: tuple[str, ...], operator: bool) -> None:
     """Print a bearer token for each person, creating those who do not exist."""
     with startup.ready_database(settings.load()) as url:
+        for email in startup.run(url, lambda db: people.self_made(db, emails)) if operator else ():
+            click.echo(f"Warning: whoever chose the password of {email} becomes an operator too.", err=True)
         click.echo("\n".join(startup.run(url, lambda db: credentials.issue_by_email(db, emails, operator))))
 
 

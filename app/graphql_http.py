@@ -16,6 +16,7 @@ from holdhub.schema.execution import Operation
 
 # Signing in needs no more, and parsing a large body for a stranger would stall everyone else.
 _ANONYMOUS_BYTES = 64 * 1024
+_ANONYMOUS_QUERY_CHARACTERS = 4096
 
 
 class _Malformed(InvalidInput):
@@ -46,6 +47,8 @@ async def _serve(request: Request) -> Response:
         if len(body) > _ANONYMOUS_BYTES:
             raise sign_in_first()
     operation = _posted(request, body) if posted else _in_address(request)
+    if caller is None and len(operation.query) > _ANONYMOUS_QUERY_CHARACTERS:
+        raise sign_in_first()
     document = documents.prepare(operation.query, operation.name)
     writes = document.kind is OperationType.MUTATION
     if writes and not posted:
@@ -97,7 +100,8 @@ def _in_address(request: Request) -> Operation:
 
 def _any_field_succeeded(result: ExecutionResult) -> bool:
     refused = {error.path[0] for error in result.errors or () if error.path and len(error.path) == 1}
-    return any(name not in refused and name != "__typename" for name in result.data or ())
+    # The one field that writes nothing is __typename, under whatever alias.
+    return any(name not in refused and value != "Mutation" for name, value in (result.data or {}).items())
 
 
 def _reply(result: ExecutionResult, *, wrote: bool = False) -> Response:

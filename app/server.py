@@ -26,6 +26,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         if invitation := startup.run(database_url, invitations.for_first_operator):
             greeting.append("This hub has no operator yet. Open this link, once, to become the first:")
             greeting.append(f"  {links.invitation(public_url, invitation.code)}")
+            greeting.append("Or, for scripts, run: holdhub token --operator EMAIL")
         with suppress(KeyboardInterrupt):
             _Server(web.create(settings, database_url, public_url), "\n".join(greeting)).run([listening])
 

@@ -1,5 +1,6 @@
 """Agents: programs with a token, each in one workspace."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID, uuid4
@@ -9,7 +10,9 @@ from holdhub.db.access import Authority
 from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
 from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.errors import Conflict
+from holdhub.db.items import ITEMS
 from holdhub.db.paging import Page
+from holdhub.db.visibility import visible_to
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +20,6 @@ class Agent(Actor):
     workspace_id: UUID
     created_by: Actor
     created_at: datetime
-    open_items: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,23 @@ async def page(
         lambda: db.value(
             "SELECT count(*) FROM agents WHERE workspace_id = $id AND revoked_at IS NULL", id=workspace_id
         ),
+    )
+
+
+async def open_items(db: Queries, caller: Caller, agent_ids: Sequence[UUID]) -> list[int]:
+    """For each agent, how many of its open items the caller may see."""
+    return await db.column(
+        f"""
+        SELECT (
+            SELECT count(*) FROM {ITEMS}
+            WHERE (hold.workspace_id, hold.agent_id) = (agent.workspace_id, agent.id)
+              AND {holds.OPEN_ITEM} AND {visible_to(caller)}
+        )
+        FROM unnest($ids::uuid[]) WITH ORDINALITY AS wanted (id, number) JOIN agents AS agent USING (id)
+        ORDER BY number
+        """,
+        ids=agent_ids,
+        caller=caller.id,
     )
 
 
@@ -115,15 +134,12 @@ async def _new_token(tx: Transaction, caller: Caller, agent: Actor) -> AgentToke
 async def _select(db: Queries, tail: str, **parameters: object) -> list[Agent]:
     rows = await db.rows(
         f"""
-        SELECT id, name, workspace_id, {actor_json("agent.created_by")}, created_at, (
-            SELECT count(*) FROM holds AS hold
-            WHERE (workspace_id, agent_id) = (agent.workspace_id, agent.id) AND {holds.OPEN_ITEM}
-        )
+        SELECT id, name, workspace_id, {actor_json("agent.created_by")}, created_at
         FROM agents AS agent JOIN actors USING (id) WHERE revoked_at IS NULL AND {tail}
         """,
         **parameters,
     )
     return [
-        Agent(agent_id, ActorKind.AGENT, name, workspace_id, actor_from(by), created_at, open_items)
-        for agent_id, name, workspace_id, by, created_at, open_items in rows
+        Agent(agent_id, ActorKind.AGENT, name, workspace_id, actor_from(by), created_at)
+        for agent_id, name, workspace_id, by, created_at in rows
     ]

@@ -149,8 +149,8 @@ async def create_token(db: Database, caller: Caller, label: str, expires_in_seco
     label = inputs.name(label, "label")
     seconds = inputs.seconds(expires_in_seconds, "expiresInSeconds")
     async with db.transaction() as tx:
-        await keep_alive(tx, caller)
-        return await issue(tx, person_id, caller, label, life=timedelta(seconds=seconds) if seconds else None)
+        lives = [await keep_alive(tx, caller), timedelta(seconds=seconds) if seconds else None]
+        return await issue(tx, person_id, caller, label, life=min(filter(None, lives), default=None))
 
 
 async def revoke_token(db: Database, caller: Caller, token_id: str) -> None:
@@ -160,13 +160,19 @@ async def revoke_token(db: Database, caller: Caller, token_id: str) -> None:
             raise inputs.unknown("token")
 
 
-async def keep_alive(tx: Transaction, caller: Caller) -> None:
-    """Hold off the revocation of the caller's credential, so that a dead one begets no other."""
+async def keep_alive(tx: Transaction, caller: Caller) -> timedelta | None:
+    """Hold off the revocation of the caller's credential, so that a dead one begets no other.
+
+    For a token that expires, return how long it has: nothing made with it may outlive it.
+    """
     await tx.run("SELECT FROM people WHERE id = $id FOR NO KEY UPDATE", id=caller.id)
-    if not await tx.rows(
-        f"SELECT FROM credentials WHERE id = $id AND {_LIVE} FOR SHARE", id=caller.credential_id
-    ):
+    row = await tx.row(
+        f"SELECT kind, expires_at - now() AS life FROM credentials WHERE id = $id AND {_LIVE} FOR SHARE",
+        id=caller.credential_id,
+    )
+    if row is None:
         raise ended()
+    return row["life"] if row["kind"] == Kind.TOKEN else None
 
 
 async def issue_by_email(db: Database, emails: Sequence[str], operator: bool = False) -> list[str]:

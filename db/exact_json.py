@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any, NoReturn, Self
 
 import orjson
@@ -26,6 +27,10 @@ class Number(float):
         number.written = written
         return number
 
+    def __int__(self) -> int:
+        # GraphQL's ID takes a whole float for an integer. This way it gets the digits that were sent.
+        return int(Decimal(self.written)) if math.isfinite(self) and abs(self) >= 1 else 0
+
 
 def integer(written: str) -> int | Number:
     return int(written) if len(written) <= 18 and written != "-0" else Number(written)
@@ -35,7 +40,16 @@ def _refuse_constant(written: str) -> NoReturn:
     raise ValueError(f"{written} is not a JSON number")
 
 
-_DECODER = json.JSONDecoder(parse_int=integer, parse_float=Number, parse_constant=_refuse_constant)
+def _distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Parsers differ on which of two equal keys counts, so a person could approve the other one."""
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return members
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_distinct, parse_int=integer, parse_float=Number, parse_constant=_refuse_constant
+)
 
 
 def parse(source: str | bytes, field: str) -> Any:

@@ -65,7 +65,7 @@ async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         role = await roles.named(tx, workspace.id, role_name)
-        await _unseat(tx, workspace, inputs.identifier(person_id, "person"), [role])
+        await _unseat(tx, workspace, await _known(tx, caller, workspace, person_id), [role])
     return role
 
 
@@ -116,5 +116,5 @@ async def _known(tx: Transaction, caller: Caller, workspace: Workspace, person_i
         caller=caller.id,
     )
     if person is None:
-        raise NotFound("No such person in this workspace. Send them an invitation first.")
+        raise NotFound("No such person in this workspace. Check the id, or invite them first.")
     return person

@@ -61,7 +61,8 @@ async def change(db: Database, caller: Caller, current: str | None, new: str) ->
         raise Forbidden("current is not your password. Try again, or ask an operator to reset it.")
     password_hash = await hashed(new, "new")
     async with db.transaction() as tx:
-        await credentials.keep_alive(tx, caller)
+        if await credentials.keep_alive(tx, caller) and not account.password_hash:
+            raise Forbidden("A token that expires cannot set a first password. Use one that lasts.")
         await _store(tx, account, password_hash)
         await credentials.end(tx, account.id, "kind = 'COOKIE' AND id != $own", own=caller.credential_id)
 

@@ -1,10 +1,11 @@
 """People's accounts."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
 
-from holdhub.db import inputs
+from holdhub.db import access, inputs
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.errors import InvalidInput
@@ -37,6 +38,17 @@ async def by_email(db: Queries, email: str) -> Account | None:
 async def by_id(db: Queries, person_id: UUID) -> Account | None:
     row = await db.row("SELECT id, email, password_hash FROM people WHERE id = $id", id=person_id)
     return None if row is None else Account(*row)
+
+
+async def self_made(db: Queries, emails: Sequence[str]) -> list[str]:
+    """Those of these addresses that someone who is no operator has claimed, with a password."""
+    return await db.column(
+        f"""
+        SELECT email FROM people
+        WHERE email_key = ANY($keys) AND password_hash IS NOT NULL AND NOT {access.operates("people.id")}
+        """,
+        keys=[inputs.key(email_address(email)) for email in emails],
+    )
 
 
 async def create(tx: Transaction, email: str, name: str, password_hash: str | None) -> UUID | None:

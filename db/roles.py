@@ -39,13 +39,14 @@ def roles_from(found: list[list[Any]] | None) -> list[Role]:
     ]
 
 
-async def of_each(db: Queries, workspace_ids: Sequence[UUID]) -> list[list[Role]]:
-    found = roles_from(await db.value(f"SELECT {roles_json('workspace_id = ANY($ids)')}", ids=workspace_ids))
+async def of_each(db: Queries, caller: Caller, workspace_ids: Sequence[UUID]) -> list[list[Role]]:
+    known = roles_json(f"workspace_id = ANY($ids) AND {access.belongs('$caller', 'role.workspace_id')}")
+    found = roles_from(await db.value(f"SELECT {known}", ids=workspace_ids, caller=caller.id))
     return [[role for role in found if role.workspace_id == wanted] for wanted in workspace_ids]
 
 
 async def of(db: Queries, workspace_id: UUID) -> list[Role]:
-    return (await of_each(db, [workspace_id]))[0]
+    return roles_from(await db.value(f"SELECT {roles_json('workspace_id = $id')}", id=workspace_id))
 
 
 def keys(names: Sequence[str]) -> list[str]:
@@ -73,7 +74,8 @@ async def named(db: Queries, workspace_id: UUID, name: str) -> Role:
     return pick(await of(db, workspace_id), keys([name]))[0]
 
 
-async def member_counts(db: Queries, roles: Sequence[Role]) -> list[int]:
+async def member_counts(db: Queries, _: Caller, roles: Sequence[Role]) -> list[int]:
+    """Whoever may see a role may know its size."""
     return await db.column(
         """
         SELECT (SELECT count(*) FROM memberships WHERE (workspace_id, role_id) = (role.workspace, role.id))
@@ -164,7 +166,7 @@ async def after_narrowing(tx: Transaction, workspace_id: UUID) -> None:
     await tx.run(
         f"""
         DELETE FROM invitations AS invitation
-        WHERE $workspace IN (workspace_id, $platform) AND created_by != $hub AND NOT {stands}
+        WHERE $workspace::uuid IN (workspace_id, $platform) AND created_by != $hub AND NOT {stands}
         """,
         workspace=workspace_id,
         platform=PLATFORM,

@@ -1,5 +1,6 @@
 """Limits on how often something may be tried, shared by all processes."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from datetime import timedelta
@@ -25,7 +26,7 @@ class Throttle:
                 ends_at = CASE WHEN old.ends_at > now() THEN old.ends_at ELSE excluded.ends_at END
             RETURNING used, ends_at - now()
             """,
-            key=f"{self.name}:{subject}",
+            key=self._key(subject),
             window=self.window,
             allowed=self.allowed,
         )
@@ -33,10 +34,14 @@ class Throttle:
             raise TooManyRequests(self.complaint, math.ceil(left.total_seconds()))
 
     async def refund(self, db: Queries, subject: object) -> None:
-        await db.run("UPDATE throttles SET used = used - 1 WHERE key = $key", key=f"{self.name}:{subject}")
+        await db.run("UPDATE throttles SET used = used - 1 WHERE key = $key", key=self._key(subject))
 
     async def forget(self, db: Queries, subject: object) -> None:
-        await db.run("DELETE FROM throttles WHERE key = $key", key=f"{self.name}:{subject}")
+        await db.run("DELETE FROM throttles WHERE key = $key", key=self._key(subject))
+
+    def _key(self, subject: object) -> str:
+        # A stranger may choose the subject, so it could be of any length.
+        return f"{self.name}:{hashlib.sha256(ascii(subject).encode()).hexdigest()}"
 
 
 async def sweep(db: Queries) -> None:

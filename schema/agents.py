@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import strawberry
+from strawberry import Parent
 
 from holdhub.db import actors, agents
 from holdhub.schema.actors import Actor
@@ -19,7 +20,12 @@ class Agent:
     name: str = about("Unique in its workspace.")
     created_by: Actor = about("Who made it.")
     created_at: datetime = about("When it was made.")
-    open_items: int = about("How many of its items are open, whoever they are addressed to.")
+
+    @field()
+    @staticmethod
+    async def open_items(agent: Parent[agents.Agent], info: Info) -> int:
+        """How many of its open items are addressed to the caller."""
+        return await info.context.batched(agents.open_items, agent.id)
 
 
 @object_type

@@ -73,17 +73,19 @@ class Context:
         self.authenticated = signed_in.caller
         return signed_in.caller
 
-    def batched(self, name: str, key: K, load: Callable[[list[K]], Awaitable[Sequence[T]]]) -> Awaitable[T]:
-        """Load one value, in the same query as all that are asked for under this name at the same moment."""
-        if name not in self._loaders:
+    def batched(
+        self, load: Callable[[Database, Caller, list[K]], Awaitable[Sequence[T]]], key: K
+    ) -> Awaitable[T]:
+        """Load one value as the caller, in the same query as all that are asked for at the same moment."""
+        if load not in self._loaders:
 
             async def load_distinct(keys: list[K]) -> list[T]:
                 distinct = list(dict.fromkeys(keys))
-                values = dict(zip(distinct, await load(distinct), strict=True))
+                values = dict(zip(distinct, await load(self.db, self.caller, distinct), strict=True))
                 return [values[key] for key in keys]
 
-            self._loaders[name] = DataLoader(load_distinct, cache=False)
-        return self._loaders[name].load(key)
+            self._loaders[load] = DataLoader(load_distinct, cache=False)
+        return self._loaders[load].load(key)
 
     async def shared(self, key: Hashable, read: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Run a read once for all the fields that ask for it at the same moment."""

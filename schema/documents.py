@@ -1,5 +1,6 @@
 """Turning a query's text into a document that is valid and small enough to run."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,6 +24,7 @@ from holdhub.schema.api import SCHEMA
 
 MAX_DEPTH = 12
 MAX_FIELDS = 1000
+MAX_REPEATS = 100
 MAX_TOKENS = 20_000
 MAX_CHARACTERS = 1024 * 1024
 _CACHED_CHARACTERS = 20_000
@@ -79,6 +81,7 @@ def _check_size(node: DocumentNode) -> None:
     fragments = {
         part.name.value: part for part in node.definitions if isinstance(part, FragmentDefinitionNode)
     }
+    repeats: Counter[str] = Counter()
     measured: dict[str, tuple[int, int]] = {}
 
     def of_fragment(name: str) -> tuple[int, int]:
@@ -97,6 +100,8 @@ def _check_size(node: DocumentNode) -> None:
                 assert isinstance(selection, FieldNode | InlineFragmentNode)
                 depth, fields = measure(selection.selection_set)
             if isinstance(selection, FieldNode):
+                if selection.selection_set or selection.arguments:
+                    repeats[(selection.alias or selection.name).value] += 1
                 # The standard introspection query is deep, and validation has a limit of its own for it.
                 depth, fields = (0 if selection.name.value.startswith("__") else depth + 1), fields + 1
             deepest, total = max(deepest, depth), total + fields
@@ -108,6 +113,9 @@ def _check_size(node: DocumentNode) -> None:
     sizes += [of_fragment(name) for name in fragments if name not in measured]
     if any(depth > MAX_DEPTH for depth, _ in sizes):
         raise _too_deep()
+    for name, times in repeats.most_common(1):
+        if times > MAX_REPEATS:
+            raise TooLarge(f"The query selects {name} over {MAX_REPEATS} times. Split it.")
     if sum(fields for _, fields in sizes) > MAX_FIELDS:
         raise TooLarge(f"The query selects over {MAX_FIELDS} fields. Split it.")
 

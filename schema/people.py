@@ -110,7 +110,7 @@ class Mutation:
     async def create_token(
         self, info: Info, label: str, expires_in_seconds: int | None = None
     ) -> credentials.Issued:
-        """Makes a bearer token that acts as the calling person."""
+        """Makes a bearer token that acts as the calling person. It cannot outlive a token that makes it."""
         return await credentials.create_token(info.context.db, info.context.caller, label, expires_in_seconds)
 
     @field()

@@ -25,9 +25,7 @@ class Role:
     @staticmethod
     async def member_count(role: Parent[roles.Role], info: Info) -> int:
         """How many people hold it."""
-        return await info.context.batched(
-            "members", role, lambda all: roles.member_counts(info.context.db, all)
-        )
+        return await info.context.batched(roles.member_counts, role)
 
 
 @object_type

@@ -33,16 +33,13 @@ class Workspace:
     @staticmethod
     async def authorities(here: Here, info: Info) -> list[Authority]:
         """What the caller may do here."""
-        context = info.context
-        return await context.batched(
-            "authorities", here.id, lambda ids: access.authorities(context.db, context.caller, ids)
-        )
+        return await info.context.batched(access.authorities, here.id)
 
     @field(list[Role])
     @staticmethod
     async def roles(here: Here, info: Info) -> list[roles.Role]:
         """Its roles, by name."""
-        return await info.context.batched("roles", here.id, lambda ids: roles.of_each(info.context.db, ids))
+        return await info.context.batched(roles.of_each, here.id)
 
     @field(ActionItemConnection)
     @staticmethod
