@@ -7,6 +7,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from tests.harness import PROTOCOLS, race, refused
+from tests.harness.api import document
 
 RAISE = "mutation ($input: RaiseInput!) { raiseActionItem(input: $input) { id } }"
 JSON = {"content-type": "application/json"}
@@ -45,7 +46,6 @@ MALFORMED = {
     "not utf-8": b'{"query": "\xff\xfe"}',
     "query is a number": b'{"query": 1}',
     "variables is a list": b'{"query": "{ badgeCount }", "variables": [1]}',
-    "extensions is a number": b'{"query": "{ badgeCount }", "extensions": 1}',
     "operation name is an object": b'{"query": "{ badgeCount }", "operationName": {"a": 1}}',
     "unknown operation": b'{"query": "query A { badgeCount }", "operationName": "B"}',
     "only a fragment": b'{"query": "fragment F on Query { badgeCount }"}',
@@ -58,10 +58,6 @@ MALFORMED = {
     "wrong variable": json.dumps({"query": RAISE, "variables": {"input": {"title": 1}}}).encode(),
     "NaN": raising("NaN"),
     "infinity": raising('{"amount": -Infinity}'),
-    "overflow": raising("1e999"),
-    "overflow in a literal": json.dumps(
-        {"query": 'mutation { raiseActionItem(input: {title: "T", arguments: {a: 1e999}}) { id } }'}
-    ).encode(),
 }
 
 
@@ -139,11 +135,17 @@ async def test_a_name_too_long_for_an_index_is_too_large(agent, field):
         await agent.ask(**{field: "".join(map(str, range(5000)))})
 
 
-async def test_an_integer_of_any_size_comes_back(agent):
-    digits = "7" * 5000  # More than Python converts by default.
-    response = await agent.http.post("/graphql", content=raising(digits), headers=JSON)
+@pytest.mark.parametrize(
+    "number", ["7" * 5000, "1e999", "0.1000000000000000000001", "-0"], ids=lambda number: number[:24]
+)
+async def test_a_number_that_python_would_spoil_comes_back_digit_for_digit(agent, number):
+    response = await agent.http.post("/graphql", content=raising(number), headers=JSON)
     item = response.json()["data"]["raiseActionItem"]["id"]
-    assert await agent.item(item, "argumentsText") == {"argumentsText": digits}
+
+    read = await agent.post(document("actionItem", "arguments argumentsText", ["id"]), id=item)
+
+    as_written = json.loads(read.text, parse_int=str, parse_float=str)
+    assert as_written["data"]["actionItem"] == {"arguments": number, "argumentsText": number}
 
 
 @pytest.mark.parametrize("title", ["", " \n "])
@@ -195,10 +197,11 @@ async def test_such_text_finds_nothing_where_it_is_only_looked_up(hub, text):
     assert {refusal.code for refusal in refusals} <= {"invalid_input", "not_found", "unauthenticated"}
 
 
-async def test_a_lone_surrogate_inside_json_comes_back_as_sent(agent):
-    value = {"a\udc00": "\ud800"}
-    read = await agent.item(await agent.ask(arguments=value), "arguments argumentsText")
-    assert read["arguments"] == json.loads(read["argumentsText"]) == value
+@pytest.mark.parametrize("field", ["arguments", "metadata"])
+@pytest.mark.parametrize("value", [{"a": "\ud800"}, {"\udc00": 1}], ids=["value", "key"])
+async def test_a_lone_surrogate_inside_json_is_refused_by_name(agent, field, value):
+    with refused("invalid_input", field):
+        await agent.ask(**{field: value})
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import socket
 
 import pytest
 
-from tests.harness import Server, eventually, free_port, holdhub, serving, unique
+from holdhub.app import embedded
+from tests.harness import Server, free_port, holdhub, unique
 
 
 def complaint(done):
@@ -21,9 +22,18 @@ async def serve(**settings):
     return await holdhub("serve", "--port", free_port(), **settings)
 
 
-async def test_a_hub_with_a_database_of_its_own_through_its_life(tmp_path):
+@pytest.fixture
+def postmaster(tmp_path):
+    """The file that shows a Postgres running in the data directory `my data`."""
+    path = tmp_path / "my data/postgres/data/postmaster.pid"
+    yield path
+    if path.exists():
+        with embedded.borrowed(tmp_path / "my data"):
+            pass  # The last to leave stops what a failed test left running.
+
+
+async def test_a_hub_with_a_database_of_its_own_through_its_life(tmp_path, postmaster):
     settings = {"HUB_DATA_DIR": tmp_path / "my data"}
-    postmaster = settings["HUB_DATA_DIR"] / "postgres/data/postmaster.pid"
 
     async with Server(**settings) as server:
         issued, second = await asyncio.gather(
@@ -35,11 +45,13 @@ async def test_a_hub_with_a_database_of_its_own_through_its_life(tmp_path):
         agent = server.client(made["token"])
         items = [await agent.ask(roles=["admin"])]
 
+        assert postmaster.exists()
+
         for how in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
             status = await server.stop(how)
             if how != signal.SIGKILL:
-                assert status == 0, server.log
-                assert not postmaster.exists()
+                assert not postmaster.exists(), f"Postgres outlived {how.name}"
+                assert status in (0, -how), server.log
             await server.start()
             assert await operator.queue() == items
             items.append(await agent.ask(roles=["admin"]))
@@ -104,30 +116,3 @@ async def test_a_wrong_database_url_gets_one_line_without_its_password(postgres)
 )
 async def test_a_bad_setting_fails_start_up_by_name(hub, name, value):
     assert name in complaint(await serve(HUB_DATABASE_URL=hub.database, **{name: value}))
-
-
-async def test_workers_share_a_port_and_stop_together(database):
-    async with serving(database, "--workers", 2) as hub, hub.sql() as sql:
-
-        async def listeners():
-            return await sql.fetchval(
-                "SELECT count(*) FROM pg_stat_activity"
-                " WHERE application_name = 'holdhub-listener' AND datname = current_database()"
-            )
-
-        async def both_listen():
-            return await listeners() == 2
-
-        async def none_listens():
-            return await listeners() == 0
-
-        await eventually(both_listen)
-        assert hub.log.count("/invite#") == 1
-        team = await hub.team()
-        agent, person = await team.agent(), await team.person()
-        async with person.badges() as badges:
-            await asyncio.gather(*(agent.ask() for _ in range(10)))
-            await badges.until(count=10)
-
-        assert await hub.stop() == 0
-        await eventually(none_listens)

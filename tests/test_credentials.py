@@ -145,9 +145,7 @@ async def test_a_cookie_writes_and_subscribes_only_from_an_allowed_origin(hub, a
 async def test_a_token_needs_no_origin_and_other_sites_cannot_read_replies(hub, agent, approver):
     assert await hub.client(approver.token, origin=ELSEWHERE).answer(await agent.ask())
     response = await hub.client(approver.token, origin=ELSEWHERE).post("{ badgeCount }")
-    assert "access-control-allow-credentials" not in response.headers or (
-        response.headers.get("access-control-allow-origin") != ELSEWHERE
-    )
+    assert "access-control-allow-origin" not in response.headers
 
 
 async def test_the_public_url_and_listed_origins_are_allowed(hub, agent, person):
@@ -277,12 +275,23 @@ async def test_revoking_a_token_ends_its_sockets_and_waits_on_every_server(twin,
         await kept.until(count=2)
 
 
-@pytest.mark.parametrize("how", ["revokeAgent", "rotateAgentToken"])
-async def test_an_agents_dead_token_ends_its_wait(agent, manager, twin, how):
+async def test_rotating_an_agents_token_ends_its_wait(agent, manager, twin):
     waiter = await pending(agent.on(twin).outcome(await agent.ask(), wait=60))
-    await manager.call(how, agentId=agent.id)
+    await manager.call("rotateAgentToken", agentId=agent.id)
     with refused("unauthenticated"):
         await waiter
+
+
+async def test_revoking_an_agent_ends_its_wait_and_dismisses_its_items(agent, approver, manager, twin):
+    item = await agent.ask()
+    waiter = await pending(agent.on(twin).outcome(item, wait=60))
+
+    await manager.call("revokeAgent", agentId=agent.id)
+
+    # The wait may hear of either change first.
+    outcomes, refusals = await race([waiter])
+    assert outcomes + [refusal.code for refusal in refusals] in (["DISMISSED"], ["unauthenticated"])
+    assert await approver.outcome(item) == "DISMISSED"
 
 
 async def test_an_idle_socket_cannot_answer_after_its_token_is_revoked(agent, approver):

@@ -75,7 +75,7 @@ async def test_a_bad_parameter_is_named(hub, name, value, code):
     error = response.json()["error"]
     assert response.is_client_error
     assert (error["code"], error["retryable"]) == (code, False)
-    assert name in error["message"]
+    assert {"after": "cursor"}.get(name, name) in error["message"]
 
 
 @pytest.mark.parametrize("path", ["/v1/action-items", "/v1/action-items/count"])

@@ -4,6 +4,8 @@ import asyncio
 from contextlib import asynccontextmanager
 from uuid import uuid4
 
+from holdhub.db.credentials import issue_by_email
+from holdhub.db.database import connect
 from tests.harness.postgres import connected
 from tests.harness.process import Server
 
@@ -21,8 +23,6 @@ class Hub(Server):
 
     async def people(self, count, operator=False):
         """New people who hold no role, made as `holdhub token` makes them but without its start-up time."""
-        from holdhub.db.credentials import issue_by_email
-
         emails = [f"{unique('person')}@example.com" for _ in range(count)]
         tokens = await issue_by_email(self.db, emails, operator=operator)
         return await asyncio.gather(*(self.client(token).identified() for token in tokens))
@@ -53,8 +53,6 @@ class Hub(Server):
 @asynccontextmanager
 async def serving(database, *flags, **settings):
     """A started hub. Call it again with `hub.database` for a second server beside the first."""
-    from holdhub.db.database import connect
-
     async with Hub(database, *flags, **settings) as hub, connect(database) as hub.db:
         hub.operator = await hub.person(operator=True)
         yield hub

@@ -14,6 +14,7 @@ from subprocess import DEVNULL, PIPE, CompletedProcess
 
 import httpx
 
+from tests.harness.api import ROOT
 from tests.harness.client import Client
 from tests.harness.waiting import PATIENCE, eventually
 
@@ -32,6 +33,9 @@ def free_port():
 async def _spawn(arguments, settings, **streams):
     assert {"HUB_DATABASE_URL", "HUB_DATA_DIR"} & settings.keys(), "That would use your own data directory."
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
+    if inherited.pop("PYTHONDONTWRITEBYTECODE", None):
+        # Compiling every import anew would be most of each start.
+        inherited["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache/bytecode")
     environment = inherited | {name: str(value) for name, value in settings.items()}
     command = [sys.executable, "-m", "holdhub.app", *map(str, arguments)]
     return await asyncio.create_subprocess_exec(*command, env=environment, start_new_session=True, **streams)
@@ -113,4 +117,6 @@ class Server:
         with self._folder:
             await self.transport.aclose()
             await self.stop()
-            assert not _BUG.search(self.log), f"The server logged a bug:\n{self.log[-20_000:]}"
+            if bug := _BUG.search(self.log):
+                start = self.log.rfind("\n", 0, bug.start()) + 1
+                raise AssertionError(f"The server logged a bug:\n{self.log[start : start + 10_000]}")
