@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from holdhub.app import embedded
+from holdhub.app.embedded import signals
 from holdhub.db import database
 
 _OPEN_FILES = 8192
@@ -43,6 +44,7 @@ def running() -> Iterator[Stage]:
             resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES, hard)
         )
     with (
+        signals.unwinding(),
         TemporaryDirectory(prefix="holdhub-bench-") as folder,
         embedded.running(Path(folder)) as url,
         _server(url, "holdhub.app", "serve", "--port", "0") as hub,
