@@ -13,7 +13,7 @@ from bench.rounds import Result, compare
 
 @click.command(epilog=f"Measures: {', '.join(MEASURES)}.")
 @click.argument("names", metavar="[MEASURE]...", nargs=-1, type=click.Choice(MEASURES, case_sensitive=False))
-@click.option("--rounds", default=7, show_default=True, type=click.IntRange(1, 100), help="For each side.")
+@click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 100), help="For each side.")
 @click.option("--write", is_flag=True, help=f"Also replace the table in docs/{report.PAGE.name}.")
 def main(names: tuple[str, ...], rounds: int, write: bool) -> None:
     """Run the hub beside the floor and print a table. The exit status is 1 if a target is missed."""
