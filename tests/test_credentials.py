@@ -229,6 +229,28 @@ async def test_personal_tokens_are_made_listed_and_revoked(hub, approver, manage
         await hub.client(made["token"]).badge()
 
 
+@pytest.mark.parametrize(("asked", "given"), [(None, 600), (86400, 600), (60, 60)])
+async def test_a_token_cannot_outlive_the_token_that_makes_it(hub, approver, asked, given):
+    parent = await approver.call("createToken", "token", label="Parent", expiresInSeconds=600)
+
+    await hub.client(parent["token"]).call("createToken", label="Child", expiresInSeconds=asked)
+
+    tokens = (await approver.call("viewer", "tokens { label expiresAt }"))["tokens"]
+    ends_at = {token["label"]: token["expiresAt"] for token in tokens}
+    assert ends_at["Child"] <= ends_at["Parent"]
+    assert (ends_at["Child"] == ends_at["Parent"]) == (given == 600)
+
+
+async def test_a_token_that_expires_cannot_set_a_first_password(hub, approver):
+    made = await approver.call("createToken", "token", label="Brief", expiresInSeconds=600)
+
+    with refused("forbidden", "first password"):
+        await with_password(hub.client(made["token"]))
+
+    with refused("unauthenticated"):
+        await signed_in(approver)
+
+
 async def test_an_agent_has_no_personal_credentials(agent):
     with refused("forbidden"):
         await agent.call("createToken", label="Spare")

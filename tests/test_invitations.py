@@ -119,6 +119,16 @@ async def test_an_invitation_dies_with_its_issuers_authority(team, manager, code
         await manager.call("acceptInvitation", code=code)
 
 
+@pytest.mark.parametrize("how", ["revokeRole", "removeMember"])
+async def test_an_invitation_outlasts_someone_elses_removal(team, invitation, how):
+    other = await team.person("admin")
+    await other.call("createInvitation", workspace=team.slug, roles=["approver"])
+
+    await team.manage(how, personId=other.id, **({"role": "admin"} if how == "revokeRole" else {}))
+
+    assert await team.read("invitations { id }") == {"invitations": [{"id": invitation["id"]}]}
+
+
 @pytest.mark.parametrize("roles", [[], ["nobody"]])
 async def test_an_invitation_needs_real_roles(team, roles):
     with refused("invalid_input"):

@@ -158,6 +158,17 @@ async def test_a_role_in_use_is_not_deleted(team, agent):
             await team.manage("deleteRole", role=role)
 
 
+async def test_a_role_that_an_invitation_offers_is_deleted_once_that_is_revoked(team):
+    invitation = await team.manage("createInvitation", "id", roles=[await team.role("offered")])
+    with refused("conflict", "invitation"):
+        await team.manage("deleteRole", role="offered")
+
+    await team.hub.operator.call("revokeInvitation", **invitation)
+    await team.manage("deleteRole", role="offered")
+
+    assert (await roles(team)).keys() == {"admin", "approver"}
+
+
 async def test_a_workspace_is_renamed(team, manager):
     await manager.call("renameWorkspace", workspace=team.slug, name="Служба поддержки")
     assert await team.read("slug name") == {"slug": team.slug, "name": "Служба поддержки"}
@@ -209,13 +220,24 @@ async def test_the_last_operator_cannot_be_removed(database):
 
 async def test_agents_are_listed_with_their_maker_and_backlog(team):
     busy, *_ = [await team.agent(name) for name in ("a", "b", "c")]
-    await busy.ask()
-    await team.hub.operator.dismiss(await busy.ask())
+    await busy.ask(roles=["admin"])
+    await team.hub.operator.dismiss(await busy.ask(roles=["admin"]))
 
     agents = await everyone(team, "agents", "name openItems createdBy { id }")
 
     assert {agent["name"]: agent["openItems"] for agent in agents} == {"a": 1, "b": 0, "c": 0}
     assert {agent["createdBy"]["id"] for agent in agents} == {team.hub.operator.id}
+
+
+async def test_an_agents_backlog_counts_only_what_the_reader_may_see(team, agent, manager):
+    both = await team.person("admin", "approver")
+    await agent.ask(roles=["admin", "approver"])
+    await agent.ask(roles=["approver"])
+    await agent.ask(roles=[await team.role("finance")])
+
+    for reader, count in [(manager, 1), (both, 2)]:
+        found = await team.read("agents { nodes { openItems } }", by=reader)
+        assert found["agents"]["nodes"] == [{"openItems": count}]
 
 
 async def test_agent_names_are_unique_in_a_workspace(hub, team):

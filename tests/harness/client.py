@@ -92,6 +92,32 @@ class Client:
     async def badge(self):
         return await self.call("badgeCount")
 
+    async def hold(self, scope, strength="SUSPENDED", reason="Looking into it", **fields):
+        given = {"scope": scope, "strength": strength, "reason": reason, **fields}
+        return (await self.call("takeHold", "id", input=given))["id"]
+
+    async def pause(self, agent, **fields):
+        return await self.hold("AGENT", "SUSPENDED", agentId=agent.id, **fields)
+
+    async def stop(self, agent, **fields):
+        return await self.hold("AGENT", "STOPPED", agentId=agent.id, **fields)
+
+    async def release(self, hold, select="id", **arguments):
+        return await self.call("releaseHold", select, id=hold, **arguments)
+
+    async def holds(self):
+        return {hold["id"] for hold in await self.call("holds", "id")}
+
+    async def hold_of(self, item):
+        return (await self.item(item, "hold { id }"))["hold"]["id"]
+
+    async def verdict(self, session=None, wait=0):
+        return (await self.call("verdict", "kind", session=session, waitSeconds=wait))["kind"]
+
+    async def redeem(self, item, **arguments):
+        """When the approval was spent."""
+        return (await self.call("redeemApproval", "redeemedAt", itemId=item, **arguments))["redeemedAt"]
+
     async def _ids(self, field, filter):
         page = await self.call(field, "nodes { id }", filter=filter, first=200)
         return [node["id"] for node in page["nodes"]]
