@@ -1,14 +1,20 @@
 """The database's shape, and how it gets it."""
 
 import asyncio
+import json
 
 import asyncpg
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.ext.asyncio import create_async_engine
 
+from holdhub.db.migrate import upgrade
 from holdhub.db.tables import metadata
-from tests.harness import connected, free_port, holdhub
+from tests.harness import ROOT, Hub, connected, free_port, holdhub, refused
+from tests.turns import drain, park
+
+STORED = json.loads((ROOT / "tests/stored/0001.json").read_text(encoding="utf-8"))
 
 # What Alembic's own comparison leaves out: checks, primary keys, and the conditions of partial indexes.
 SHAPE = """
@@ -31,6 +37,19 @@ async def with_sqlalchemy(url, work):
 async def shape(url):
     async with connected(url) as sql:
         return {line for [line] in await sql.fetch(SHAPE)}
+
+
+@pytest.fixture
+async def upgraded(database):
+    """Today's hub, started on a database in the first format. Gives a client for each stored token."""
+    await upgrade(database, "0001")
+    async with connected(database) as sql:
+        await sql.execute(f"TRUNCATE {', '.join(STORED['rows'])}")
+        for table, rows in STORED["rows"].items():
+            restore = f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, $1)"
+            await sql.execute(restore, json.dumps(rows))
+    async with Hub(database) as hub:
+        yield {name: hub.client(f"sample-{name}") for name in ("operator", "approver", "agent")}
 
 
 async def test_the_migrated_database_is_the_declared_one(hub, database):
@@ -68,3 +87,32 @@ async def test_a_database_newer_than_the_code_is_refused(database):
     [line] = done.stderr.splitlines()
     assert done.returncode != 0
     assert "newer" in line
+
+
+async def test_data_in_the_first_format_opens_whole(upgraded):
+    for name, shown in STORED["shown"].items():
+        assert await upgraded[name].graphql(STORED["query"]) == shown
+
+    browser = upgraded["approver"].server.browser()
+    await browser.call("signIn", email="approver@example.com", password="sample password")
+    await browser.call("acceptInvitation", code="sample-invitation")
+    assert await browser.badge() == 2
+
+
+async def test_work_begun_in_the_first_format_goes_on(upgraded):
+    agent, approver = upgraded["agent"], upgraded["approver"]
+    items = {item["title"]: item["id"] for item in STORED["shown"]["approver"]["actionItems"]["nodes"]}
+
+    assert await agent.ask(**STORED["keyed"]) == items["Open"]
+
+    turn = await park(agent, "open")
+    assert await drain(agent) == []
+    await approver.answer(items["Open"])
+    assert await drain(agent) == [turn["id"]]
+    newest = await approver.call("events", "nodes { kind item { id } }", newestFirst=True, first=1)
+    assert newest["nodes"] == [{"kind": "item.settled", "item": {"id": items["Open"]}}]
+
+    run = {"itemId": items["Approved"], "tool": "deploy", "arguments": {"version": 2}}
+    await agent.call("redeemApproval", **run)
+    with refused("already_redeemed"):
+        await agent.call("redeemApproval", **run)
