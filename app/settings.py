@@ -34,6 +34,7 @@ def load(environ: Mapping[str, str] = os.environ) -> Settings:
         caps=Caps(
             items_per_agent=_cap(environ, "HUB_INBOX_ACTION_PER_AGENT", 100),
             items_per_workspace=_cap(environ, "HUB_INBOX_ACTION_PER_PROJECT", 1000),
+            turns_per_agent=_cap(environ, "HUB_TURNS_PER_AGENT", 10_000),
         ),
     )
 

@@ -70,6 +70,7 @@ def _item(item: Item, public_url: str) -> object:
         "targets": [role.name for role in item.targets],
         "raisedBy": {"id": str(item.raised_by.id), "name": item.raised_by.name},
         "raisedAt": item.raised_at,
+        "expiresAt": item.hold.expires_at,
         "canAnswer": item.can_answer,
         "url": links.item(public_url, item.id),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -11,14 +12,18 @@ from starlette.routing import Route, WebSocketRoute
 from holdhub.app import graphql_http, health, pages, v1
 from holdhub.app.graphql_sockets import Sockets
 from holdhub.app.settings import Settings
-from holdhub.db import database, live
+from holdhub.db import database, expiry, live
 from holdhub.schema.context import Hub
 
 
 def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Hub]]:
-        async with database.connect(database_url) as db, live.listening(db, database_url) as changes:
+        async with (
+            database.connect(database_url) as db,
+            live.listening(db, database_url) as changes,
+            live.in_background(partial(expiry.run, changes)),
+        ):
             app.state.live = changes
             yield {"hub": Hub(db, changes, settings.caps, public_url)}
 

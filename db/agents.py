@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from holdhub.db import access, credentials, holds, inputs, paging, workspaces
+from holdhub.db import access, credentials, holds, inputs, paging, turns, workspaces
 from holdhub.db.access import Authority
 from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
 from holdhub.db.database import Database, Queries, Transaction
@@ -100,6 +100,7 @@ async def create(db: Database, caller: Caller, slug: str, name: str) -> AgentTok
             by=caller.id,
         ):
             raise Conflict(f"An agent {agent.name!r} exists here. Choose another name, or rotate its token.")
+        tx.record("agent.created", caller, workspace.id, f"added the agent {agent.name}", subject=agent.id)
         return await _new_token(tx, caller, agent)
 
 
@@ -107,16 +108,30 @@ async def rotate_token(db: Database, caller: Caller, agent_id: str) -> AgentToke
     async with db.transaction() as tx:
         agent = await in_charge_of(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
         await credentials.end(tx, agent.id)
+        tx.record(
+            "agent.rotated",
+            caller,
+            agent.workspace_id,
+            f"replaced the token of {agent.name}",
+            subject=agent.id,
+        )
         return await _new_token(tx, caller, agent)
 
 
 async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
-    """End an agent for good. Its open items are dismissed, since nothing is left to act on an answer."""
+    """End an agent for good. Its items, holds and turns end too, since nothing is left to act on them."""
     async with db.transaction() as tx:
         agent = await in_charge_of(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
         await tx.run("UPDATE agents SET revoked_at = now() WHERE id = $id", id=agent.id)
         await credentials.end(tx, agent.id)
-        await holds.release_items_of(tx, caller, agent.workspace_id, agent.id, "The agent was revoked.")
+        why = "The agent was revoked."
+        await holds.release_all_of(
+            tx, caller, agent.workspace_id, agent.id, why, holds.OPEN_ITEM, holds.IMPOSED
+        )
+        await turns.discard(tx, "agent_id = $agent", agent=agent.id)
+        tx.record(
+            "agent.revoked", caller, agent.workspace_id, f"revoked the agent {agent.name}", subject=agent.id
+        )
     return agent
 
 

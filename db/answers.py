@@ -43,15 +43,19 @@ async def answer(
         ):
             return item  # The winner is retrying.
         item.require_open()
-        await tx.run(
-            "INSERT INTO answers VALUES ($workspace, $item, $outcome, $option)",
-            workspace=item.workspace.id,
-            item=item.id,
-            outcome=outcome,
-            option=option,
-        )
-        await holds.release(tx, caller, item.workspace.id, [item.hold.id], text)
-    return await items.reread(db, caller, item.id)
+        verb = "replied to" if outcome is Outcome.REPLIED else outcome.lower()
+        if in_time := await holds.release(tx, caller, item.workspace.id, [item.hold.id], text, verb):
+            await tx.run(
+                "INSERT INTO answers VALUES ($workspace, $item, $outcome, $option)",
+                workspace=item.workspace.id,
+                item=item.id,
+                outcome=outcome,
+                option=option,
+            )
+    item = await items.reread(db, caller, item.id)
+    if not in_time:
+        item.require_open()  # Refused only now that the expiry has been committed.
+    return item
 
 
 async def dismiss(db: Database, caller: Caller, item_ids: Sequence[str], text: str | None) -> int:
@@ -73,7 +77,7 @@ async def dismiss_all_from(db: Database, caller: Caller, agent_id: str, text: st
     text = inputs.prose(text, "text")
     async with db.transaction() as tx:
         agent = await agents.in_charge_of(tx, caller, agent_id, Authority.AGENTS_INHIBIT)
-        return await holds.release_items_of(tx, caller, agent.workspace_id, agent.id, text)
+        return await holds.release_all_of(tx, caller, agent.workspace_id, agent.id, text, holds.OPEN_ITEM)
 
 
 def require_answerer(caller: Caller, item: Item) -> None:

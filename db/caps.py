@@ -6,6 +6,7 @@ from uuid import UUID
 from holdhub.db import holds
 from holdhub.db.database import Transaction
 from holdhub.db.errors import RateLimited
+from holdhub.db.places import Place
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,19 +15,20 @@ class Caps:
 
     items_per_agent: int
     items_per_workspace: int
+    turns_per_agent: int
 
 
-async def require_room(tx: Transaction, caps: Caps, workspace_id: UUID, agent_id: UUID, wanted: int) -> None:
+async def require_room(tx: Transaction, caps: Caps, place: Place, wanted: int) -> None:
     """Refuse new items that would pass a cap. The caller holds the workspace's cap lock."""
-    if not (caps.items_per_agent or caps.items_per_workspace):
+    if not wanted or not (caps.items_per_agent or caps.items_per_workspace):
         return
     own, everyone = await tx.one(
         f"""
         SELECT count(*) FILTER (WHERE agent_id = $agent), count(*)
         FROM holds AS hold WHERE workspace_id = $workspace AND {holds.OPEN_ITEM}
         """,
-        workspace=workspace_id,
-        agent=agent_id,
+        workspace=place.workspace_id,
+        agent=place.agent_id,
     )
     for holder, held, cap, setting in (
         ("agent", own, caps.items_per_agent, "HUB_INBOX_ACTION_PER_AGENT"),
@@ -36,4 +38,15 @@ async def require_room(tx: Transaction, caps: Caps, workspace_id: UUID, agent_id
             raise RateLimited(
                 f"This {holder} has {held} open items, and its cap is {cap} ({setting}). "
                 "Do not retry: wait until a person settles some."
+            )
+
+
+async def require_room_for_turn(tx: Transaction, caps: Caps, agent_id: UUID) -> None:
+    """Likewise for one more unfinished turn."""
+    if cap := caps.turns_per_agent:
+        sql = "SELECT count(*) FROM turns WHERE agent_id = $agent AND finished_at IS NULL"
+        if (held := await tx.value(sql, agent=agent_id)) >= cap:
+            raise RateLimited(
+                f"This agent has {held} unfinished turns, and its cap is {cap} (HUB_TURNS_PER_AGENT). "
+                "Do not retry: finish some first."
             )

@@ -150,6 +150,7 @@ async def create_token(db: Database, caller: Caller, label: str, expires_in_seco
     seconds = inputs.seconds(expires_in_seconds, "expiresInSeconds")
     async with db.transaction() as tx:
         lives = [await keep_alive(tx, caller), timedelta(seconds=seconds) if seconds else None]
+        tx.record("token.created", caller, PLATFORM, f"made the token {label}", subject=person_id)
         return await issue(tx, person_id, caller, label, life=min(filter(None, lives), default=None))
 
 
@@ -158,6 +159,7 @@ async def revoke_token(db: Database, caller: Caller, token_id: str) -> None:
     async with db.transaction() as tx:
         if not await end(tx, person_id, "id = $id", id=inputs.identifier(token_id, "token")):
             raise inputs.unknown("token")
+        tx.record("token.revoked", caller, PLATFORM, "revoked a token", subject=person_id)
 
 
 async def keep_alive(tx: Transaction, caller: Caller) -> timedelta | None:
@@ -190,6 +192,7 @@ async def issue_by_email(db: Database, emails: Sequence[str], operator: bool = F
             account = await people.by_email(tx, email)
             assert account is not None
             if operator:
-                await members.seat(tx, account.id, [admin])
+                await members.seat(tx, HUB, account.id, [admin])
+            tx.record("token.created", HUB, PLATFORM, f"made a token for {email}", subject=account.id)
             issued.append((await issue(tx, account.id, HUB, "holdhub token")).token)
     return issued

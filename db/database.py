@@ -5,13 +5,15 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any, TypeAlias
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import asyncpg
 import orjson
 
-from holdhub.db import topics
+from holdhub.db import journal, topics
+from holdhub.db.actors import Actor
 from holdhub.db.errors import SetupError, Unavailable
+from holdhub.db.journal import Audience, Entry
 
 Row: TypeAlias = asyncpg.Record
 Connection: TypeAlias = "asyncpg.pool.PoolConnectionProxy[Row]"
@@ -68,6 +70,7 @@ class Transaction(Queries):
         self._held = connection
         self._topics: set[str] = set()
         self._workspaces: set[UUID] = set()
+        self._entries: list[Entry] = []
 
     def _connection(self) -> AbstractAsyncContextManager[Connection]:
         return nullcontext(self._held)
@@ -78,10 +81,35 @@ class Transaction(Queries):
         if within:
             self._workspaces.add(within)
 
+    def record(
+        self,
+        kind: str,
+        by: Actor,
+        workspace_id: UUID,
+        did: str,
+        audience: Audience = Audience.MANAGERS,
+        *,
+        subject: UUID | None = None,
+        item: UUID | None = None,
+        body: str | None = None,
+    ) -> None:
+        """Add an event that reads as the actor's name followed by what they did."""
+        summary = f"{by.name} {did}"
+        self.append(Entry(workspace_id, uuid4(), kind, by.id, summary, audience, subject, item, body=body))
+
+    def append(self, entry: Entry) -> None:
+        """Add an event to the feed, as this transaction's last step."""
+        self._entries.append(entry)
+        self.announce(topics.feed(entry.workspace_id), within=entry.workspace_id)
+        if entry.subject_id:
+            self.announce(topics.feed(entry.subject_id))
+
     async def _finish(self) -> None:
         if self._topics:
+            appended = f"WITH appended AS ({journal.APPEND})" if self._entries else ""
             await self.run(
-                "SELECT pg_notify($channel, $payload)",
+                f"{appended} SELECT pg_notify($channel, $payload)",
+                entries=journal.as_json(self._entries),
                 channel=topics.CHANNEL,
                 payload=topics.payload(self._topics, self._workspaces),
             )
@@ -117,7 +145,7 @@ async def connect(url: str) -> AsyncIterator[Database]:
     with explained():
         pool = await asyncpg.create_pool(
             url,
-            min_size=1,
+            min_size=0,  # Above zero, asyncpg logs a traceback for each try while Postgres is away.
             max_size=POOL_SIZE,
             timeout=CONNECT_SECONDS,
             command_timeout=STATEMENT_SECONDS,
@@ -125,6 +153,7 @@ async def connect(url: str) -> AsyncIterator[Database]:
             reset=_keep,
             server_settings={"application_name": "holdhub"},
         )
+        await pool.execute("SELECT 1")
     try:
         yield Database(pool)
     finally:

@@ -28,6 +28,7 @@ class Draft:
     priority: Priority
     idempotency_key: str | None
     metadata: str | None
+    expires_in_seconds: int | None
 
     def fingerprint(self) -> bytes:
         """Equal for drafts with the same content.
@@ -53,6 +54,7 @@ def draft(
     priority: Priority = Priority.NORMAL,
     idempotency_key: str | None = None,
     metadata: object = None,
+    expires_in_seconds: int | None = None,
 ) -> Draft:
     return Draft(
         title=inputs.line(title, "title"),
@@ -64,18 +66,10 @@ def draft(
         arguments=exact_json.to_text(arguments, "arguments"),
         options=_options(kind, options or ()),
         priority=priority,
-        idempotency_key=idempotency(idempotency_key),
+        idempotency_key=inputs.exact_key(idempotency_key, "idempotencyKey"),
         metadata=exact_json.to_text(metadata, "metadata"),
+        expires_in_seconds=inputs.seconds(expires_in_seconds, "expiresInSeconds"),
     )
-
-
-def idempotency(key: str | None) -> str | None:
-    """A key is kept exactly as sent, because tidying it could merge two different requests."""
-    if key is not None:
-        inputs.line(key, "idempotencyKey")
-        if len(key) > inputs.LINE_CHARACTERS:
-            raise TooLarge(f"idempotencyKey is over {inputs.LINE_CHARACTERS} characters. Shorten it.")
-    return key
 
 
 def _options(kind: Kind, given: Sequence[str]) -> list[str]:

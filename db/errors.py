@@ -48,6 +48,18 @@ class AlreadyAnswered(Refusal):
     code = "already_answered"
 
 
+class AlreadyRedeemed(Refusal):
+    code = "already_redeemed"
+
+
+class Suspended(Refusal):
+    code = "suspended"
+
+
+class Stopped(Refusal):
+    code = "stopped"
+
+
 class RateLimited(Refusal):
     """A cap is full. The wait is for a person, so no time to retry could honestly be named."""
 

@@ -45,6 +45,15 @@ def optional_line(value: str | None, field: str) -> str | None:
     return None if value is None else line(value, field)
 
 
+def exact_key(value: str | None, field: str) -> str | None:
+    """A key is kept exactly as sent, because tidying it could merge two different requests."""
+    if value is not None:
+        line(value, field)
+        if len(value) > LINE_CHARACTERS:
+            raise TooLarge(f"{field} is over {LINE_CHARACTERS} characters. Shorten it.")
+    return value
+
+
 def name(value: str, field: str) -> str:
     """What something is called: one line, with no character that could disguise it."""
     value = " ".join(line(value, field, NAME_CHARACTERS).split())

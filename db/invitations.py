@@ -41,6 +41,9 @@ async def create(db: Database, caller: Caller, slug: str, role_names: Sequence[s
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         granted = roles.pick(await roles.of(tx, workspace.id), roles.keys(role_names))
+        tx.record(
+            "invitation.created", caller, workspace.id, f"made an invitation to {roles.listed(granted)}"
+        )
         return await _insert(tx, caller, workspace.id, granted)
 
 
@@ -80,12 +83,14 @@ async def revoke(db: Database, caller: Caller, invitation_id: str) -> None:
         await access.take_charge(tx, caller, Authority.WORKSPACES_MANAGE, found[0].workspace_id)
         if not await _delete(tx, found[0]):
             raise inputs.unknown("invitation")
+        did = f"revoked an invitation to {roles.listed(found[0].roles)}"
+        tx.record("invitation.revoked", caller, found[0].workspace_id, did)
 
 
 async def accept(db: Database, caller: Caller, code: str) -> None:
     person_id = caller.as_person("hold roles")
     async with db.transaction() as tx:
-        await members.seat(tx, person_id, await _spend(tx, code))
+        await members.seat(tx, caller, person_id, await _spend(tx, code))
 
 
 async def accept_as_newcomer(
@@ -102,8 +107,9 @@ async def accept_as_newcomer(
         person_id = await people.create(tx, email, name, password_hash)
         if person_id is None:
             raise Conflict("An account with this email exists. Sign in, then open the invitation again.")
-        await members.seat(tx, person_id, granted)
-        return await credentials.open_session(tx, person_id)
+        signed_in = await credentials.open_session(tx, person_id)
+        await members.seat(tx, signed_in.caller, person_id, granted)
+        return signed_in
 
 
 async def _spend(tx: Transaction, code: str) -> list[Role]:

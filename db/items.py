@@ -1,17 +1,19 @@
 """An item as its readers see it, and how one is found or locked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 from uuid import UUID
 
-from holdhub.db import access, inputs, locks, roles
+from holdhub.db import access, inputs, locks, roles, topics
 from holdhub.db.access import Authority
-from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
+from holdhub.db.actors import HUB, Actor, ActorKind, Caller, actor_from, actor_json
 from holdhub.db.database import Queries, Row, Transaction
 from holdhub.db.errors import AlreadyAnswered, Forbidden
 from holdhub.db.holds import Hold, Scope, Strength
+from holdhub.db.journal import Audience
+from holdhub.db.places import Place
 from holdhub.db.roles import Role
 from holdhub.db.visibility import addressed_to, visible_to
 from holdhub.db.workspaces import Workspace
@@ -48,8 +50,15 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
+class Result:
+    succeeded: bool
+    text: str | None
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
-    """`arguments` and `metadata` are JSON text. The last four fields are about the reader."""
+    """`arguments` and `metadata` are JSON text. The last three fields are about the reader."""
 
     id: UUID
     workspace: Workspace
@@ -67,6 +76,11 @@ class Item:
     raised_at: datetime
     hold: Hold
     answer: Answer | None
+    redeemed_at: datetime | None
+    result: Result | None
+    revoked_at: datetime | None
+    revoked_by: Actor | None
+    revoke_text: str | None
     visible: bool
     may_answer: bool
     may_manage: bool
@@ -78,6 +92,18 @@ class Item:
     @property
     def can_answer(self) -> bool:
         return self.open and self.may_answer
+
+    @property
+    def place(self) -> Place:
+        return Place(self.workspace.id, self.raised_by.id, self.session)
+
+    def record(self, tx: Transaction, kind: str, by: Actor, did: str) -> None:
+        """Add an event about this item, and wake whoever follows it."""
+        summary = f"{did}: {self.title}"
+        tx.record(
+            kind, by, self.workspace.id, summary, Audience.ITEM, subject=self.raised_by.id, item=self.id
+        )
+        tx.announce(topics.item(self.id))
 
     def require_open(self) -> None:
         if self.answer is not None:
@@ -111,7 +137,9 @@ async def select(db: Queries, caller: Caller, tail: str, **parameters: object) -
     person = caller.kind is ActorKind.PERSON
     rows = await db.rows(
         f"""
-        SELECT item.*, hold.session, hold.taken_at, hold.released_at, hold.release_text,
+        SELECT item.*, hold.session, hold.covers, hold.taken_at, hold.expires_at, hold.released_at,
+               hold.release_text, spent.redeemed_at, spent.revoked_at, spent.reported_at, spent.succeeded,
+               spent.text AS grant_text, {actor_json("spent.revoked_by")} AS revoked_by,
                workspace.slug, workspace.name AS workspace_name, answer.outcome, answer.option,
                {actor_json("item.agent_id")} AS agent, {actor_json("hold.released_by")} AS released_by,
                {roles.roles_json(_TARGETED)} AS targets, {visible_to(caller)} AS visible,
@@ -120,6 +148,7 @@ async def select(db: Queries, caller: Caller, tail: str, **parameters: object) -
         FROM {ITEMS}
         JOIN workspaces AS workspace ON workspace.id = item.workspace_id
         LEFT JOIN answers AS answer ON (answer.workspace_id, answer.item_id) = (item.workspace_id, item.id)
+        LEFT JOIN grants AS spent ON (spent.workspace_id, spent.item_id) = (item.workspace_id, item.id)
         WHERE {tail}
         """,
         caller=caller.id,
@@ -135,6 +164,12 @@ async def find(db: Queries, caller: Caller, item_id: UUID) -> Item:
     return item
 
 
+async def each(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | None]:
+    """The items with these ids, or None for one that the caller may not see."""
+    found = await select(db, caller, f"item.id = ANY($ids) AND {visible_to(caller)}", ids=ids)
+    return list(map({item.id: item for item in found}.get, ids))
+
+
 async def reread(db: Queries, caller: Caller, item_id: UUID) -> Item:
     """The item as it stands, for an operation that has made its own check of who may see it."""
     found = await select(db, caller, "item.id = $id", id=item_id)
@@ -143,22 +178,33 @@ async def reread(db: Queries, caller: Caller, item_id: UUID) -> Item:
     return found[0]
 
 
+def within_reach(caller: Caller) -> str:
+    """SQL for whether `$caller` sees or manages the item."""
+    return (
+        f"({visible_to(caller)} OR {access.has(Authority.WORKSPACES_MANAGE, '$caller', 'item.workspace_id')})"
+    )
+
+
 async def lock(tx: Transaction, caller: Caller, ids: Collection[UUID]) -> list[Item]:
     """Items that the caller sees or manages, read with their workspaces' roles and their holds locked."""
-    manages = access.has(Authority.WORKSPACES_MANAGE, "$caller", "item.workspace_id")
-    within_reach = f"item.id = ANY($ids) AND ({visible_to(caller)} OR {manages})"
+    wanted = f"item.id = ANY($ids) AND {within_reach(caller)}"
     places = await tx.column(
-        f"SELECT workspace_id FROM items AS item WHERE {within_reach}", ids=list(ids), caller=caller.id
+        f"SELECT workspace_id FROM items AS item WHERE {wanted}", ids=list(ids), caller=caller.id
     )
     if len(places) == len(ids):
         await locks.take(tx, *locks.workspaces(places))
-        await tx.run(
-            f"SELECT FROM {ITEMS} WHERE item.id = ANY($ids) ORDER BY hold.id FOR NO KEY UPDATE OF hold",
-            ids=list(ids),
-        )
-        if len(found := await select(tx, caller, within_reach, ids=list(ids))) == len(ids):
+        await lock_holds(tx, ids)
+        if len(found := await select(tx, caller, wanted, ids=list(ids))) == len(ids):
             return found
     raise inputs.unknown("item")
+
+
+async def lock_holds(tx: Transaction, ids: Collection[UUID]) -> list[UUID]:
+    """Whatever changes an item, open or settled, first locks its hold's row. Returns the holds' ids."""
+    return await tx.column(
+        f"SELECT hold.id FROM {ITEMS} WHERE item.id = ANY($ids) ORDER BY hold.id FOR NO KEY UPDATE OF hold",
+        ids=list(ids),
+    )
 
 
 async def lock_to_tend(tx: Transaction, caller: Caller, ids: Collection[UUID], doing: str) -> list[Item]:
@@ -173,6 +219,7 @@ async def lock_to_tend(tx: Transaction, caller: Caller, ids: Collection[UUID], d
 def _item(row: Row) -> Item:
     workspace = Workspace(row["workspace_id"], row["slug"], row["workspace_name"])
     agent = actor_from(row["agent"])
+    answer = _answer(row) if row["released_at"] else None
     hold = Hold(
         id=row["hold_id"],
         scope=Scope.SESSION,
@@ -180,10 +227,15 @@ def _item(row: Row) -> Item:
         agent=agent,
         session=row["session"],
         strength=Strength.SUSPENDED,
+        covers=row["covers"],
+        for_item=True,
         reason=row["title"],
         held_by=agent,
         taken_at=row["taken_at"],
+        expires_at=row["expires_at"],
         released_at=row["released_at"],
+        released_by=answer.by if answer else None,
+        release_text=row["release_text"],
     )
     return Item(
         id=row["id"],
@@ -201,7 +253,12 @@ def _item(row: Row) -> Item:
         raised_by=agent,
         raised_at=row["taken_at"],
         hold=hold,
-        answer=_answer(row) if row["released_at"] else None,
+        answer=answer,
+        redeemed_at=row["redeemed_at"],
+        result=row["reported_at"] and Result(row["succeeded"], row["grant_text"], row["reported_at"]),
+        revoked_at=row["revoked_at"],
+        revoked_by=row["revoked_by"] and actor_from(row["revoked_by"]),
+        revoke_text=row["revoked_at"] and row["grant_text"],
         visible=row["visible"],
         may_answer=row["visible"] and row["answers"],
         may_manage=row["manages"],
@@ -209,10 +266,11 @@ def _item(row: Row) -> Item:
 
 
 def _answer(row: Row) -> Answer:
-    outcome = Outcome(row["outcome"] or Outcome.DISMISSED)
+    by = actor_from(row["released_by"])
+    outcome = Outcome(row["outcome"] or (Outcome.EXPIRED if by == HUB else Outcome.DISMISSED))
     return Answer(
         outcome=outcome,
-        by=actor_from(row["released_by"]),
+        by=by,
         at=row["released_at"],
         text=row["release_text"],
         option=row["option"],

@@ -90,11 +90,7 @@ class Live:
         with self.switchboard.listening(wanted, lambda _: woken.set()):
             while True:
                 woken.clear()
-                try:
-                    result = await read()
-                except Unavailable:
-                    await set_within(woken, _RETRY_SECONDS)
-                    continue
+                result = await patiently(read)
                 if result != sent:
                     yield (sent := result)
                 if last(result):
@@ -118,6 +114,14 @@ class Live:
             )
         finally:
             watching.cancel()
+
+
+async def patiently(read: Callable[[], Awaitable[T]]) -> T:
+    """Read as soon as the database is there."""
+    while True:
+        with suppress(Unavailable):
+            return await read()
+        await asyncio.sleep(_RETRY_SECONDS)
 
 
 @asynccontextmanager

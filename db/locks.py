@@ -1,8 +1,11 @@
 """Advisory locks, held until the transaction ends.
 
 The order is the same everywhere, so nothing deadlocks: scopes from the widest down, then the cap, then
-holds by id. Work takes its scopes shared; whatever forbids work takes one exclusively. A statement that
-waited for a lock still sees the rows from before the wait, so lock in one statement and read in the next.
+holds by id, turns, and last the feed. Work takes its scopes shared; whatever forbids work takes one
+exclusively.
+
+A statement that waited for a lock still sees the rows from before the wait, so lock in one statement and
+read in the next.
 """
 
 from collections.abc import Iterable
@@ -57,3 +60,8 @@ async def take(tx: Transaction, *wanted: Lock) -> None:
         keys=[lock.key for lock in wanted],
         exclusive=[lock.exclusive for lock in wanted],
     )
+
+
+async def try_shared(tx: Transaction, wanted: Lock) -> bool:
+    """Take a lock only if it is free. Since this never waits, it may come out of order."""
+    return bool(await tx.value("SELECT pg_try_advisory_xact_lock_shared($key)", key=wanted.key))

@@ -6,12 +6,14 @@ from uuid import UUID
 
 from holdhub.db import access, inputs, paging, roles, topics, workspaces
 from holdhub.db.access import Authority
-from holdhub.db.actors import Caller
+from holdhub.db.actors import Actor, Caller
 from holdhub.db.database import Database, Transaction
 from holdhub.db.errors import NotFound
 from holdhub.db.paging import Page
 from holdhub.db.roles import Role
 from holdhub.db.workspaces import Workspace
+
+_NAME = "(SELECT name FROM actors WHERE id = person_id)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ async def grant(db: Database, caller: Caller, slug: str, role_name: str, person_
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         role = await roles.named(tx, workspace.id, role_name)
-        await seat(tx, await _known(tx, caller, workspace, person_id), [role])
+        await seat(tx, caller, await _known(tx, caller, workspace, person_id), [role])
     return role
 
 
@@ -65,7 +67,7 @@ async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         role = await roles.named(tx, workspace.id, role_name)
-        await _unseat(tx, workspace, await _known(tx, caller, workspace, person_id), [role])
+        await _unseat(tx, caller, workspace, await _known(tx, caller, workspace, person_id), [role])
     return role
 
 
@@ -73,33 +75,44 @@ async def remove(db: Database, caller: Caller, slug: str, person_id: str) -> Wor
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         person = await _known(tx, caller, workspace, person_id)
-        await _unseat(tx, workspace, person, await roles.of(tx, workspace.id))
+        await _unseat(tx, caller, workspace, person, await roles.of(tx, workspace.id))
     return workspace
 
 
-async def seat(tx: Transaction, person_id: UUID, granted: Iterable[Role]) -> None:
+async def seat(tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Role]) -> None:
     """Give a person roles. The caller has locked their workspaces and checked who is asking."""
     for role in granted:
-        await tx.run(
-            "INSERT INTO memberships VALUES ($workspace, $role, $person) ON CONFLICT DO NOTHING",
+        if name := await tx.value(
+            f"""
+            INSERT INTO memberships VALUES ($workspace, $role, $person) ON CONFLICT DO NOTHING
+            RETURNING {_NAME}
+            """,
             workspace=role.workspace_id,
             role=role.id,
             person=person_id,
-        )
+        ):
+            did = f"took the role {role.name}" if by.id == person_id else f"gave {name} the role {role.name}"
+            tx.record("role.granted", by, role.workspace_id, did, subject=person_id)
     tx.announce(topics.person(person_id))
 
 
-async def _unseat(tx: Transaction, workspace: Workspace, person_id: UUID, revoked: Iterable[Role]) -> None:
-    await tx.run(
-        """
-        DELETE FROM memberships
-        WHERE (workspace_id, person_id) = ($workspace, $person) AND role_id = ANY($roles)
-        """,
-        workspace=workspace.id,
-        person=person_id,
-        roles=[role.id for role in revoked],
-    )
-    await roles.after_narrowing(tx, workspace.id)
+async def _unseat(
+    tx: Transaction, by: Actor, workspace: Workspace, person_id: UUID, revoked: Iterable[Role]
+) -> None:
+    for role in revoked:
+        if name := await tx.value(
+            f"""
+            DELETE FROM memberships WHERE (workspace_id, role_id, person_id) = ($workspace, $role, $person)
+            RETURNING {_NAME}
+            """,
+            workspace=workspace.id,
+            role=role.id,
+            person=person_id,
+        ):
+            tx.record(
+                "role.revoked", by, workspace.id, f"took the role {role.name} from {name}", subject=person_id
+            )
+    await roles.after_narrowing(tx, by, workspace.id)
 
 
 async def _known(tx: Transaction, caller: Caller, workspace: Workspace, person_id: str) -> UUID:

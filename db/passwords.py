@@ -9,7 +9,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from holdhub.db import credentials, inputs, people, throttles
-from holdhub.db.actors import Caller
+from holdhub.db.actors import HUB, PLATFORM, Actor, Caller
 from holdhub.db.credentials import SignedIn
 from holdhub.db.database import Database, Transaction
 from holdhub.db.errors import Forbidden, InvalidInput, NotFound, TooLarge, Unauthenticated
@@ -63,7 +63,7 @@ async def change(db: Database, caller: Caller, current: str | None, new: str) ->
     async with db.transaction() as tx:
         if await credentials.keep_alive(tx, caller) and not account.password_hash:
             raise Forbidden("A token that expires cannot set a first password. Use one that lasts.")
-        await _store(tx, account, password_hash)
+        await _store(tx, caller, account, password_hash)
         await credentials.end(tx, account.id, "kind = 'COOKIE' AND id != $own", own=caller.credential_id)
 
 
@@ -74,12 +74,13 @@ async def reset(db: Database, email: str, password: str) -> None:
         raise NotFound(f"Nobody has the address {email!r}. Check it, or create them with holdhub token.")
     password_hash = await hashed(password)
     async with db.transaction() as tx:
-        await _store(tx, account, password_hash)
+        await _store(tx, HUB, account, password_hash)
         await credentials.end(tx, account.id, "kind = 'COOKIE'")
         await _PER_ACCOUNT.forget(tx, inputs.key(email))
 
 
-async def _store(tx: Transaction, account: Account, password_hash: str) -> None:
+async def _store(tx: Transaction, by: Actor, account: Account, password_hash: str) -> None:
+    tx.record("password.changed", by, PLATFORM, f"set the password of {account.email}", subject=account.id)
     await tx.run("UPDATE people SET password_hash = $hash WHERE id = $id", id=account.id, hash=password_hash)
 
 

@@ -1,11 +1,12 @@
 """Reading the queue: lists of items, and waiting on one."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
-from holdhub.db import access, holds, inputs, items, paging, topics
+from holdhub.db import access, holds, inputs, items, paging, topics, verdicts
 from holdhub.db.access import Authority
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database
@@ -54,23 +55,43 @@ async def unattended(
 
 
 async def wait_for(live: Live, caller: Caller, item_id: str, seconds: int) -> Item:
-    """The item once it is settled, or as it stands when the time is up."""
+    """The item once it is settled or its session is stopped, or as it stands when the time is up."""
     wanted = inputs.identifier(item_id, "item")
-    read = partial(items.find, live.db, caller, wanted)
-    return await live.until(caller, _topics(caller, wanted), read, lambda item: not item.open, seconds)
+    if seconds == 0:
+        return await items.find(live.db, caller, wanted)
+    read = partial(_look, live.db, caller, wanted)
+    return (await live.until(caller, _topics(caller, wanted), read, _Sight.ends_the_wait, seconds)).item
 
 
-def follow(live: Live, caller: Caller, item_id: str) -> AsyncGenerator[Item, None]:
-    """The item now and after each change, until it is settled."""
+async def follow(live: Live, caller: Caller, item_id: str) -> AsyncGenerator[Item, None]:
+    """The item now and after each change, pauses and stops included, until it is settled."""
     wanted = inputs.identifier(item_id, "item")
-    read = partial(items.find, live.db, caller, wanted)
-    return live.follow(_topics(caller, wanted), read, last=lambda item: not item.open)
+    read = partial(_look, live.db, caller, wanted)
+    async with aclosing(
+        live.follow(_topics(caller, wanted), read, lambda sight: not sight.item.open)
+    ) as sights:
+        async for sight in sights:
+            yield sight.item
+
+
+@dataclass(frozen=True, slots=True)
+class _Sight:
+    item: Item
+    imposed: verdicts.Verdict | None  # Not looked up once the item is settled.
+
+    def ends_the_wait(self) -> bool:
+        return self.imposed is None or self.imposed.kind is verdicts.Kind.STOPPED
+
+
+async def _look(db: Database, caller: Caller, item_id: UUID) -> _Sight:
+    item = await items.find(db, caller, item_id)
+    return _Sight(item, await verdicts.at(db, caller, item.place, holds.IMPOSED) if item.open else None)
 
 
 def _topics(caller: Caller, item_id: UUID) -> list[str]:
     if caller.agent_workspace:
-        return [topics.item(item_id), topics.workspace(caller.agent_workspace)]
-    return [topics.item(item_id), topics.ANY_WORKSPACE, topics.person(caller.id)]
+        return [topics.item(item_id), topics.workspace(caller.agent_workspace), topics.agent(caller.id)]
+    return [topics.item(item_id), topics.ANY_WORKSPACE, topics.ANY_AGENT, topics.person(caller.id)]
 
 
 @dataclass(frozen=True, slots=True)

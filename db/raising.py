@@ -1,29 +1,46 @@
 """Raising items."""
 
+from collections.abc import Sequence
 from uuid import UUID, uuid4
 
-from holdhub.db import caps, credentials, holds, items, locks, roles, topics
+from holdhub.db import caps, holds, items, locks, places, roles, topics, verdicts
 from holdhub.db.actors import Caller
 from holdhub.db.caps import Caps
 from holdhub.db.database import Database, Transaction
 from holdhub.db.drafts import Draft
 from holdhub.db.errors import Conflict
 from holdhub.db.items import Item
+from holdhub.db.journal import Audience
+from holdhub.db.places import Place
 from holdhub.db.roles import Role
 
 
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
-    workspace_id = caller.as_agent("raise items")
-    session = draft.session or str(uuid4())
+    place = places.of(caller, "raise items", draft.session or str(uuid4()))
     async with db.transaction() as tx:
-        # The cap's lock also lines up raises that share an idempotency key.
-        await locks.take(tx, *locks.scope(workspace_id, caller.id, session), locks.cap(workspace_id))
-        item_id = await _raised_before(tx, caller, draft)
-        if item_id is None:
-            targets = roles.pick(await _roles_for(tx, caller), draft.roles)
-            await caps.require_room(tx, limits, workspace_id, caller.id, 1)
-            item_id = await _insert(tx, caller, workspace_id, session, draft, targets)
+        await admit(tx, caller, place)
+        (item_id,) = await raise_all(tx, caller, limits, place, [draft])
     return await items.reread(db, caller, item_id)
+
+
+async def admit(tx: Transaction, caller: Caller, place: Place) -> None:
+    """Take the locks for raising. The cap's lock also lines up requests that share an idempotency key."""
+    await verdicts.admit(tx, caller, place, locks.cap(place.workspace_id))
+
+
+async def raise_all(
+    tx: Transaction, caller: Caller, limits: Caps, place: Place, drafts: Sequence[Draft]
+) -> list[UUID]:
+    """Raise items in one session, once admitted. The caps count them together."""
+    earlier = [await _raised_before(tx, caller, draft) for draft in drafts]
+    new = [draft for draft, item_id in zip(drafts, earlier, strict=True) if item_id is None]
+    known = await roles.of(tx, place.workspace_id) if new else []
+    targets = iter([roles.pick(known, draft.roles) for draft in new])
+    await caps.require_room(tx, limits, place, len(new))
+    return [
+        item_id or await _insert(tx, caller, place, draft, next(targets))
+        for draft, item_id in zip(drafts, earlier, strict=True)
+    ]
 
 
 async def _raised_before(tx: Transaction, caller: Caller, draft: Draft) -> UUID | None:
@@ -39,30 +56,15 @@ async def _raised_before(tx: Transaction, caller: Caller, draft: Draft) -> UUID 
     return row["id"] if row else None
 
 
-async def _roles_for(tx: Transaction, caller: Caller) -> list[Role]:
-    """The roles that the agent may address, unless it was revoked while this request waited."""
-    row = await tx.row(
-        f"""
-        SELECT {roles.roles_json("workspace_id = agent.workspace_id")}
-        FROM agents AS agent WHERE id = $agent AND revoked_at IS NULL
-        """,
-        agent=caller.id,
-    )
-    if row is None:
-        raise credentials.ended()
-    return roles.roles_from(row[0])
-
-
-async def _insert(
-    tx: Transaction, caller: Caller, workspace_id: UUID, session: str, draft: Draft, targets: list[Role]
-) -> UUID:
-    item_id = uuid4()
+async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, targets: list[Role]) -> UUID:
+    workspace_id, item_id = place.workspace_id, uuid4()
     await tx.run(
         """
         WITH hold AS (
             INSERT INTO holds (workspace_id, id, scope, strength, agent_id, session, for_item,
-                               reason, held_by)
-            VALUES ($workspace, $hold, 'SESSION', 'SUSPENDED', $agent, $session, true, $reason, $agent)
+                               reason, held_by, expires_at)
+            VALUES ($workspace, $hold, 'SESSION', 'SUSPENDED', $agent, $session, true,
+                    $reason, $agent, clock_timestamp() + make_interval(secs => $seconds))
         ), item AS (
             INSERT INTO items (workspace_id, id, hold_id, agent_id, kind, priority, title, body, tool,
                                arguments, metadata, options, idempotency_key, fingerprint)
@@ -75,7 +77,8 @@ async def _insert(
         hold=uuid4(),
         item=item_id,
         agent=caller.id,
-        session=session,
+        session=place.session,
+        seconds=draft.expires_in_seconds,
         reason=holds.WAITING,
         kind=draft.kind,
         priority=draft.priority,
@@ -89,5 +92,9 @@ async def _insert(
         fingerprint=draft.fingerprint() if draft.idempotency_key else None,
         roles=[role.id for role in targets],
     )
-    tx.announce(topics.queue(workspace_id), within=workspace_id)
+    did = f"asked: {draft.title}"
+    tx.record("item.raised", caller, workspace_id, did, Audience.ITEM, subject=caller.id, item=item_id)
+    tx.announce(topics.queue(workspace_id), place.topics[-1])
+    if draft.expires_in_seconds:
+        tx.announce(topics.deadline(draft.expires_in_seconds))
     return item_id

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from holdhub.db import access, inputs, topics, workspaces
 from holdhub.db.access import Authority
-from holdhub.db.actors import HUB, PLATFORM, Caller
+from holdhub.db.actors import HUB, PLATFORM, Actor, Caller
 from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.errors import Conflict, InvalidInput, TooLarge
 from holdhub.db.workspaces import Workspace
@@ -65,9 +65,12 @@ def pick(roles: Sequence[Role], wanted: Sequence[str] | None) -> list[Role]:
     by_key = {inputs.key(role.name): role for role in roles}
     for key in wanted:
         if key not in by_key:
-            real = ", ".join(role.name for role in roles)
-            raise InvalidInput(f"There is no role {key!r} in this workspace. Its roles are: {real}.")
+            raise InvalidInput(f"There is no role {key!r} in this workspace. Its roles are: {listed(roles)}.")
     return [by_key[key] for key in wanted]
+
+
+def listed(roles: Iterable[Role]) -> str:
+    return ", ".join(role.name for role in roles)
 
 
 async def named(db: Queries, workspace_id: UUID, name: str) -> Role:
@@ -94,6 +97,7 @@ async def create(
         workspace = await workspaces.managed(tx, caller, slug)
         role = Role(uuid4(), workspace.id, inputs.name(name, "name"), _ordered(authorities), is_default=False)
         await _save(tx, role)
+        tx.record("role.created", caller, workspace.id, f"made the role {_described(role)}")
     return role
 
 
@@ -107,13 +111,16 @@ async def update(
 ) -> Role:
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
-        role = await named(tx, workspace.id, role_name)
+        role = before = await named(tx, workspace.id, role_name)
         if name is not None:
             role = replace(role, name=inputs.name(name, "name"))
         if authorities is not None:
             role = replace(role, authorities=_ordered(authorities))
         await _save(tx, role)
-        await after_narrowing(tx, workspace.id)
+        if role != before:
+            did = f"changed the role {_described(before)} to {_described(role)}"
+            tx.record("role.updated", caller, workspace.id, did)
+        await after_narrowing(tx, caller, workspace.id)
     return role
 
 
@@ -123,6 +130,7 @@ async def make_default(db: Database, caller: Caller, slug: str, role_name: str) 
         role = replace(await named(tx, workspace.id, role_name), is_default=True)
         await tx.run("UPDATE roles SET is_default = false WHERE workspace_id = $id", id=workspace.id)
         await _save(tx, role)
+        tx.record("role.updated", caller, workspace.id, f"made {role.name} the default role")
     return role
 
 
@@ -148,6 +156,7 @@ async def delete(db: Database, caller: Caller, slug: str, role_name: str) -> Wor
             workspace=workspace.id,
             role=role.id,
         )
+        tx.record("role.deleted", caller, workspace.id, f"deleted the role {role.name}")
     return workspace
 
 
@@ -158,20 +167,24 @@ _USES = {
 }
 
 
-async def after_narrowing(tx: Transaction, workspace_id: UUID) -> None:
+async def after_narrowing(tx: Transaction, by: Actor, workspace_id: UUID) -> None:
     """Follow up a change that may have taken authority from someone."""
     if workspace_id == PLATFORM and not await access.any_operator(tx):
         raise Conflict("That would remove the last operator. Make someone else an operator first.")
     stands = access.has(Authority.WORKSPACES_MANAGE, "invitation.created_by", "invitation.workspace_id")
-    await tx.run(
+    for place in await tx.column(
         f"""
         DELETE FROM invitations AS invitation
         WHERE $workspace::uuid IN (workspace_id, $platform) AND created_by != $hub AND NOT {stands}
+        RETURNING workspace_id
         """,
         workspace=workspace_id,
         platform=PLATFORM,
         hub=HUB.id,
-    )
+    ):
+        tx.record(
+            "invitation.revoked", by, place, "ended an invitation, since its issuer no longer manages here"
+        )
     tx.announce(topics.workspace(workspace_id))
 
 
@@ -195,6 +208,10 @@ async def _save(tx: Transaction, role: Role) -> None:
         authorities=role.authorities,
         is_default=role.is_default,
     )
+
+
+def _described(role: Role) -> str:
+    return f"{role.name} ({', '.join(role.authorities) or 'no authorities'})"
 
 
 def _ordered(authorities: Iterable[Authority]) -> tuple[Authority, ...]:

@@ -8,12 +8,15 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
+    BigInteger,
     Boolean,
     CheckConstraint,
     Column,
+    Computed,
     DateTime,
     ForeignKey,
     ForeignKeyConstraint,
+    Identity,
     Index,
     Integer,
     LargeBinary,
@@ -63,6 +66,10 @@ def _time(name: str) -> Column[Any]:
 
 def _stamp(name: str) -> Column[Any]:
     return _required(name, DateTime(timezone=True), server_default=text("clock_timestamp()"))
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, postgresql_where=text(where))
 
 
 def _one_of(column: str, *values: str) -> CheckConstraint:
@@ -129,7 +136,7 @@ Table(
     _required("authorities", ARRAY(Text)),
     _required("is_default", Boolean),
     UniqueConstraint("workspace_id", "name_key"),
-    Index("roles_one_default", "workspace_id", unique=True, postgresql_where=text("is_default")),
+    _partial("roles_one_default", "workspace_id", where="is_default", unique=True),
 )
 
 Table(
@@ -173,9 +180,7 @@ Table(
     _stamp("created_at"),
     _time("revoked_at"),
     UniqueConstraint("id"),
-    Index(
-        "agents_name", "workspace_id", "name_key", unique=True, postgresql_where=text("revoked_at IS NULL")
-    ),
+    _partial("agents_name", "workspace_id", "name_key", where="revoked_at IS NULL", unique=True),
 )
 
 # A hold on the whole platform is filed under the workspace `platform`.
@@ -195,6 +200,20 @@ Table(
     _time("released_at"),
     Column("released_by", Uuid, ForeignKey("actors.id")),
     Column("release_text", Text),
+    _time("expires_at"),
+    # One key for the four scopes, so that a verdict is one look in one index. See `places.Place`.
+    _required(
+        "covers",
+        Text,
+        Computed(
+            "CASE scope WHEN 'PLATFORM' THEN '' WHEN 'WORKSPACE' THEN workspace_id::text"
+            " WHEN 'AGENT' THEN agent_id::text ELSE agent_id::text || '/' || session END"
+        ),
+    ),
+    UniqueConstraint("id"),
+    _partial("holds_covering", "covers", where="released_at IS NULL"),
+    _partial("holds_imposed", "workspace_id", where="NOT for_item AND released_at IS NULL"),
+    _partial("holds_expiring", "expires_at", where="expires_at IS NOT NULL AND released_at IS NULL"),
     ForeignKeyConstraint(["workspace_id"], ["workspaces.id"]),
     _in_workspace("agent_id", "agents"),
     _one_of("scope", "PLATFORM", "WORKSPACE", "AGENT", "SESSION"),
@@ -203,18 +222,11 @@ Table(
     CheckConstraint("(session IS NOT NULL) = (scope = 'SESSION')", name="session"),
     CheckConstraint("(released_at IS NULL) = (released_by IS NULL)", name="release"),
     CheckConstraint("NOT for_item OR (scope = 'SESSION' AND strength = 'SUSPENDED')", name="item"),
-    Index(
-        "holds_open_items",
-        "workspace_id",
-        "agent_id",
-        "session",
-        postgresql_where=text("for_item AND released_at IS NULL"),
+    _partial(
+        "holds_open_items", "workspace_id", "agent_id", "session", where="for_item AND released_at IS NULL"
     ),
-    Index(
-        "holds_settled_items",
-        "workspace_id",
-        "released_at",
-        postgresql_where=text("for_item AND released_at IS NOT NULL"),
+    _partial(
+        "holds_settled_items", "workspace_id", "released_at", where="for_item AND released_at IS NOT NULL"
     ),
 )
 
@@ -241,12 +253,8 @@ Table(
     _in_workspace("hold_id", "holds"),
     _in_workspace("agent_id", "agents"),
     _one_of("kind", "APPROVAL", "QUESTION"),
-    Index(
-        "items_idempotency",
-        "agent_id",
-        "idempotency_key",
-        unique=True,
-        postgresql_where=text("idempotency_key IS NOT NULL"),
+    _partial(
+        "items_idempotency", "agent_id", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True
     ),
 )
 
@@ -270,4 +278,100 @@ Table(
     Column("option", Text),
     _in_workspace("item_id", "items"),
     _one_of("outcome", "APPROVED", "DENIED", "REPLIED"),
+)
+
+# What became of an approval. With no row it is unspent; the primary key lets it be spent or revoked once.
+Table(
+    "grants",
+    metadata,
+    _key("workspace_id"),
+    _key("item_id"),
+    _time("redeemed_at"),
+    Column("attempt", Text),
+    _time("revoked_at"),
+    Column("revoked_by", Uuid, ForeignKey("actors.id")),
+    _time("reported_at"),
+    Column("succeeded", Boolean),
+    Column("text", Text),  # Why it was revoked, or how the run went.
+    ForeignKeyConstraint(["workspace_id", "item_id"], ["answers.workspace_id", "answers.item_id"]),
+    CheckConstraint("(redeemed_at IS NULL) != (revoked_at IS NULL)", name="spent_or_revoked"),
+    CheckConstraint("reported_at IS NULL OR redeemed_at IS NOT NULL", name="report"),
+)
+
+_UNLEASED = "finished_at IS NULL AND lease_ends_at IS NULL AND blocked_by IS NULL"
+
+Table(
+    "turns",
+    metadata,
+    _key("workspace_id"),
+    _key("id"),
+    _required("agent_id", Uuid),
+    _required("session", Text),
+    _required("queue", Text),
+    _required("serial_key", Text),
+    _required("state", LargeBinary),
+    _required("item_ids", ARRAY(Uuid)),
+    _stamp("parked_at"),
+    _required("attempt", Integer),
+    # Only a note, which keeps claims from looking at this turn. The verdict decides.
+    Column("blocked_by", Uuid),
+    Column("lease_hash", LargeBinary),
+    _time("lease_ends_at"),
+    _time("finished_at"),
+    Column("error", Text),
+    _in_workspace("agent_id", "agents"),
+    UniqueConstraint("id"),
+    _in_workspace("blocked_by", "holds"),
+    CheckConstraint("finished_at IS NULL OR lease_ends_at IS NULL", name="lease"),
+    _partial("turns_running", "agent_id", "serial_key", where="lease_ends_at IS NOT NULL", unique=True),
+    _partial("turns_lease", "lease_hash", where="lease_hash IS NOT NULL", unique=True),
+    _partial("turns_lapsing", "lease_ends_at", where="lease_ends_at IS NOT NULL"),
+    _partial("turns_blocked", "blocked_by", where="blocked_by IS NOT NULL"),
+    _partial("turns_unfinished", "agent_id", "parked_at", "id", where="finished_at IS NULL"),
+    _partial("turns_ready", "agent_id", "queue", "parked_at", where=_UNLEASED),
+    _partial("turns_ready_by_key", "agent_id", "serial_key", "parked_at", where=_UNLEASED),
+    _partial("turns_ready_by_session", "agent_id", "session", where=_UNLEASED),
+)
+
+# Each use of parkTurn that had an idempotency key.
+Table(
+    "parkings",
+    metadata,
+    _key("workspace_id"),
+    _key("agent_id"),
+    Column("idempotency_key", Text, primary_key=True),
+    _required("fingerprint", LargeBinary),
+    _required("turn_id", Uuid, index=True),
+    _in_workspace("turn_id", "turns", ondelete="CASCADE"),
+)
+
+# Events about the whole platform, or about a person's credentials, are filed under `platform`.
+Table(
+    "events",
+    metadata,
+    _workspace(),
+    _key("id"),
+    _required("position", BigInteger, Identity(always=True), unique=True),
+    _required("kind", Text),
+    _actor("actor_id"),
+    _stamp("at"),
+    _required("summary", Text),
+    Column("body", Text),
+    _required("audience", Text),
+    Column("subject_id", Uuid, ForeignKey("actors.id")),
+    Column("item_id", Uuid),
+    Column("role_ids", ARRAY(Uuid)),
+    _in_workspace("item_id", "items"),
+    _one_of("audience", "ITEM", "ROLES", "MANAGERS", "MEMBERS", "WORKSPACE", "EVERYONE"),
+    Index(None, "workspace_id", "position"),
+    Index(None, "subject_id", "position"),
+    _partial("events_of_item", "item_id", where="item_id IS NOT NULL"),
+    _partial("events_for_all", "position", where="audience IN ('WORKSPACE', 'EVERYONE')"),
+)
+
+Table(
+    "read_marks",
+    metadata,
+    Column("reader_id", Uuid, ForeignKey("actors.id"), primary_key=True),
+    _required("position", BigInteger),
 )

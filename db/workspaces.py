@@ -9,6 +9,7 @@ from holdhub.db.access import Authority
 from holdhub.db.actors import HUB, PLATFORM, Caller
 from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.errors import Conflict, InvalidInput, NotFound
+from holdhub.db.journal import Audience
 
 MAIN = "main"
 
@@ -70,6 +71,8 @@ async def create(db: Database, caller: Caller, slug: str, name: str) -> Workspac
             role=admin,
             person=caller.id,
         )
+        did = f"created the workspace {workspace.name}"
+        tx.record("workspace.created", caller, workspace.id, did, Audience.MEMBERS, subject=caller.id)
         tx.announce(topics.person(caller.id))
     return workspace
 
@@ -79,6 +82,8 @@ async def rename(db: Database, caller: Caller, slug: str, name: str) -> Workspac
     async with db.transaction() as tx:
         workspace = await managed(tx, caller, slug)
         await tx.run("UPDATE workspaces SET name = $name WHERE id = $id", id=workspace.id, name=name)
+        did = f"renamed the workspace {workspace.name} to {name}"
+        tx.record("workspace.renamed", caller, workspace.id, did, Audience.MEMBERS)
         tx.announce(topics.workspace(workspace.id))
     return Workspace(workspace.id, workspace.slug, name)
 

@@ -57,5 +57,5 @@ class Mutation:
 
     @field(Actor | None)
     async def revoke_agent(self, info: Info, agent_id: strawberry.ID) -> actors.Actor:
-        """Ends an agent for good, dismisses its open items and frees its name. For managers."""
+        """Ends an agent for good, with its open items and turns, and frees its name. For managers."""
         return await agents.revoke(info.context.db, info.context.caller, agent_id)

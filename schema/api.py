@@ -10,12 +10,16 @@ from holdhub.schema import (
     agents,
     answers,
     badges,
+    feed,
+    grants,
+    holds,
     invitations,
     members,
     people,
     queue,
     raising,
     roles,
+    turns,
     workspaces,
 )
 from holdhub.schema.declare import object_type
@@ -23,7 +27,16 @@ from holdhub.schema.scalars import SCALARS
 
 
 @object_type
-class Query(people.Query, queue.Query, badges.Query, workspaces.Query, invitations.Query):
+class Query(
+    people.Query,
+    queue.Query,
+    badges.Query,
+    holds.Query,
+    turns.Query,
+    feed.Query,
+    workspaces.Query,
+    invitations.Query,
+):
     """Reads. None changes anything."""
 
 
@@ -31,6 +44,10 @@ class Query(people.Query, queue.Query, badges.Query, workspaces.Query, invitatio
 class Mutation(
     raising.Mutation,
     answers.Mutation,
+    grants.Mutation,
+    holds.Mutation,
+    turns.Mutation,
+    feed.Mutation,
     people.Mutation,
     invitations.Mutation,
     workspaces.Mutation,
@@ -42,7 +59,7 @@ class Mutation(
 
 
 @object_type
-class Subscription(badges.Subscription, queue.Subscription):
+class Subscription(badges.Subscription, queue.Subscription, holds.Subscription, feed.Subscription):
     """Live reads, over a websocket."""
 
 

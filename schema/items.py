@@ -5,13 +5,13 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import items
+from holdhub.db import items, verdicts
 from holdhub.db.items import Item, Kind, Outcome, Priority
 from holdhub.schema import links
 from holdhub.schema.actors import Actor
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, later, object_type
-from holdhub.schema.holds import Hold
+from holdhub.schema.holds import Hold, Verdict
 from holdhub.schema.paging import Connection
 from holdhub.schema.roles import Role
 from holdhub.schema.scalars import JSON
@@ -42,6 +42,15 @@ class Answer:
 
 
 @object_type
+class RunResult:
+    """How an approved run went, in its agent's words."""
+
+    succeeded: bool = about("Whether it worked.")
+    text: str | None = about("The details.")
+    at: datetime = about("When it was reported.")
+
+
+@object_type
 class ActionItem:
     """An approval or a question that an agent put to a role."""
 
@@ -63,6 +72,17 @@ class ActionItem:
     open: bool = about("Whether the hold is still held.")
     can_answer: bool = about("Whether it is open and the caller may answer it.")
     answer: Answer | None = about("Null while it is open.")
+    redeemed_at: datetime | None = about("When the agent spent the approval, just before running.")
+    result: RunResult | None = about("How the run went, once the agent has said.")
+    revoked_at: datetime | None = about("When the approval was taken back. The outcome stays APPROVED.")
+    revoked_by: Actor | None = about("Who took it back.")
+    revoke_text: str | None = about("Why they did.")
+
+    @field(Verdict)
+    @staticmethod
+    async def verdict(item: Parent[Item], info: Info) -> verdicts.Verdict:
+        """The verdict for the item's session, now."""
+        return await info.context.batched(verdicts.at_each, item.place)
 
     @field()
     @staticmethod

@@ -45,8 +45,8 @@ class Query:
 
     @field(ActionItem)
     async def action_item(self, info: Info, id: strawberry.ID, wait_seconds: int = 0) -> Item:
-        """One item. With `waitSeconds` (at most 60) it returns as soon as the item is settled, or else as
-        it stands when the time is up."""
+        """One item. With `waitSeconds` (at most 60) it returns as soon as the item is settled or its
+        session is stopped, or else as it stands when the time is up."""
         return await queue.wait_for(info.context.hub.live, info.context.caller, id, wait_seconds)
 
 

@@ -25,6 +25,7 @@ class RaiseInput:
         "Makes a retry safe: the same key and content return the same item.", default=None
     )
     metadata: JSON | None = about("The agent's own data. Those who are asked can read it.", default=None)
+    expires_in_seconds: int | None = about("Left out: the item waits for ever.", default=None)
 
     def draft(self) -> drafts.Draft:
         fields = dict(vars(self))

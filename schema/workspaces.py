@@ -3,7 +3,7 @@
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import access, agents, invitations, members, queue, roles, workspaces
+from holdhub.db import access, agents, holds, invitations, members, pauses, queue, roles, workspaces
 from holdhub.db.access import Authority
 from holdhub.db.items import Item
 from holdhub.db.paging import Page
@@ -11,6 +11,7 @@ from holdhub.schema import badges
 from holdhub.schema.agents import AgentConnection
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, object_type
+from holdhub.schema.holds import Hold
 from holdhub.schema.invitations import PendingInvitation
 from holdhub.schema.items import ActionItemConnection
 from holdhub.schema.members import MemberConnection
@@ -67,6 +68,12 @@ class Workspace:
     ) -> Page[Item]:
         """Open items that nobody can answer today. For managers."""
         return await info.context.listed(queue.unattended, here.id, first, after)
+
+    @field(list[Hold])
+    @staticmethod
+    async def holds(here: Here, info: Info) -> list[holds.Hold]:
+        """The pauses and stops in force here, the platform's included, strongest first."""
+        return await info.context.read(pauses.in_force, here.id)
 
     @field(MemberConnection)
     @staticmethod

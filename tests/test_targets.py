@@ -17,7 +17,7 @@ async def test_joining_shows_an_old_item_and_leaving_removes_it_with_no_queue_ro
     empty = await team.hub.rows()
     item = await agent.ask()
     before = await team.hub.rows()
-    queue_tables = [table for table in before if len(before[table]) > len(empty[table])]
+    queue_tables = {table for table in before if len(before[table]) > len(empty[table])} - {"events"}
     assert queue_tables
 
     async def queue_is_untouched():
