@@ -333,14 +333,21 @@ async def test_administration_is_told_to_managers_and_its_subject(team, approver
     assert await told(quiet) == {"manager": both, "operator": both, "approver": ["role.granted"]}
 
 
-async def test_someone_who_was_removed_can_still_read_their_feed(team, approver):
+@pytest.mark.parametrize("field", ["name", "roles { name }", "holds { reason }"])
+async def test_old_events_show_a_removed_person_nothing_new_of_the_workspace(team, approver, field):
     feed = await Feed.from_now(approver)
-
     await team.manage("removeMember", personId=approver.id)
-
-    assert {event["kind"] for event in await feed.news()} <= {"role.revoked"}
     await team.manage("renameWorkspace", name="Secret plans")
-    assert "Secret plans" not in str(await page(approver, "summary workspace { name }", newestFirst=True))
+    await team.role("secret role")
+    pause = {"scope": "WORKSPACE", "strength": "SUSPENDED", "reason": "Secret reason", "workspace": team.slug}
+    await team.hub.operator.call("takeHold", input=pause)
+
+    response = await approver.post(
+        f"{{ events(newestFirst: true) {{ nodes {{ workspace {{ {field} }} }} }} }}"
+    )
+
+    assert "secret" not in response.text.lower()
+    assert await feed.kinds() == ["role.revoked"]
 
 
 async def test_credentials_are_told_to_operators_and_their_owner(approver, quiet):

@@ -70,7 +70,8 @@ async def test_state_may_fill_its_limit_and_no_more(agent):
 
 
 async def test_a_turns_items_take_its_session_and_keep_their_order(agent, approver):
-    items = [{"title": "Low", "priority": "LOW"}, {"title": "Urgent", "priority": "URGENT"}, {"title": "Mid"}]
+    items = [{"title": "Low", "priority": "LOW"}, {"title": "Urgent", "priority": "URGENT"}]
+    items.append({"title": "Mid", "session": "another"})
 
     turn = await park(agent, "order-17", items=items)
 
@@ -84,13 +85,12 @@ async def test_a_turns_items_take_its_session_and_keep_their_order(agent, approv
     [
         ({"items": [{"title": "Fine"}, {"title": "Lost", "roles": ["nobody"]}]}, "invalid_input", "approver"),
         ({"items": [{"title": "Fine"}, {"title": " "}]}, "invalid_input", "title"),
-        ({"items": [{"title": "Fine", "session": "another"}]}, "invalid_input", "session"),
         ({"items": [{"title": "Fine"}] * 101}, "too_large", "100"),
         ({"session": " "}, "invalid_input", "session"),
         ({"serialKey": "a\0b"}, "invalid_input", "serialKey"),
         ({"queue": "a\0b"}, "invalid_input", "queue"),
     ],
-    ids=["role", "title", "item's session", "101 items", "session", "serialKey", "queue"],
+    ids=["role", "title", "101 items", "session", "serialKey", "queue"],
 )
 async def test_a_refused_park_leaves_nothing(agent, manager, fields, code, saying):
     with refused(code, saying):
