@@ -56,6 +56,8 @@ MALFORMED = {
     "subscription": b'{"query": "subscription { badgeChanged { count } }"}',
     "missing variable": json.dumps({"query": RAISE}).encode(),
     "wrong variable": json.dumps({"query": RAISE, "variables": {"input": {"title": 1}}}).encode(),
+    "the same key twice": raising('{"amount": 1, "amount": 1000}'),
+    "the same key twice, nested and escaped": raising('[{"a": 1, "\\u0061": 2}]'),
     "NaN": raising("NaN"),
     "infinity": raising('{"amount": -Infinity}'),
 }
@@ -108,6 +110,24 @@ async def test_a_request_over_10_mb_is_a_413(agent, declared):
 
     response = await agent.http.post("/graphql", content=body if declared else chunks(), headers=JSON)
     assert (response.status_code, code_of(response)) == (413, "too_large")
+
+
+@pytest.mark.parametrize(
+    ("part", "most", "too_much"),
+    [("query", 4000, 4100), ("variables", 65_000, 66_000)],
+    ids=["query", "body"],
+)
+async def test_a_stranger_may_send_only_a_small_request(hub, manager, team, part, most, too_much):
+    invitation = await manager.call("createInvitation", "code", workspace=team.slug, roles=["approver"])
+
+    async def status(client, size):
+        padding = {"query": "", "variables": "", part: " " * size}
+        query = document("invitation", "", ["code"]) + padding["query"]
+        return (await client.post(query, **invitation, padding=padding["variables"])).status_code
+
+    assert await status(hub.client(), most) == 200
+    assert await status(hub.client(), too_much) == 401
+    assert await status(manager, too_much) == 200
 
 
 @pytest.mark.parametrize(
@@ -219,6 +239,9 @@ async def test_a_bad_id_is_refused_wherever_one_is_taken(team, manager, id):
             manager.call("rotateAgentToken", agentId=id),
             manager.call("revokeAgent", agentId=id),
             manager.call("revokeToken", id=id),
+            manager.call("revokeApproval", itemId=id),
+            manager.hold("AGENT", agentId=id),
+            manager.release(id),
             manager.call("revokeInvitation", id=id),
             team.manage("grantRole", role="admin", personId=id),
             team.manage("removeMember", personId=id),
