@@ -30,16 +30,12 @@ def call(token: str, query: str, **variables: object) -> Any:
 
 
 def refund(agent: str) -> None:
-    """The agent's side: ask, then wait for as long as it takes."""
+    """The agent's side: ask, wait for as long as it takes, and spend the approval."""
+    action = {"tool": "refund", "arguments": {"cents": 4900}}
     item = call(
         agent,
         "mutation($input: RaiseInput!) { raiseActionItem(input: $input) { id answer { outcome } } }",
-        input={
-            "title": "Refund order 1042?",
-            "roles": ["admin"],
-            "tool": "refund",
-            "arguments": {"cents": 4900},
-        },
+        input={"title": "Refund order 1042?", "roles": ["admin"], **action},
     )
     print("agent:  asked, and waiting")
     while item["answer"] is None:
@@ -48,6 +44,13 @@ def refund(agent: str) -> None:
         )
         item = call(agent, wait, id=item["id"])
     print(f"agent:  {item['answer']['outcome']} by {item['answer']['by']['name']}")
+
+    # APPROVED alone is not leave to run: since then, someone may have revoked it or paused the agent.
+    redeem = """mutation($id: ID!, $tool: String, $arguments: JSON) {
+      redeemApproval(itemId: $id, tool: $tool, arguments: $arguments) { id }
+    }"""
+    call(agent, redeem, id=item["id"], **action)
+    print("agent:  redeemed the approval, and refunding")
 
 
 slug = f"example-{secrets.token_hex(3)}"
