@@ -16,7 +16,7 @@ from bench.rounds import Result, compare
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 100), help="For each side.")
 @click.option("--write", is_flag=True, help=f"Also replace the table in docs/{report.PAGE.name}.")
 def main(names: tuple[str, ...], rounds: int, write: bool) -> None:
-    """Run the hub beside the floor and print a table. The exit status is 1 if a target is missed."""
+    """Run the hub beside each baseline and print a table. The exit status is 1 if a target is missed."""
     if write and names:
         raise click.UsageError("--write replaces the whole table, so it runs every measure. Name none.")
     load = os.getloadavg()[0]

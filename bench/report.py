@@ -13,7 +13,7 @@ from holdhub.app import startup
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 _START, _END = "<!-- results -->", "<!-- /results -->"
-_COLUMNS = ["Measure", "Hub", "Floor", "Ratio (range)", "Target", "Met", "Client CPU (hub, floor)"]
+_COLUMNS = ["Measure", "Hub", "Baseline", "Ratio (range)", "Target", "Met", "Client CPU (hub, baseline)"]
 
 
 def table(results: list[Result]) -> str:

@@ -3,10 +3,11 @@
 import os
 import re
 import resource
+import secrets
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from holdhub.app.embedded import signals
 from holdhub.db import database
 
 _OPEN_FILES = 8192
+_SERVE = ("holdhub.app", "serve", "--port", "0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,16 @@ class Stage:
         async with database.connect(self.database_url) as db:
             await db.run("ANALYZE")
 
+    @asynccontextmanager
+    async def another_hub(self, **settings: str) -> AsyncIterator[tuple[str, Server]]:
+        """The URL of a new database and a hub on it, for data that must not weigh on anything else."""
+        name = f"bench_{secrets.token_hex(4)}"
+        url = self.database_url.replace("/postgres?", f"/{name}?", 1)
+        async with database.connect(self.database_url) as db:
+            await db.run(f"CREATE DATABASE {name}")
+        with _server(url, *_SERVE, **settings) as hub:
+            yield url, hub
+
 
 @contextmanager
 def running() -> Iterator[Stage]:
@@ -47,19 +59,19 @@ def running() -> Iterator[Stage]:
         signals.unwinding(),
         TemporaryDirectory(prefix="holdhub-bench-") as folder,
         embedded.running(Path(folder)) as url,
-        _server(url, "holdhub.app", "serve", "--port", "0") as hub,
+        _server(url, *_SERVE) as hub,
         _server(url, "bench.floor") as floor,
     ):
         yield Stage(url, hub, floor)
 
 
 @contextmanager
-def _server(database_url: str, module: str, *arguments: str) -> Iterator[Server]:
+def _server(database_url: str, module: str, *arguments: str, **settings: str) -> Iterator[Server]:
     # Every other setting keeps its default, whatever the shell has.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
     with subprocess.Popen(
         [sys.executable, "-m", module, *arguments],
-        env=environment | {"HUB_DATABASE_URL": database_url},
+        env=environment | settings | {"HUB_DATABASE_URL": database_url},
         stdout=subprocess.PIPE,
         text=True,
     ) as process:

@@ -64,7 +64,7 @@ class HubTeam:
                 approver = await roles.named(tx, workspace.id, "approver")
                 for token in self._people:
                     person = await credentials.authenticate(tx, Kind.TOKEN, token)
-                    await members.seat(tx, person.id, [approver])
+                    await members.seat(tx, caller, person.id, [approver])
         create = """
             mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }
         """
@@ -96,6 +96,15 @@ class HubTeam:
         await self.call(
             self._people[0], "mutation($ids: [ID!]!) { dismiss(itemIds: $ids) { count } }", ids=item_ids
         )
+
+    async def as_agent(self, query: str, **variables: object) -> Any:
+        return await self.call(self._agents[0], query, **variables)
+
+    async def park(self, session: str, *, asking: bool) -> Any:
+        """Return a new turn of the first agent. One that is not asking is ready at once."""
+        query = "mutation($input: ParkInput!) { parkTurn(input: $input) { id items { id } } }"
+        turn = {"session": session, "state": '{"step": 3}', "items": [_ITEM] if asking else []}
+        return await self.as_agent(query, input=turn)
 
     async def watch(self, person: int) -> Socket:
         socket = await Socket.open(self._port, "/graphql")

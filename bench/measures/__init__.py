@@ -1,5 +1,11 @@
 """One file a measure, in the order of the table."""
 
-from bench.measures import answers, badges, raises
+from bench.measures import answers, badges, claims, raises, verdicts
 
-MEASURES = {"raises": raises.MEASURE, "answers": answers.MEASURE, "badges": badges.MEASURE}
+MEASURES = {
+    "raises": raises.MEASURE,
+    "answers": answers.MEASURE,
+    "badges": badges.MEASURE,
+    "verdicts": verdicts.MEASURE,
+    "claims": claims.MEASURE,
+}
