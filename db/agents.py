@@ -10,6 +10,7 @@ from holdhub.db.access import Authority
 from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
 from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.errors import Conflict
+from holdhub.db.holds import Scope, Strength
 from holdhub.db.items import ITEMS
 from holdhub.db.paging import Page
 from holdhub.db.visibility import visible_to
@@ -128,6 +129,8 @@ async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
         await holds.release_all_of(
             tx, caller, agent.workspace_id, agent.id, why, holds.OPEN_ITEM, holds.IMPOSED
         )
+        # Releasing its holds wakes its waiting calls, which must not read that as leave to go on.
+        await holds.impose(tx, caller, agent.workspace_id, agent.id, None, Scope.AGENT, Strength.STOPPED, why)
         await turns.discard(tx, "agent_id = $agent", agent=agent.id)
         tx.record(
             "agent.revoked", caller, agent.workspace_id, f"revoked the agent {agent.name}", subject=agent.id

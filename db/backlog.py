@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from holdhub.db import access, agents, claims, holds, inputs, items, paging, topics, turns
+from holdhub.db import access, agents, claims, grants, holds, inputs, items, paging, topics, turns
 from holdhub.db.access import Authority
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database
@@ -54,7 +54,7 @@ async def page(
 
 
 async def discard(db: Database, caller: Caller, turn_id: str) -> None:
-    """Its open items are dismissed, since nothing is left to act on their answers."""
+    """Its open items are dismissed and its unspent approvals revoked, in case a worker has it."""
     wanted = inputs.identifier(turn_id, "turn")
     async with db.transaction() as tx:
         turn = await tx.row(
@@ -70,9 +70,10 @@ async def discard(db: Database, caller: Caller, turn_id: str) -> None:
         workspace_id, agent_id, session = turn
         await access.take_charge(tx, caller, Authority.WORKSPACES_MANAGE, workspace_id, agent_id, session)
         item_ids = await tx.value("SELECT item_ids FROM turns WHERE id = $id", id=wanted)
-        await holds.release(
-            tx, caller, workspace_id, await items.lock_holds(tx, item_ids), "Its turn was discarded."
-        )
+        why = "Its turn was discarded."
+        await holds.release(tx, caller, workspace_id, await items.lock_holds(tx, item_ids), why)
+        for item in await items.select(tx, caller, "item.id = ANY($ids)", ids=item_ids):
+            await grants.take_back(tx, caller, item, why)
         if not await turns.discard(tx, "id = $id", id=wanted):
             raise Conflict("This turn has ended already. Nothing was changed.")
         tx.record(

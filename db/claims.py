@@ -11,6 +11,7 @@ from holdhub.db import credentials, inputs, locks, places, topics, turns, verdic
 from holdhub.db.actors import HUB, Actor, Caller
 from holdhub.db.database import Database, Row, Transaction
 from holdhub.db.live import Live
+from holdhub.db.locks import Lock
 from holdhub.db.places import Place
 from holdhub.db.turns import Turn
 
@@ -130,16 +131,20 @@ _OLDEST_READY = f"""
 async def _claim_now(db: Database, caller: Caller, wide: Place, queue: str, seconds: int) -> Claim | None:
     """Each candidate has a transaction of its own, so that one that is passed over is not kept locked."""
     passed: list[str] = []
+    contested: list[Lock] = []
     while True:
         try:
             async with db.transaction() as tx:
-                if (await verdicts.admit(tx, caller, wide)).holds:
+                if (await verdicts.admit(tx, caller, wide, *contested)).holds:
                     return None
                 row = await tx.row(_OLDEST_READY, agent=caller.id, queue=queue, passed=passed)
                 if row is None:
                     return None
                 place = Place(wide.workspace_id, caller.id, row["session"])
-                if await locks.try_shared(tx, place.locks[-1]) and not await _is_held(tx, place):
+                if not await locks.try_shared(tx, place.locks[-1]):
+                    contested = place.locks[-1:]  # The next round waits for it, before any turn is locked.
+                    continue
+                if not await _is_held(tx, place):
                     return await _lease(tx, place, row["id"], credentials.new_secret(), seconds, claims=1)
                 passed.append(row["session"])
                 if await turns.note_blocker(tx, place):

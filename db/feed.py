@@ -105,6 +105,7 @@ async def select(db: Queries, reader_id: UUID, tail: str, /, **parameters: objec
     rows = await db.rows(
         f"""
         SELECT event.*, workspace.slug, workspace.name, position <= {_MARK} AS read,
+               audience != '{Audience.EVERYONE}' AND {access.belongs("$caller", "workspace.id")} AS placed,
                {actor_json("event.actor_id")} AS actor, {actor_json("event.subject_id")} AS subject
         FROM events AS event JOIN workspaces AS workspace ON workspace.id = event.workspace_id WHERE {tail}
         """,
@@ -171,12 +172,11 @@ async def _newest(db: Queries) -> int:
 
 
 def _event(row: Row) -> Event:
-    everywhere = row["audience"] == Audience.EVERYONE or row["kind"].startswith(("token.", "password."))
     return Event(
         id=row["id"],
         position=row["position"],
         kind=row["kind"],
-        workspace=None if everywhere else Workspace(row["workspace_id"], row["slug"], row["name"]),
+        workspace=Workspace(row["workspace_id"], row["slug"], row["name"]) if row["placed"] else None,
         actor=actor_from(row["actor"]),
         subject=row["subject"] and actor_from(row["subject"]),
         at=row["at"],

@@ -52,10 +52,15 @@ async def revoke(db: Database, caller: Caller, item_id: str, text: str | None) -
             raise AlreadyRedeemed(
                 "This approval is spent, so it is too late to revoke it. Stop the agent instead."
             )
-        if not item.revoked_at:
-            await _insert(tx, item, "revoked_at, revoked_by, text", "$by, $text", by=caller.id, text=text)
-            item.record(tx, "item.revoked", caller, "revoked the approval of")
+        await take_back(tx, caller, item, text)
     return await items.reread(db, caller, item.id)
+
+
+async def take_back(tx: Transaction, caller: Caller, item: Item, text: str | None) -> None:
+    """Revoke the item's approval, if it has one that could still be spent. Its hold's row is locked."""
+    if item.answer and item.answer.outcome is Outcome.APPROVED and not (item.redeemed_at or item.revoked_at):
+        await _insert(tx, item, "revoked_at, revoked_by, text", "$by, $text", by=caller.id, text=text)
+        item.record(tx, "item.revoked", caller, "revoked the approval of")
 
 
 async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, text: str | None) -> Item:
@@ -101,7 +106,8 @@ def _approval(item: Item) -> Answer:
 
 
 async def _is_replay(tx: Transaction, item: Item, attempt: str | None) -> bool:
-    return bool(
+    """A reported result shows that the first response arrived, so after one there is nothing to replay."""
+    return item.result is None and bool(
         await tx.value(
             """
             SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()

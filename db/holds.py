@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from holdhub.db import topics
 from holdhub.db.actors import HUB, Actor, Caller, actor_from, actor_json
@@ -88,6 +88,41 @@ async def select(db: Queries, caller: Caller | None, tail: str, **parameters: ob
         **parameters,
     )
     return [_hold(row) for row in rows]
+
+
+async def impose(
+    tx: Transaction,
+    by: Actor,
+    workspace_id: UUID,
+    agent_id: UUID | None,
+    session: str | None,
+    scope: Scope,
+    strength: Strength,
+    reason: str,
+    seconds: int | None = None,
+) -> UUID:
+    """Write a pause or a stop. The caller has locked its scope exclusively."""
+    hold_id = uuid4()
+    await tx.run(
+        """
+        INSERT INTO holds (workspace_id, id, scope, strength, agent_id, session, for_item,
+                           reason, held_by, expires_at)
+        VALUES ($workspace, $id, $scope, $strength, $agent, $session, false,
+                $reason, $by, clock_timestamp() + make_interval(secs => $seconds))
+        """,
+        workspace=workspace_id,
+        id=hold_id,
+        scope=scope,
+        strength=strength,
+        agent=agent_id,
+        session=session,
+        reason=reason,
+        by=by.id,
+        seconds=seconds,
+    )
+    if seconds:
+        tx.announce(topics.deadline(seconds))
+    return hold_id
 
 
 async def release(

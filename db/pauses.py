@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from functools import partial
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from holdhub.db import access, agents, holds, inputs, items, topics, workspaces
 from holdhub.db.access import Authority
@@ -40,28 +40,11 @@ async def take(
     async with db.transaction() as tx:
         workspace_id, agent = await _locate(tx, caller, workspace, agent_id)
         await _take_charge(tx, caller, workspace_id, agent, session)
-        hold_id = uuid4()
-        await tx.run(
-            """
-            INSERT INTO holds (workspace_id, id, scope, strength, agent_id, session, for_item,
-                               reason, held_by, expires_at)
-            VALUES ($workspace, $id, $scope, $strength, $agent, $session, false,
-                    $reason, $caller, clock_timestamp() + make_interval(secs => $seconds))
-            """,
-            workspace=workspace_id,
-            id=hold_id,
-            scope=scope,
-            strength=strength,
-            agent=agent,
-            session=session,
-            reason=reason,
-            caller=caller.id,
-            seconds=seconds,
+        hold_id = await holds.impose(
+            tx, caller, workspace_id, agent, session, scope, strength, reason, seconds
         )
         hold = await _find(tx, caller, hold_id)
         holds.tell(tx, workspace_id, hold)
-        if seconds:
-            tx.announce(topics.deadline(seconds))
     return hold
 
 
@@ -72,11 +55,19 @@ async def release(db: Database, caller: Caller, hold_id: str, text: str | None) 
         hold = await _find(tx, caller, inputs.identifier(hold_id, "hold"))
         workspace_id = hold.workspace.id if hold.workspace else PLATFORM
         if hold.for_item:
-            await _lock_to_dismiss(tx, caller, hold)
+            item_id = await tx.value("SELECT id FROM items WHERE hold_id = $hold", hold=hold.id)
+            await items.lock_to_tend(tx, caller, [item_id], "release an item's hold")
         else:
             await _take_charge(tx, caller, workspace_id, hold.agent.id if hold.agent else None, hold.session)
+            if hold.agent:
+                await agents.find(tx, caller, str(hold.agent.id))  # A revoked agent stays stopped.
         await holds.release(tx, caller, workspace_id, [hold.id], text)
-        return await _find(tx, caller, hold.id)
+        hold = await _find(tx, caller, hold.id)
+    if hold.for_item:  # Refused only now, so that an expiry which this found is committed.
+        item = await items.reread(db, caller, item_id)
+        if item.answer and (item.answer.outcome, item.answer.by.id) != (Outcome.DISMISSED, caller.id):
+            item.require_open()
+    return hold
 
 
 async def in_force(db: Queries, caller: Caller, workspace_id: UUID | None = None) -> list[Hold]:
@@ -89,7 +80,9 @@ async def in_force(db: Queries, caller: Caller, workspace_id: UUID | None = None
         caller,
         f"""
         {holds.IMPOSED} AND (scope = 'PLATFORM' OR {here if workspace_id else anywhere})
-        AND ($own::uuid IS NULL OR coalesce(agent_id, $caller) = $caller) ORDER BY {holds.STRONGEST_FIRST}
+        AND ($own::uuid IS NULL OR coalesce(agent_id, $caller) = $caller)
+        AND NOT EXISTS (SELECT FROM agents WHERE id = agent_id AND revoked_at IS NOT NULL)
+        ORDER BY {holds.STRONGEST_FIRST}
         """,
         workspace=workspace_id,
         own=caller.agent_workspace,
@@ -131,14 +124,6 @@ async def _take_charge(
 ) -> None:
     authority = Authority.AGENTS_INHIBIT if agent_id else Authority.WORKSPACES_INHIBIT
     await access.take_charge(tx, caller, authority, workspace_id, agent_id, session)
-
-
-async def _lock_to_dismiss(tx: Transaction, caller: Caller, hold: Hold) -> None:
-    item_id = await tx.value("SELECT id FROM items WHERE hold_id = $hold", hold=hold.id)
-    (item,) = await items.lock_to_tend(tx, caller, [item_id], "release an item's hold")
-    repeated = item.answer and (item.answer.outcome, item.answer.by.id) == (Outcome.DISMISSED, caller.id)
-    if not repeated:
-        item.require_open()
 
 
 async def _find(db: Queries, caller: Caller, hold_id: UUID) -> Hold:

@@ -207,7 +207,8 @@ Table(
         Text,
         Computed(
             "CASE scope WHEN 'PLATFORM' THEN '' WHEN 'WORKSPACE' THEN workspace_id::text"
-            " WHEN 'AGENT' THEN agent_id::text ELSE agent_id::text || '/' || session END"
+            " WHEN 'AGENT' THEN agent_id::text ELSE agent_id::text || '/' || session END",
+            persisted=True,
         ),
     ),
     UniqueConstraint("id"),

@@ -22,7 +22,7 @@ class Event:
     cursor: str = about("Its place in the feed, for `after` and `markRead`.")
     kind: str = about("Such as item.raised, item.settled, hold.taken, hold.released or notice.posted.")
     workspace: object = about(
-        "Null for a hold on the platform, and for a person's own account.",
+        "Null for a hold on the platform, and where the caller is not in the workspace.",
         later("Workspace", "workspaces") | None,
     )
     actor: Actor = about("Who did it.")

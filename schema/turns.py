@@ -129,6 +129,6 @@ class Mutation:
 
     @field()
     async def discard_turn(self, info: Info, id: strawberry.ID) -> bool | None:
-        """Ends an unfinished turn and dismisses its open items. For managers."""
+        """Ends a turn, dismisses its open items and revokes its unspent approvals. For managers."""
         await backlog.discard(info.context.db, info.context.caller, id)
         return True

@@ -4,6 +4,8 @@ from uuid import uuid4
 
 import pytest
 
+from holdhub.db import locks
+from holdhub.db.actors import PLATFORM
 from tests.harness import eventually, pending, race, refused, serving
 from tests.turns import LISTED, claim, drain, finish, held, ids, listed, park
 
@@ -518,3 +520,37 @@ async def test_revoking_an_agent_ends_its_turns_and_its_workers_wait(agent, appr
     with refused("unauthenticated"):
         await waiting
     assert await approver.badge() == 0
+
+
+async def test_discarding_a_running_turn_revokes_its_unspent_approvals(agent, approver, manager):
+    turn = await park(agent, "chat", "Refund?")
+    [item] = ids(turn["items"])
+    await approver.answer(item)
+    assert await claim(agent)
+
+    await manager.call("discardTurn", id=turn["id"])
+
+    with refused("conflict", "discarded"):
+        await agent.redeem(item)
+
+
+async def test_a_claim_waits_out_a_session_lock_whose_holder_announces_nothing(hub, team, agent):
+    turn = await park(agent, "chat")
+    *_, session = locks.scope(PLATFORM, agent.id, "chat")
+
+    async with hub.sql() as sql, sql.transaction():
+        await sql.execute("SELECT pg_advisory_xact_lock($1)", session.key)
+        claimed = await pending(claim(agent, waitSeconds=60))
+
+    assert (await claimed)["turn"]["id"] == turn["id"]
+
+
+async def test_revoking_a_paused_agent_never_tells_it_to_proceed(team, agent, manager):
+    await manager.pause(agent)
+    waiting = await pending(race([agent.verdict(wait=60)]))
+
+    await manager.call("revokeAgent", agentId=agent.id)
+
+    verdicts, refusals = await waiting
+    assert verdicts + [refusal.code for refusal in refusals] in (["STOPPED"], ["unauthenticated"])
+    assert await team.read("holds { id }") == {"holds": []}

@@ -202,6 +202,7 @@ def upgrade() -> None:
             sa.Computed(
                 "CASE scope WHEN 'PLATFORM' THEN '' WHEN 'WORKSPACE' THEN workspace_id::text"
                 " WHEN 'AGENT' THEN agent_id::text ELSE agent_id::text || '/' || session END",
+                persisted=True,
             ),
             nullable=False,
         ),
