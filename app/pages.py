@@ -5,13 +5,36 @@ from pathlib import Path
 
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 # Where frontend-example/ builds to. It is the same place in a checkout and in a wheel.
 BUILD = Path(__file__).parent / "static"
+
+# The inbox finds its screen from the address. Any other path is a plain 404, as API clients expect.
+INBOX_PATHS = [
+    "/",
+    "/items/{id}",
+    "/settled",
+    "/settled/{id}",
+    "/holds",
+    "/feed",
+    "/settings",
+    "/settings/{rest:path}",
+    "/account",
+    "/invite",
+]
+
+# Browsers look for these at addresses that never change.
+ROOT_FILES = {
+    "manifest.webmanifest": "application/manifest+json",
+    "sw.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+    "icon-192.png": "image/png",
+    "icon-512.png": "image/png",
+}
 
 POLICY = "; ".join(
     [
@@ -19,6 +42,8 @@ POLICY = "; ".join(
         "script-src 'self'",
         "style-src 'self' 'nonce-{nonce}'",  # Menus and dialogs add a style element as they open.
         "connect-src 'self'",
+        "manifest-src 'self'",
+        "worker-src 'self'",
         "img-src 'self' data:",
         "font-src 'self' data:",
         "base-uri 'none'",
@@ -59,7 +84,23 @@ class _Assets(StaticFiles):
 
 def routes() -> list[BaseRoute]:
     assets = _Assets(directory=BUILD / "assets", check_dir=False)
-    return [Mount("/assets", GZipMiddleware(assets, compresslevel=6))]
+    return [
+        Mount("/assets", GZipMiddleware(assets, compresslevel=6)),
+        *(Route(path, _inbox) for path in INBOX_PATHS),
+        *(Route(f"/{name}", _root_file) for name in ROOT_FILES),
+    ]
+
+
+async def _inbox(request: Request) -> Response:
+    return _page("index.html")
+
+
+async def _root_file(request: Request) -> Response:
+    name = request.url.path.rpartition("/")[2]
+    if not (BUILD / name).is_file():
+        return PlainTextResponse(NOT_BUILT, status_code=404)
+    headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
+    return FileResponse(BUILD / name, media_type=ROOT_FILES[name], headers=headers)
 
 
 async def graphiql(request: Request) -> Response:

@@ -1,6 +1,8 @@
 import { defineConfig } from "vite";
 
 export default defineConfig({
+  // For `npm run dev`, beside a hub on its default port.
+  server: { proxy: { "/graphql": { target: "http://127.0.0.1:8000", ws: true } } },
   build: {
     // Inside the Python package, which serves it and carries it in its wheel.
     outDir: "../app/static",
@@ -11,7 +13,7 @@ export default defineConfig({
     chunkSizeWarningLimit: 1200,
     rolldownOptions: {
       // One entry a page. Each loads only the code that it imports.
-      input: { graphiql: "graphiql.html" },
+      input: { inbox: "index.html", graphiql: "graphiql.html" },
       onLog(level, log, report) {
         // Libraries say "use client" for React servers, and there is none here.
         if (log.code !== "MODULE_LEVEL_DIRECTIVE") report(level, log);

@@ -77,6 +77,11 @@ class Query:
         """Who is calling."""
         return info.context.caller
 
+    @field()
+    async def setup_needed(self, info: Info) -> bool:
+        """Whether the hub still waits for its first operator. It needs no credential."""
+        return not await access.any_operator(info.context.db)
+
 
 @object_type
 class Mutation:

@@ -25,10 +25,10 @@ def build() -> None:
 
 
 def sources() -> list[Path]:
-    found: list[Path] = []
+    found = [ROOT / "schema.graphql"]
     for folder, subfolders, names in os.walk(SOURCE):
         subfolders[:] = [name for name in subfolders if name != "node_modules"]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
+        found += [Path(folder, name) for name in names if not name.startswith((".", "generated."))]
     return found
 
 

@@ -1,0 +1,63 @@
+import { lazy, Suspense } from "react";
+import { Route, Switch, useRoute } from "wouter";
+import { LiveProvider } from "./api/live";
+import { useSession, ViewerContext } from "./api/viewer";
+import { SignIn } from "./entry/SignIn";
+import { Queue } from "./queue/Queue";
+import { Boundary } from "./shell/Boundary";
+import { Shell } from "./shell/Shell";
+import { Empty, Failure, Loading } from "./ui/states";
+
+const Account = lazy(() => import("./account/Account"));
+const Feed = lazy(() => import("./feed/Feed"));
+const Holds = lazy(() => import("./holds/Holds"));
+const Invitation = lazy(() => import("./entry/Invitation"));
+const Settings = lazy(() => import("./settings/Settings"));
+
+export function App() {
+  return (
+    <Boundary>
+      <Suspense fallback={<Loading />}>
+        <Entrance />
+      </Suspense>
+    </Boundary>
+  );
+}
+
+/** Sign-in is shown in place of any page and leaves the address alone, so a deep link survives it. */
+function Entrance() {
+  const { viewer, error, retry } = useSession();
+  const [invited] = useRoute("/invite");
+
+  if (viewer === undefined)
+    return <main>{error ? <Failure error={error} retry={retry} /> : <Loading />}</main>;
+  if (invited) return <Invitation viewer={viewer} />;
+  if (viewer === null) return <SignIn />;
+  return (
+    <ViewerContext key={viewer.id} value={viewer}>
+      <LiveProvider>
+        <Shell>
+          <Suspense fallback={<Loading />}>
+            <Pages />
+          </Suspense>
+        </Shell>
+      </LiveProvider>
+    </ViewerContext>
+  );
+}
+
+function Pages() {
+  return (
+    <Switch>
+      {/* One route for the lists and their items, so that opening an item keeps the list as it is. */}
+      <Route path={/^\/(settled|(items|settled)\/[^/]+)?$/} component={Queue} />
+      <Route path="/holds" component={Holds} />
+      <Route path="/feed" component={Feed} />
+      <Route path="/settings/:slug?/:tab?" component={Settings} />
+      <Route path="/account" component={Account} />
+      <Route>
+        <Empty title="There is no such page">Check the address, or go back to the queue.</Empty>
+      </Route>
+    </Switch>
+  );
+}

@@ -1,0 +1,85 @@
+import { useCallback, useEffect, useRef, useState } from "react";
+import type { AnyVariables, CombinedError, OperationResult, TypedDocumentNode } from "urql";
+import { client } from "./client";
+import { Store } from "./store";
+
+const BREATH_MS = 150;
+
+const changes = new Store(0);
+
+/** Have everything on screen read again. */
+export function changed() {
+  changes.set(changes.get() + 1);
+}
+
+type Outcome<Data> = { data?: Data; error?: CombinedError };
+
+/**
+ * Runs `read` now and after each change at the hub, one run at a time, so a burst costs few reads.
+ * A new `key` starts afresh. Data outlasts a failed read only if the hub could not be reached.
+ */
+export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>>) {
+  const [latest, setLatest] = useState<Outcome<Data> & { key?: string }>({});
+  const reader = useRef(read);
+  useEffect(() => {
+    reader.current = read;
+  });
+
+  useEffect(() => {
+    const run = { ended: false, busy: false, stale: false };
+    async function refresh() {
+      run.stale = true;
+      if (run.busy) return;
+      run.busy = true;
+      while (run.stale && !run.ended) {
+        run.stale = false;
+        const { data, error } = await reader.current();
+        if (run.ended) return;
+        const keep = error && (error.networkError || error.graphQLErrors[0]?.extensions.retryable);
+        setLatest((old) => ({ key, error, data: keep && old.key === key ? old.data : (data ?? undefined) }));
+        if (keep) run.stale = true;
+        await new Promise((resume) => setTimeout(resume, keep ? 2_000 : BREATH_MS));
+      }
+      run.busy = false;
+    }
+    void refresh();
+    const unsubscribe = changes.subscribe(() => void refresh());
+    return () => {
+      run.ended = true;
+      unsubscribe();
+    };
+  }, [key]);
+
+  const { data, error }: Outcome<Data> = latest.key === key ? latest : {};
+  return { data, error, retry: changed };
+}
+
+export function useLiveQuery<Data, Variables extends AnyVariables>(
+  document: TypedDocumentNode<Data, Variables>,
+  variables: Variables,
+) {
+  return useLiveRead<Data>(JSON.stringify(variables), () => client.query(document, variables).toPromise());
+}
+
+/** A mutation with its progress. `run` gives the data, or undefined if it was refused or is under way. */
+export function useAction<Data, Variables extends AnyVariables>(
+  document: TypedDocumentNode<Data, Variables>,
+) {
+  const [state, setState] = useState<{ busy: boolean; error?: CombinedError }>({ busy: false });
+  const running = useRef(false);
+
+  const run = useCallback(
+    async (variables: Variables): Promise<Data | undefined> => {
+      if (running.current) return undefined;
+      running.current = true;
+      setState({ busy: true });
+      const { data, error }: OperationResult<Data> = await client.mutation(document, variables);
+      running.current = false;
+      setState({ busy: false, error });
+      changed();
+      return error ? undefined : data;
+    },
+    [document],
+  );
+  return { ...state, run };
+}

@@ -1,0 +1,43 @@
+import { Keyboard } from "lucide-react";
+import { useState } from "react";
+import { Dialog } from "../ui/Dialog";
+import { useKey } from "../ui/keys";
+
+const KEYS = [
+  ["j", "Open the next item"],
+  ["k", "Open the item before"],
+  ["a", "Approve the open item"],
+  ["d", "Deny it, with a reason"],
+  ["r", "Reply to a question"],
+  ["/", "Search"],
+  ["Esc", "Close the item"],
+  ["?", "Show these keys"],
+];
+
+export function Shortcuts() {
+  const [shown, setShown] = useState(false);
+  useKey("?", () => setShown(true));
+  return (
+    <>
+      <button
+        type="button"
+        className="quiet icon wide-only"
+        aria-label="Keyboard shortcuts"
+        onClick={() => setShown(true)}
+      >
+        <Keyboard />
+      </button>
+      {shown && (
+        <Dialog title="Keyboard shortcuts" onClose={() => setShown(false)}>
+          <ul className="stack">
+            {KEYS.map(([key, does]) => (
+              <li key={key} className="row spread">
+                {does} <kbd>{key}</kbd>
+              </li>
+            ))}
+          </ul>
+        </Dialog>
+      )}
+    </>
+  );
+}

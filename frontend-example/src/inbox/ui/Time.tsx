@@ -1,0 +1,23 @@
+import { Store, useStore } from "../api/store";
+
+const now = new Store(Date.now());
+setInterval(() => now.set(Date.now()), 10_000);
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["min", 60],
+] as const;
+
+/** "5 min ago" or "in 2 h", kept current. `bare` gives only the span. */
+export function Time({ at, bare }: { at: string; bare?: boolean }) {
+  const seconds = (useStore(now) - Date.parse(at)) / 1000;
+  const [unit, size] = UNITS.find(([, length]) => Math.abs(seconds) >= length) ?? [];
+  const span = size ? `${Math.floor(Math.abs(seconds) / size)} ${unit}` : "under a minute";
+  const past = size ? `${span} ago` : "just now";
+  return (
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      {bare ? span : seconds < -10 ? `in ${span}` : past}
+    </time>
+  );
+}
