@@ -1,0 +1,44 @@
+import { useState } from "react";
+import { Loaded, Refusal } from "../ui/states";
+import { useAddress } from "./address";
+import { Filters, NO_FILTERS } from "./Filters";
+import { useItems } from "./items";
+import { NoItems } from "./NoItems";
+import { Rows } from "./Rows";
+import { Workspaces } from "./Workspaces";
+
+export function ListPane() {
+  const { settled, workspace } = useAddress();
+  const [filters, setFilters] = useState(NO_FILTERS);
+  const read = useItems(workspace, { open: !settled, ...filters });
+  const title = settled ? "Settled" : "Queue";
+
+  return (
+    <section className="queue-list" aria-label={title}>
+      <header>
+        <h1 className="for-readers">{title}</h1>
+        <Workspaces />
+        <Filters filters={filters} onChange={setFilters} items={read.data?.items} />
+        {read.data && <Refusal error={read.error} />}
+      </header>
+      <div className="queue-scroll">
+        <Loaded read={read}>
+          {({ items, more }) =>
+            items.length ? (
+              <>
+                <Rows items={items} startUnfolded={Boolean(filters.agentId)} />
+                {more && (
+                  <button type="button" className="queue-more" onClick={read.readMore}>
+                    Show older items
+                  </button>
+                )}
+              </>
+            ) : (
+              <NoItems filtered={Object.values(filters).some(Boolean)} stale={Boolean(read.error)} />
+            )
+          }
+        </Loaded>
+      </div>
+    </section>
+  );
+}

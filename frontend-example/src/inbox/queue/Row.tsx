@@ -1,0 +1,68 @@
+import { MessageCircleQuestion, ShieldCheck } from "lucide-react";
+import { memo } from "react";
+import { Link } from "wouter";
+import { Plain } from "../ui/Plain";
+import { Time } from "../ui/Time";
+import type { Item } from "./items";
+import { rowId } from "./stepping";
+
+const TAGS: Record<string, [label: string, tone?: string]> = {
+  URGENT: ["Urgent", "danger"],
+  HIGH: ["High", "warn"],
+  LOW: ["Low"],
+  APPROVED: ["Approved", "good"],
+  REVOKED: ["Revoked", "warn"],
+  DENIED: ["Denied", "danger"],
+  REPLIED: ["Replied", "accent"],
+  DISMISSED: ["Dismissed"],
+  EXPIRED: ["Expired"],
+};
+
+type Props = {
+  item: Item;
+  href: string;
+  current: boolean;
+  inFlood?: boolean;
+  withWorkspace: boolean;
+  onVisit: (id: string) => void;
+};
+
+/** A link and nothing more: if the list shifts under a finger, the worst that happens is that an item opens. */
+export const Row = memo(function Row({ item, href, current, inFlood, withWorkspace, onVisit }: Props) {
+  const [tag, tone = ""] = TAGS[item.revokedAt ? "REVOKED" : (item.answer?.outcome ?? item.priority)] ?? [];
+  const question = item.kind === "QUESTION";
+  return (
+    <li className={inFlood ? "queue-row in-flood" : "queue-row"}>
+      <Link
+        id={rowId(item.id)}
+        href={href}
+        aria-current={current || undefined}
+        onFocus={() => onVisit(item.id)}
+      >
+        {question ? <MessageCircleQuestion /> : <ShieldCheck />}
+        <span className="for-readers">{question ? "Question:" : "Approval:"}</span>
+        <span className="queue-title">
+          <Plain>{item.title}</Plain>
+        </span>
+        {tag && <span className={`tag ${tone}`}>{tag}</span>}
+        <small className="queue-source">
+          <Plain>{item.raisedBy.name}</Plain>
+          {withWorkspace && (
+            <>
+              {" · "}
+              <Plain>{item.workspace.name}</Plain>
+            </>
+          )}
+        </small>
+        <small className="queue-age">
+          <Time at={item.answer?.at ?? item.raisedAt} />
+        </small>
+      </Link>
+    </li>
+  );
+}, sameContent);
+
+/** Each read makes new objects, so rows are compared by what they hold. */
+function sameContent(old: Props, next: Props): boolean {
+  return old.onVisit === next.onVisit && JSON.stringify(old) === JSON.stringify(next);
+}

@@ -1,0 +1,66 @@
+import { useState } from "react";
+import { QueueDismissAllDocument, QueueHoldAgentDocument } from "../api/generated";
+import { useAction } from "../api/requests";
+import { Dialog } from "../ui/Dialog";
+import { Plain } from "../ui/Plain";
+import { Refusal } from "../ui/states";
+import type { Flood } from "./floods";
+
+const USUAL_REASON = "Too many requests";
+
+export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flood; onClose: () => void }) {
+  const hold = useAction(QueueHoldAgentDocument);
+  const dismiss = useAction(QueueDismissAllDocument);
+  const [typed, setTyped] = useState("");
+  const [stopped, setStopped] = useState(false);
+  const given = { agentId: agent.id, reason: typed.trim() || USUAL_REASON };
+  const busy = hold.busy || dismiss.busy;
+
+  async function pause() {
+    if (await hold.run({ ...given, strength: "SUSPENDED" })) onClose();
+  }
+
+  // The stop comes first, or the agent would take the dismissals as its cue to ask again.
+  async function stop() {
+    if (!stopped && !(await hold.run({ ...given, strength: "STOPPED" }))) return;
+    setStopped(true);
+    if (await dismiss.run(given)) onClose();
+  }
+
+  return (
+    <Dialog title="Stop this agent?" onClose={onClose}>
+      <div className="stack">
+        <p>
+          Stopping tells{" "}
+          <strong>
+            <Plain>{agent.name}</Plain>
+          </strong>{" "}
+          in <Plain>{workspace.name}</Plain> to end its work, and dismisses all its open items, even those
+          that this list does not show. They cannot be reopened.
+        </p>
+        <p className="muted">
+          Pausing loses no work and keeps the items. Either lasts until it is released under Holds.
+        </p>
+        <label>
+          Reason
+          <input
+            data-autofocus
+            value={typed}
+            placeholder={USUAL_REASON}
+            onChange={({ target }) => setTyped(target.value)}
+          />
+        </label>
+        {dismiss.error && <p className="note warn">The agent is stopped, but its items may still be open.</p>}
+        <Refusal error={hold.error ?? dismiss.error} />
+        <div className="row end">
+          <button type="button" className="primary" disabled={busy || stopped} onClick={pause}>
+            Pause instead
+          </button>
+          <button type="button" className="danger" disabled={busy} onClick={stop}>
+            Stop and dismiss all
+          </button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
