@@ -1,0 +1,48 @@
+import type { ComponentProps } from "react";
+import { HoldsAgentsDocument } from "../api/generated";
+import type { Viewer } from "../api/viewer";
+import { Refusal } from "../ui/states";
+import { usePages } from "./usePages";
+
+type Workspaces = Viewer["workspaces"];
+
+/** A team's workspace if there is one, since the operators' own seldom has agents. */
+export function likeliest(workspaces: Workspaces): string {
+  return (workspaces.find(({ isPlatform }) => !isPlatform) ?? workspaces[0])?.slug ?? "";
+}
+
+export function WorkspacePicker(props: { among: Workspaces; slug: string; onPick: (slug: string) => void }) {
+  return (
+    <label className="grow">
+      Workspace
+      <select required value={props.slug} onChange={(event) => props.onPick(event.target.value)}>
+        {!props.among.some(({ slug }) => slug === props.slug) && <option value="">Choose a workspace</option>}
+        {props.among.map(({ slug, name }) => (
+          <option key={slug} value={slug}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+export function AgentPicker({ slug, ...select }: { slug: string } & ComponentProps<"select">) {
+  const { data, error } = usePages(HoldsAgentsDocument, { slug }, (got) => got.workspace.agents, Infinity);
+  return (
+    <div className="stack grow">
+      <label>
+        Agent
+        <select required {...select}>
+          <option value="">{data?.nodes.length === 0 ? "No agents here yet" : "Choose an agent"}</option>
+          {data?.nodes.map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+      <Refusal error={error} />
+    </div>
+  );
+}
