@@ -1,0 +1,30 @@
+import { useState } from "react";
+import { Copy } from "../ui/Copy";
+import "./connect.css";
+import { SNIPPETS } from "./snippets";
+
+export function Examples({ token }: { token: string }) {
+  const [shown, setShown] = useState(SNIPPETS[0]);
+  return (
+    <>
+      <div className="row spread">
+        <h3>Ask from your own code</h3>
+        <fieldset className="row connect-languages" aria-label="Language">
+          {SNIPPETS.map((snippet) => (
+            <button
+              key={snippet.name}
+              type="button"
+              className="quiet"
+              aria-pressed={snippet === shown}
+              onClick={() => setShown(snippet)}
+            >
+              {snippet.name}
+            </button>
+          ))}
+        </fieldset>
+      </div>
+      <small>This asks the workspace's default role, waits, and spends the approval. {shown.needs}</small>
+      <Copy label={`${shown.name} snippet`}>{shown.code(`${location.origin}/graphql`, token)}</Copy>
+    </>
+  );
+}

@@ -1,0 +1,16 @@
+/** Not `type="email"`: browsers refuse or rewrite addresses in other scripts, which the hub accepts. */
+export function EmailField() {
+  return (
+    <label>
+      Email
+      <input
+        name="email"
+        inputMode="email"
+        autoComplete="username"
+        autoCapitalize="none"
+        spellCheck={false}
+        required
+      />
+    </label>
+  );
+}

@@ -1,0 +1,38 @@
+import { useState } from "react";
+import { EntrySetupNeededDocument } from "../api/generated";
+import { useLiveQuery } from "../api/requests";
+import { Loading } from "../ui/states";
+import { Frame } from "./Frame";
+import { SignInForm } from "./SignInForm";
+
+/** What a stranger sees at any address. */
+export function SignIn() {
+  const { data, error } = useLiveQuery(EntrySetupNeededDocument, {});
+  const [hasAccount, setHasAccount] = useState(false);
+
+  if (!data && !error)
+    return (
+      <main>
+        <Loading />
+      </main>
+    );
+  if (data?.setupNeeded && !hasAccount)
+    return (
+      <Frame title="Set up this hub">
+        <p>Open the link that the hub printed when it started. It makes you the first operator.</p>
+        <pre>{location.origin}/invite#…</pre>
+        <p className="muted">
+          Look in its terminal or its log. If the link is lost, restart the hub, and it prints a new one.
+        </p>
+        <button type="button" className="quiet" onClick={() => setHasAccount(true)}>
+          I already have an account
+        </button>
+      </Frame>
+    );
+  return (
+    <Frame title="Sign in">
+      <SignInForm />
+      <small>No account yet? Ask someone who manages your workspace for an invitation.</small>
+    </Frame>
+  );
+}
