@@ -1,0 +1,39 @@
+import { useMemo, useState } from "react";
+import { Plain } from "../ui/Plain";
+import { readJson } from "./json";
+import { JsonTree } from "./JsonTree";
+
+/** The tool and arguments: exactly what an approval allows. */
+export function Call({ tool, argumentsText }: { tool: string | null; argumentsText: string | null }) {
+  const [raw, setRaw] = useState(false);
+  const tree = useMemo(() => argumentsText && <JsonTree json={readJson(argumentsText)} />, [argumentsText]);
+
+  return (
+    <section className="item-call" aria-label="Tool and arguments">
+      <header className="row">
+        <h2 className="grow">
+          <span className="muted">{tool ? "Tool " : "Arguments"}</span>
+          {tool && (
+            <code>
+              <Plain exact>{tool}</Plain>
+            </code>
+          )}
+        </h2>
+        {argumentsText && (
+          <button type="button" className="quiet" aria-pressed={raw} onClick={() => setRaw(!raw)}>
+            Raw
+          </button>
+        )}
+      </header>
+      <div>
+        {raw && argumentsText ? (
+          <pre className="json-raw">
+            <Plain exact>{argumentsText}</Plain>
+          </pre>
+        ) : (
+          tree || <span className="muted">No arguments</span>
+        )}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,40 @@
+import { Bot } from "lucide-react";
+import type { ItemDetailFragment } from "../api/generated";
+import { Plain } from "../ui/Plain";
+import { Time } from "../ui/Time";
+
+export function Heading({ item }: { item: ItemDetailFragment }) {
+  const deadline = item.hold.expiresAt;
+  return (
+    <header className="item-heading">
+      <p className="muted">
+        <Bot />{" "}
+        <strong>
+          <Plain>{item.raisedBy.name}</Plain>
+        </strong>{" "}
+        in <Plain>{item.workspace.name}</Plain> {item.answer ? "asked" : "asks"}{" "}
+        {item.kind === "APPROVAL" ? "for approval" : "a question"}
+      </p>
+      <h1>
+        <Plain>{item.title}</Plain>
+      </h1>
+      <p className="row">
+        {item.priority === "URGENT" && <span className="tag danger">Urgent</span>}
+        {item.priority === "HIGH" && <span className="tag warn">High priority</span>}
+        <span className="tag">
+          {item.answer ? "Asked" : "Waiting for"} <Time at={item.raisedAt} bare={!item.answer} />
+        </span>
+        {deadline && !item.answer && (
+          <span className="tag warn">
+            Expires in <Time at={deadline} bare />
+          </span>
+        )}
+        {item.targets.map((role) => (
+          <span key={role.id} className="tag">
+            To <Plain>{role.name}</Plain>
+          </span>
+        ))}
+      </p>
+    </header>
+  );
+}

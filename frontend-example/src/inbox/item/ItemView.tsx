@@ -1,0 +1,84 @@
+import { SearchX } from "lucide-react";
+import { lazy, memo, Suspense, useState } from "react";
+import { codeOf } from "../api/client";
+import { ItemDocument, type ItemDetailFragment } from "../api/generated";
+import { useLiveQuery } from "../api/requests";
+import { may, useViewer } from "../api/viewer";
+import { Copy } from "../ui/Copy";
+import { Plain } from "../ui/Plain";
+import { Empty, Loaded } from "../ui/states";
+import { Aftermath } from "./Aftermath";
+import { AnswerBar } from "./AnswerBar";
+import { useAnswering } from "./answering";
+import { Call } from "./Call";
+import { CoveringHolds } from "./CoveringHolds";
+import { Details } from "./Details";
+import { Handling } from "./Handling";
+import { Heading } from "./Heading";
+import "./item.css";
+
+const Markdown = memo(lazy(() => import("../ui/Markdown")));
+
+export default function ItemView({ id }: { id: string }) {
+  const read = useLiveQuery(ItemDocument, { id });
+  if (codeOf(read.error) === "not_found")
+    return (
+      <Empty icon={SearchX} title="This item is not for you">
+        It is not addressed to any of your roles, or there is no such item.
+      </Empty>
+    );
+  return <Loaded read={read}>{({ actionItem }) => <Item key={actionItem.id} item={actionItem} />}</Loaded>;
+}
+
+function Item({ item }: { item: ItemDetailFragment }) {
+  const viewer = useViewer();
+  const answering = useAnswering(item.id);
+  const [dismissedLate, setDismissedLate] = useState(false);
+  const open = !item.answer;
+  const mayStillRun = item.answer?.outcome === "APPROVED" && !item.redeemedAt && !item.revokedAt;
+  const mayHandle = item.canAnswer || may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
+  const unsent = item.answer && item.answer.by.id !== viewer.id && answering.draft.text;
+
+  return (
+    <article className="item-view" aria-label="Item">
+      <div className="item-content stack">
+        <Heading item={item} />
+        <div className="item-news stack" aria-live="polite">
+          <Aftermath item={item} />
+          {!open && (answering.late || dismissedLate) && (
+            <p className="note warn">
+              This was settled before your answer arrived, so yours changed nothing.
+            </p>
+          )}
+          {unsent && (
+            <div>
+              <small>What you had written</small>
+              <Copy label="what you had written">{unsent}</Copy>
+            </div>
+          )}
+          {(open || mayStillRun) && <CoveringHolds holds={item.verdict.holds} />}
+        </div>
+        {/* The call comes first, so that no explanation can push it out of sight. */}
+        {(item.tool || item.argumentsText) && <Call tool={item.tool} argumentsText={item.argumentsText} />}
+        {item.body && (
+          <figure className="item-words">
+            <figcaption>
+              <small>
+                In the words of <Plain>{item.raisedBy.name}</Plain>
+              </small>
+            </figcaption>
+            <Suspense fallback={<p className="muted">Loading…</p>}>
+              <Markdown>{item.body}</Markdown>
+            </Suspense>
+          </figure>
+        )}
+        <Details item={item} />
+        {open && mayHandle && <Handling item={item} onLate={() => setDismissedLate(true)} />}
+      </div>
+      {item.canAnswer && <AnswerBar item={item} answering={answering} />}
+      {open && !item.canAnswer && (
+        <p className="item-bar muted">Your roles let you see this item, but not answer it.</p>
+      )}
+    </article>
+  );
+}

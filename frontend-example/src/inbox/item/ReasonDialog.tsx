@@ -1,0 +1,41 @@
+import type { ReactNode } from "react";
+import type { CombinedError } from "urql";
+import { useLive } from "../api/live";
+import { Dialog } from "../ui/Dialog";
+import { submitted } from "../ui/forms";
+import { Refusal } from "../ui/states";
+
+/** Confirms an action, with an optional reason. It stays open if the action is refused. */
+export function ReasonDialog(props: {
+  title: string;
+  verb: string;
+  action: { busy: boolean; error?: CombinedError };
+  onConfirm: (text: string | null) => Promise<unknown>;
+  onClose: () => void;
+  children: ReactNode;
+}) {
+  const { online } = useLive();
+  const confirm = submitted(async (field) => {
+    if (await props.onConfirm(field("reason").trim() || null)) props.onClose();
+  });
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <form className="stack" onSubmit={confirm}>
+        <p className="muted">{props.children}</p>
+        <label>
+          Reason (optional)
+          <textarea name="reason" rows={2} data-autofocus />
+        </label>
+        <Refusal error={props.action.error} />
+        <div className="row end">
+          <button type="button" onClick={props.onClose}>
+            Cancel
+          </button>
+          <button type="submit" className="danger" disabled={props.action.busy || !online}>
+            {props.verb}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,43 @@
+/** JSON as it was written. A number, `true`, `false` or `null` is a literal, and stays text. */
+export type Json =
+  | { kind: "string" | "literal"; text: string }
+  | { kind: "object" | "array"; entries: [key: string, value: Json][] };
+
+// A string, a bracket or a literal. In valid JSON, commas and colons add nothing.
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s"{}[\],:]+/g;
+
+/**
+ * Reads the valid JSON that the hub sends. `JSON.parse` rounds long numbers, and any parser that builds
+ * plain objects, lossless ones too, moves keys such as "2" to the front.
+ */
+export function readJson(text: string): Json {
+  const tokens = (text.match(TOKEN) ?? []).toReversed();
+
+  function next(): string {
+    const token = tokens.pop();
+    if (token === undefined) throw new SyntaxError("The JSON ends too soon.");
+    return token;
+  }
+
+  function value(): Json {
+    const token = next();
+    if (token.startsWith('"')) return { kind: "string", text: unquoted(token) };
+    if (token !== "{" && token !== "[") return { kind: "literal", text: token };
+    const [kind, end] = token === "{" ? (["object", "}"] as const) : (["array", "]"] as const);
+    const entries: [string, Json][] = [];
+    while (tokens.at(-1) !== end)
+      entries.push([kind === "object" ? unquoted(next()) : String(entries.length), value()]);
+    next();
+    return { kind, entries };
+  }
+
+  return value();
+}
+
+export function member(json: Json | undefined, name: string): Json | undefined {
+  return json && "entries" in json ? json.entries.find(([key]) => key === name)?.[1] : undefined;
+}
+
+function unquoted(token: string): string {
+  return JSON.parse(token) as string;
+}
