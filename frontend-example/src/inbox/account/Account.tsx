@@ -1,0 +1,16 @@
+import { Password } from "./Password";
+import { Profile } from "./Profile";
+import { SignOut } from "./SignOut";
+import { Tokens } from "./Tokens";
+
+export default function Account() {
+  return (
+    <div className="page stack loose">
+      <h1>Account</h1>
+      <Profile />
+      <Password />
+      <Tokens />
+      <SignOut />
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+import {
+  SettingsAgentsDocument,
+  SettingsRevokeAgentDocument,
+  SettingsRotateTokenDocument,
+} from "../api/generated";
+import Connect from "../connect/Connect";
+import { Plain } from "../ui/Plain";
+import { Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
+import { Action } from "./Action";
+import { PagedList, usePages } from "./pages";
+import { Entry, Name, Section } from "./parts";
+import type { Place } from "./place";
+
+export function Agents({ workspace, manages }: Place) {
+  const read = usePages(SettingsAgentsDocument, workspace.slug);
+  return (
+    <>
+      {manages && <Connect workspace={workspace.slug} />}
+      <Section title="Agents" hint="The programs that can ask here, each with a token of its own.">
+        <Loaded read={read}>
+          {(list) =>
+            list.nodes.length ? (
+              <PagedList list={list}>
+                {({ id, name, createdBy, createdAt }) => (
+                  <Entry
+                    key={id}
+                    name={name}
+                    detail={
+                      <>
+                        Added by <Plain>{createdBy.name}</Plain> <Time at={createdAt} />
+                      </>
+                    }
+                  >
+                    {manages && <AgentActions id={id} name={name} />}
+                  </Entry>
+                )}
+              </PagedList>
+            ) : (
+              <p className="card muted">No agent is connected yet.</p>
+            )
+          }
+        </Loaded>
+      </Section>
+    </>
+  );
+}
+
+function AgentActions({ id, name }: { id: string; name: string }) {
+  return (
+    <>
+      <Action
+        title="Rotate token"
+        about={name}
+        mutation={SettingsRotateTokenDocument}
+        variables={() => ({ id })}
+        secret={{
+          name: "token",
+          advice: "Give it to the agent in place of the old one.",
+          from: (data) => data.rotateAgentToken?.token,
+        }}
+      >
+        <p>
+          The token of <Name>{name}</Name> stops working at once, and you get a new one. Its items stay open.
+        </p>
+      </Action>
+      <Action
+        title="Revoke agent"
+        label="Revoke"
+        about={name}
+        danger
+        mutation={SettingsRevokeAgentDocument}
+        variables={() => ({ id })}
+      >
+        <p>
+          This ends <Name>{name}</Name> for good: its token stops working, its open items are dismissed and
+          its unfinished work is discarded.
+        </p>
+      </Action>
+    </>
+  );
+}

@@ -1,0 +1,119 @@
+import { X } from "lucide-react";
+import {
+  SettingsGrantRoleDocument,
+  SettingsMembersDocument,
+  SettingsRemoveMemberDocument,
+  SettingsRevokeRoleDocument,
+  type SettingsMemberFragment,
+} from "../api/generated";
+import { useViewer } from "../api/viewer";
+import { Plain } from "../ui/Plain";
+import { Loaded } from "../ui/states";
+import { Action } from "./Action";
+import { Invitations } from "./Invitations";
+import { PagedList, usePages } from "./pages";
+import { Entry, Name, Section } from "./parts";
+import type { Place } from "./place";
+import { RoleSelect, without } from "./RoleSelect";
+
+export function Members({ workspace }: Place) {
+  const read = usePages(SettingsMembersDocument, workspace.slug);
+  return (
+    <>
+      <Invitations workspace={workspace} />
+      <Section title="Members" hint="People see the items that are addressed to their roles.">
+        <Loaded read={read}>
+          {(list) =>
+            list.nodes.length ? (
+              <PagedList list={list}>
+                {(member) => <Member key={member.id} workspace={workspace} member={member} />}
+              </PagedList>
+            ) : (
+              <p className="card muted">Nobody holds a role here yet.</p>
+            )
+          }
+        </Loaded>
+      </Section>
+    </>
+  );
+}
+
+function Member({ workspace, member }: Pick<Place, "workspace"> & { member: SettingsMemberFragment }) {
+  const isViewer = useViewer().id === member.id;
+  const target = { slug: workspace.slug, personId: member.id };
+  const lacking = without(workspace.roles, member.roles);
+  // Two people can share a name, but not an address.
+  const who = (
+    <>
+      <Name>{member.name}</Name>{" "}
+      {member.email && (
+        <>
+          (<Plain>{member.email}</Plain>)
+        </>
+      )}
+    </>
+  );
+  const caution = isViewer && (
+    <p className="note warn">This is you. You may be unable to undo it yourself.</p>
+  );
+
+  const roles = member.roles.map((role) => (
+    <Action
+      key={role.id}
+      title="Revoke role"
+      label={
+        <>
+          <Plain>{role.name}</Plain>
+          <X />
+        </>
+      }
+      about={`${role.name} from ${member.name}`}
+      className="settings-role"
+      danger
+      mutation={SettingsRevokeRoleDocument}
+      variables={() => ({ ...target, role: role.name })}
+    >
+      <p>
+        {who} loses the role <Name>{role.name}</Name>, and the sight of its items.
+        {member.roles.length === 1 && " It is their only role, so they leave the workspace."}
+      </p>
+      {caution}
+    </Action>
+  ));
+
+  return (
+    <Entry
+      name={member.name}
+      tags={
+        <>
+          {isViewer && <span className="tag accent">You</span>}
+          {roles}
+        </>
+      }
+      detail={<Plain>{member.email ?? ""}</Plain>}
+    >
+      {lacking.length > 0 && (
+        <Action
+          title="Grant role"
+          about={member.name}
+          mutation={SettingsGrantRoleDocument}
+          variables={(field) => ({ ...target, role: field("role") })}
+        >
+          <p>{who} will see the role’s items, past ones too, and have its authorities.</p>
+          <RoleSelect roles={lacking} />
+        </Action>
+      )}
+      <Action
+        title="Remove member"
+        label="Remove"
+        about={member.name}
+        danger
+        mutation={SettingsRemoveMemberDocument}
+        variables={() => target}
+      >
+        <p>{who} loses every role here, and needs an invitation to come back.</p>
+        {caution}
+      </Action>
+    </Entry>
+  );
+}

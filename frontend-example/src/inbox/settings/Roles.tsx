@@ -1,0 +1,131 @@
+import {
+  SettingsCreateRoleDocument,
+  SettingsDefaultRoleDocument,
+  SettingsDeleteRoleDocument,
+  SettingsUpdateRoleDocument,
+  type Authority,
+  type SettingsRoleFragment,
+} from "../api/generated";
+import { Action } from "./Action";
+import { AUTHORITIES, inWords } from "./authorities";
+import { Choice, counted, Entry, Name, Section, ticked } from "./parts";
+import type { Place } from "./place";
+
+type RoleProps = Pick<Place, "workspace"> & { role: SettingsRoleFragment };
+
+export function Roles({ workspace, manages }: Place) {
+  const create = (
+    <Action
+      title="Create role"
+      className="primary"
+      mutation={SettingsCreateRoleDocument}
+      variables={(field, form) => ({ slug: workspace.slug, ...entered(field, form) })}
+    >
+      <RoleFields workspace={workspace} />
+    </Action>
+  );
+  return (
+    <Section
+      title="Roles"
+      hint="Agents address items to roles. One that names none goes to the default."
+      action={manages && create}
+    >
+      <ul className="rows">
+        {workspace.roles.map((role) => (
+          <Entry
+            key={role.id}
+            name={role.name}
+            detail={inWords(role.authorities)}
+            tags={
+              <>
+                {role.isDefault && <span className="tag accent">Default</span>}
+                <span className={role.memberCount ? "tag" : "tag warn"}>
+                  {counted(role.memberCount, "member")}
+                </span>
+              </>
+            }
+          >
+            {manages && <RoleActions workspace={workspace} role={role} />}
+          </Entry>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+function RoleActions({ workspace, role }: RoleProps) {
+  const target = { slug: workspace.slug, role: role.name };
+  return (
+    <>
+      {!role.isDefault && (
+        <Action
+          title="Make default"
+          about={role.name}
+          mutation={SettingsDefaultRoleDocument}
+          variables={() => target}
+        >
+          <p>
+            From now on, items that name no role go to <Name>{role.name}</Name>. Open items stay where they
+            are.
+          </p>
+        </Action>
+      )}
+      <Action
+        title="Edit role"
+        verb="Save"
+        label="Edit"
+        about={role.name}
+        mutation={SettingsUpdateRoleDocument}
+        variables={(field, form) => ({ ...target, ...entered(field, form) })}
+      >
+        <RoleFields workspace={workspace} role={role} />
+      </Action>
+      {!role.isDefault && (
+        <Action
+          title="Delete role"
+          label="Delete"
+          about={role.name}
+          danger
+          mutation={SettingsDeleteRoleDocument}
+          variables={() => target}
+        >
+          <p>
+            Agents that ask for <Name>{role.name}</Name> will be refused. A role can be deleted only if no
+            member, invitation or item uses it.
+          </p>
+        </Action>
+      )}
+    </>
+  );
+}
+
+function RoleFields({ workspace, role }: Pick<RoleProps, "workspace"> & Partial<RoleProps>) {
+  const held: string[] = role?.authorities ?? ["APPROVALS_ANSWER"];
+  return (
+    <>
+      <label>
+        Name
+        <input name="name" defaultValue={role?.name} required autoCapitalize="none" data-autofocus />
+        {role && <small>If you rename it, agents that ask for it by name must use the new one.</small>}
+      </label>
+      <fieldset className="stack">
+        <legend>Its members may</legend>
+        {Object.entries(AUTHORITIES).map(([authority, { label, detail, onPlatform }]) => (
+          <Choice
+            key={authority}
+            name="authorities"
+            value={authority}
+            label={label}
+            on={held.includes(authority)}
+          >
+            {detail} {workspace.isPlatform && onPlatform}
+          </Choice>
+        ))}
+      </fieldset>
+    </>
+  );
+}
+
+function entered(field: (name: string) => string, form: HTMLFormElement) {
+  return { name: field("name"), authorities: ticked<Authority>(form, "authorities") };
+}
