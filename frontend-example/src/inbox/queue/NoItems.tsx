@@ -14,26 +14,22 @@ export function NoItems({ filtered, stale }: { filtered: boolean; stale: boolean
   const count = useOpenCount(workspace);
   const offline = ["offline", "refused"].includes(useStore(connection));
   const certain = !stale && (filtered || settled ? count !== undefined : count === 0);
-  const welcome = !(filtered || settled || workspace || openId);
 
+  if (!certain) return offline || stale ? <OutOfTouch /> : <Loading />;
+  if (filtered)
+    return (
+      <Empty icon={SearchX} title="Nothing matches">
+        Try other words, or fewer filters.
+      </Empty>
+    );
+  if (settled) return <Empty icon={CheckCheck} title="Nothing is settled yet" />;
+  if (workspace || openId) return <Empty icon={CheckCheck} title="Nothing waits here" />;
   return (
-    <>
-      {!certain && (offline || stale ? <OutOfTouch /> : <Loading />)}
-      {/* Hidden and not removed, since the welcome may hold a token that is shown only once. */}
-      <div hidden={!certain} className={welcome ? "queue-welcome" : undefined}>
-        {welcome ? (
-          <Suspense fallback={<Loading />}>
-            <Welcome />
-          </Suspense>
-        ) : filtered ? (
-          <Empty icon={SearchX} title="Nothing matches">
-            Try other words, or fewer filters.
-          </Empty>
-        ) : (
-          <Empty icon={CheckCheck} title={settled ? "Nothing is settled yet" : "Nothing waits here"} />
-        )}
-      </div>
-    </>
+    <div className="queue-welcome">
+      <Suspense fallback={<Loading />}>
+        <Welcome />
+      </Suspense>
+    </div>
   );
 }
 

@@ -52,12 +52,13 @@ export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flo
         </label>
         {dismiss.error && <p className="note warn">The agent is stopped, but its items may still be open.</p>}
         <Refusal error={hold.error ?? dismiss.error} />
+        {/* On a phone, a double tap on the list's button lands at the right: on the one that loses nothing. */}
         <div className="row end">
-          <button type="button" className="primary" disabled={busy || stopped} onClick={pause}>
-            Pause instead
-          </button>
           <button type="button" className="danger" disabled={busy} onClick={stop}>
             Stop and dismiss all
+          </button>
+          <button type="button" className="primary" disabled={busy || stopped} onClick={pause}>
+            Pause instead
           </button>
         </div>
       </div>
