@@ -17,7 +17,7 @@ async def test_the_feed_is_live_and_reading_it_leaves_the_badge_alone(visit, age
     item = await agent.ask("Refund order 17?")
     page = await visit(approver, "/feed", **PHONE)
     badge, tab = page.get_by_label("Open items"), page.get_by_role("link", name="Feed")
-    await expect(events(page).first).to_contain_text(f"{agent.name} asked: Refund order 17?")
+    await expect(events(page).first.get_by_role("link")).to_have_text(f"{agent.name} asked: Refund order 17?")
     await expect(events(page).first).to_contain_text("Unread")
     await expect(tab).to_contain_text("unread")
 

@@ -21,12 +21,10 @@ export function EventRow({ event }: { event: FeedEventFragment }) {
   const Icon = ICONS[event.kind.split(".")[0]!] ?? Settings;
   const isNotice = event.kind === "notice.posted";
   const line = (
-    <>
-      <b>
-        <Plain>{event.actor.name}</Plain>
-      </b>{" "}
-      {isNotice ? "posted a notice" : <Plain>{event.summary}</Plain>}
-    </>
+    <Sentence
+      actor={event.actor.name}
+      text={isNotice ? `${event.actor.name} posted a notice` : event.summary}
+    />
   );
 
   return (
@@ -43,19 +41,34 @@ export function EventRow({ event }: { event: FeedEventFragment }) {
             </blockquote>
           )
         )}
-        {inSeveral && event.workspace && (
-          <small>
-            <Plain>{event.workspace.name}</Plain>
-          </small>
-        )}
       </div>
       <small>
+        {inSeveral && event.workspace && (
+          <>
+            <Plain>{event.workspace.name}</Plain> ·{" "}
+          </>
+        )}
         <time dateTime={event.at}>{CLOCK.format(new Date(event.at))}</time>
       </small>
-      <span className={event.read ? "feed-read" : "unread"}>
-        {!event.read && <span className="for-readers">Unread</span>}
-      </span>
+      {!event.read && (
+        <span className="unread">
+          <span className="for-readers">Unread</span>
+        </span>
+      )}
     </li>
+  );
+}
+
+/** A summary begins with its actor's name, as it was at the time. */
+function Sentence({ actor, text }: { actor: string; text: string }) {
+  if (!text.startsWith(`${actor} `)) return <Plain>{text}</Plain>;
+  return (
+    <>
+      <b>
+        <Plain>{actor}</Plain>
+      </b>{" "}
+      <Plain>{text.slice(actor.length + 1)}</Plain>
+    </>
   );
 }
 
