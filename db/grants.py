@@ -106,8 +106,7 @@ def _approval(item: Item) -> Answer:
 
 
 async def _is_replay(tx: Transaction, item: Item, attempt: str | None) -> bool:
-    """A reported result shows that the first response arrived, so after one there is nothing to replay."""
-    return item.result is None and bool(
+    return bool(
         await tx.value(
             """
             SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()

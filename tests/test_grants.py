@@ -352,13 +352,3 @@ async def test_bad_text_is_named_and_changes_nothing(agent, approver, item):
 async def test_a_bad_id_names_no_approval(agent, id):
     results, refusals = await race([agent.redeem(id), report(agent, id)])
     assert (results, {refusal.code for refusal in refusals}) == ([], {"not_found"})
-
-
-async def test_an_attempt_cannot_be_replayed_once_its_result_is_in(agent, approver):
-    item = await agent.ask()
-    await approver.answer(item)
-    await agent.redeem(item, attempt="first")
-    await agent.call("reportResult", itemId=item, succeeded=True)
-
-    with refused("already_redeemed"):
-        await agent.redeem(item, attempt="first")
