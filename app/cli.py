@@ -34,11 +34,18 @@ def main() -> None:
 @click.option(
     "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
 )
-def serve(host: str, port: int) -> None:
+@click.option("--demo", is_flag=True, help="Serve a throwaway hub with sample agents, apart from your data.")
+def serve(host: str, port: int, demo: bool) -> None:
     """Migrate the database and serve the API."""
-    from holdhub.app import server  # Only this command pays for loading the web stack.
+    # Only this command pays for loading the web stack.
+    if demo:
+        from holdhub.app.demo import serve as serve_demo
 
-    server.serve(settings.load(), host, port)
+        serve_demo(host, port)
+    else:
+        from holdhub.app import server
+
+        server.serve(settings.load(), host, port)
 
 
 @main.command()

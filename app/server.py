@@ -1,8 +1,12 @@
 """`holdhub serve`: from a free port to a clean stop."""
 
+import asyncio
 import ipaddress
+import logging
 import socket
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 import uvicorn
 from starlette.applications import Starlette
@@ -13,26 +17,33 @@ from holdhub.db import invitations
 from holdhub.db.errors import SetupError
 from holdhub.schema import links
 
+logger = logging.getLogger(__name__)
+
 _BACKLOG = 4096
 _DRAIN_SECONDS = 5
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
+def serve(
+    settings: Settings, host: str, port: int, companion: Callable[[str, str], Awaitable[None]] | None = None
+) -> None:
+    """A companion runs while the hub serves, given its address and database URL, and lets people in."""
     # The port comes first: it is the quickest thing to fail, and nothing has been touched yet.
     with _bound(host, port) as listening, startup.ready_database(settings, serving=True) as database_url:
         address = _address(listening)
         public_url = settings.public_url or address
         greeting = [f"holdhub is serving at {address}"]
-        if invitation := startup.run(database_url, invitations.for_first_operator):
+        if not companion and (invitation := startup.run(database_url, invitations.for_first_operator)):
             greeting.append("This hub has no operator yet. Open this link, once, to become the first:")
             greeting.append(f"  {links.invitation(public_url, invitation.code)}")
             greeting.append("Or, for scripts, run: holdhub token --operator EMAIL")
+        beside = partial(companion, address, database_url) if companion else None
+        app = web.create(settings, database_url, public_url)
         with suppress(KeyboardInterrupt):
-            _Server(web.create(settings, database_url, public_url), "\n".join(greeting)).run([listening])
+            _Server(app, "\n".join(greeting), beside).run([listening])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: Starlette, greeting: str) -> None:
+    def __init__(self, app: Starlette, greeting: str, beside: Callable[[], Awaitable[None]] | None) -> None:
         config = uvicorn.Config(
             app,
             lifespan="on",
@@ -48,16 +59,29 @@ class _Server(uvicorn.Server):
         super().__init__(config)
         self._app = app
         self._greeting = greeting
+        self._beside = beside
+        self._companion: asyncio.Task[None] | None = None
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
             print(self._greeting, flush=True)
+            self._companion = asyncio.create_task(_logged(self._beside())) if self._beside else None
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._companion:
+            self._companion.cancel()
+            await asyncio.wait([self._companion])
         # uvicorn waits for open requests before it ends the lifespan, so long polls are woken here.
         self._app.state.live.close()
         await super().shutdown(sockets)
+
+
+async def _logged(work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Exception:
+        logger.exception("The work beside the server has failed. The hub still serves.")
 
 
 def _bound(host: str, port: int) -> socket.socket:

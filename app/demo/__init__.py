@@ -1,0 +1,18 @@
+"""`holdhub serve --demo`: a throwaway hub, with sample agents that use it as real ones would."""
+
+import os
+import tempfile
+
+from holdhub.app import server, settings
+from holdhub.app.demo import host
+from holdhub.app.embedded import signals
+
+# Only the settings that say how the hub is reached. Above all, never the user's database or data folder.
+_KEPT = ("HUB_PUBLIC_URL", "HUB_ALLOWED_ORIGINS")
+
+
+def serve(address: str, port: int) -> None:
+    with signals.unwinding(), tempfile.TemporaryDirectory(prefix="holdhub-demo-") as folder:
+        os.chmod(folder, 0o711)  # Under root, Postgres runs as another user.
+        environ = {name: os.environ.get(name, "") for name in _KEPT} | {"HUB_DATA_DIR": folder}
+        server.serve(settings.load(environ), address, port, companion=host.run)
