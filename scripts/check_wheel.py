@@ -47,13 +47,21 @@ def wait_until_ready(server: subprocess.Popen[bytes], http: httpx.Client) -> Non
     sys.exit("The installed hub did not become ready.")
 
 
-def fetch_graphiql(http: httpx.Client) -> None:
-    page = http.get("/graphql", headers={"Accept": "text/html"}).raise_for_status()
-    assets = re.findall(r'"(/assets/[^"]+)"', page.text)
-    if not assets:
-        sys.exit("GraphiQL's page names no script.")
-    for asset in assets:
-        http.get(asset).raise_for_status()
+def fetch_page(http: httpx.Client, path: str) -> None:
+    """The page, and every file that it names."""
+    page = http.get(path, headers={"Accept": "text/html"}).raise_for_status()
+    files = re.findall(r'(?:src|href)="(/[^"]+)"', page.text)
+    if not any(file.endswith(".js") for file in files):
+        sys.exit(f"The page at {path} names no script.")
+    for file in files:
+        http.get(file).raise_for_status()
+
+
+def fetch_front_end(http: httpx.Client) -> None:
+    fetch_page(http, "/")
+    fetch_page(http, "/graphql")
+    for icon in http.get("/manifest.webmanifest").json()["icons"]:
+        http.get(icon["src"]).raise_for_status()
 
 
 def exercise(programs: Path, scratch: Path) -> None:
@@ -74,7 +82,7 @@ def exercise(programs: Path, scratch: Path) -> None:
             loop = shutil.copy(ROOT / "examples/loop.py", scratch)
             env |= {"HUB_URL": url, "HUB_TOKEN": token}
             subprocess.run([programs / "python", loop], cwd=scratch, env=env, check=True, timeout=60)
-            fetch_graphiql(http)
+            fetch_front_end(http)
         finally:
             server.terminate()
 
@@ -85,7 +93,7 @@ def main() -> None:
         scratch.chmod(0o755)  # Under root, Postgres runs as another user.
         package = sys.argv[1] if sys.argv[1:] else build_wheel(scratch)
         exercise(install(package, scratch), scratch)
-    say("The installed hub ran the loop and served GraphiQL.")
+    say("The installed hub ran the loop and served the inbox and GraphiQL.")
 
 
 if __name__ == "__main__":
