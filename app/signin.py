@@ -54,13 +54,15 @@ def origin_allowed(connection: HTTPConnection, origin: str) -> bool:
 def check_origin(connection: HTTPConnection, credential: Shown | None, *, writes: bool) -> None:
     """A browser sends the cookie for any page that asks, so the page has to be one of ours.
 
-    The same goes for signing in, which sets the cookie. A bearer token is sent only on purpose.
+    The same goes for signing in, which sets the cookie. A bearer token is sent only on purpose, and over
+    HTTP the browser's CORS check keeps other pages from sending one. Websockets have no such check.
     """
-    if credential and credential.kind is Kind.TOKEN:
+    token = credential is not None and credential.kind is Kind.TOKEN
+    if token and connection.scope["type"] == "http":
         return
     origin = connection.headers.get("origin")
     if origin is None:
-        if credential and writes:
+        if credential and writes and not token:
             raise Forbidden("With the cookie, this needs an Origin header. Send one, or use a bearer token.")
     elif not origin_allowed(connection, origin):
         raise Forbidden(
