@@ -3,6 +3,7 @@ import { Store } from "./store";
 
 const PING_MS = 10_000;
 const PONG_MS = 4_000;
+const HIDDEN_BEAT_MS = 70_000; // Browsers run a hidden tab's timers as seldom as once a minute.
 const LONGEST_PAUSE_MS = 5_000;
 const CREDENTIAL_ENDED = 4403;
 
@@ -36,13 +37,14 @@ export function stayConnected(): () => void {
   addEventListener("offline", () => lose(), { signal });
 
   // Timers stand still while a laptop sleeps, and its socket may have died without a word.
-  let lastBeat = Date.now();
+  let last = { at: Date.now(), hidden: document.hidden };
   const beat = setInterval(() => {
-    if (!document.hidden && Date.now() - lastBeat > PING_MS) {
+    const now = { at: Date.now(), hidden: document.hidden };
+    if (now.at - last.at > (last.hidden || now.hidden ? HIDDEN_BEAT_MS : PING_MS)) {
       lose();
       open();
     }
-    if (!document.hidden) lastBeat = Date.now();
+    last = now;
   }, 500);
 
   connection.set("connecting");
