@@ -1,0 +1,114 @@
+"""Connecting an agent: its token, the snippets, and test requests."""
+
+import asyncio
+import os
+import re
+import sys
+from subprocess import PIPE
+
+from playwright.async_api import expect
+
+from tests.harness import eventually, pending
+from tests.inbox.axe import assert_accessible
+from tests.inbox.conftest import PHONE
+
+
+async def connected(visit, team, manager, **options):
+    """The panel, just after it has made an agent."""
+    page = await visit(manager, f"/settings/{team.slug}/agents", **options)
+    panel = page.get_by_role("region", name="Connect an agent")
+    await panel.get_by_label("Agent's name").fill("refund-bot")
+    await panel.get_by_role("button", name="Create agent").click()
+    await expect(panel.get_by_text("shown only this once")).to_be_visible()
+    return panel
+
+
+async def output_of(*command):
+    process = await asyncio.create_subprocess_exec(
+        *command, env={"PATH": os.environ["PATH"]}, stdout=PIPE, stderr=PIPE
+    )
+    try:
+        return (await process.communicate())[0].decode()
+    finally:
+        if process.returncode is None:
+            process.kill()
+
+
+async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, manager, approver, visit):
+    panel = await connected(visit, team, manager)
+    in_page = """async () => {
+        let output = "";
+        const console = {log: (line) => output += line};
+        try { %s } catch {}
+        return output;
+    }"""
+    runners = {
+        "curl": lambda code: output_of("sh", "-c", code),
+        "Python": lambda code: output_of(sys.executable, "-c", code),
+        "JavaScript": lambda code: panel.page.evaluate(in_page % code),
+    }
+
+    for language, run in runners.items():
+        await panel.get_by_role("button", name=language, exact=True).click()
+        await expect(panel.get_by_label(f"Copy {language} snippet")).to_be_visible()
+        code = await panel.locator("pre").last.inner_text()
+        for decision in ("APPROVE", "DENY"):
+            output = await pending(run(code))
+            [item] = await eventually(approver.queue)
+            await approver.answer(item, decision)
+
+            went_on = "Approved. Run the refund here." in await output
+            spent = bool((await approver.item(item, "redeemedAt"))["redeemedAt"])
+            assert went_on == spent == (decision == "APPROVE"), language
+
+
+async def test_a_new_token_sends_its_maker_a_request_and_sees_it_through(team, manager, visit):
+    panel = await connected(visit, team, manager, **PHONE)
+    token = await panel.locator("pre").first.inner_text()
+    agent = await team.hub.client(token).identified()
+
+    async def sent():
+        await panel.get_by_role("button", name="Send a test request").click()
+        await expect(panel.get_by_text("The agent is waiting for you")).to_be_visible()
+        [item] = await manager.queue()  # The manager does not hold the default role.
+        assert await agent.raised() == [item]
+        await expect(panel.get_by_role("link")).to_have_attribute("href", f"/items/{item}")
+        return item
+
+    await manager.answer(await sent(), "DENY")
+    await expect(panel.get_by_text("it ran nothing")).to_be_visible()
+
+    item = await sent()
+    await assert_accessible(panel.page)
+    pause = await manager.pause(agent)
+    await manager.answer(item)
+    await manager.release(pause)
+    await expect(panel.get_by_text("spent it and reported back")).to_be_visible()
+    assert await manager.item(item, "result { succeeded }") == {"result": {"succeeded": True}}
+
+    await panel.get_by_role("button", name="Done").click()
+    await expect(panel.get_by_label("Agent's name")).to_be_visible()
+    assert token not in await panel.page.content()
+
+
+async def test_the_empty_queue_offers_what_each_person_can_do(hub, team, visit):
+    person = await hub.person()
+    page = await visit(person, **PHONE)
+    offer = page.get_by_role("button", name="Send a test request")
+    await expect(page.get_by_text("Ask someone who manages one for an invitation")).to_be_visible()
+    await assert_accessible(page)
+
+    await team.grant("admin", person)
+    for _ in range(2):
+        await page.goto("/")
+        await offer.click()
+        await expect(page).to_have_url(re.compile("/items/"))
+        await person.dismiss(*await person.queue())
+    assert await team.read("agents { nodes { name } }") == {
+        "agents": {"nodes": [{"name": "Inbox test agent"}]}
+    }
+
+    await team.agent()
+    await page.goto("/")
+    await expect(page.get_by_role("heading", name="Nothing is waiting for you")).to_be_visible()
+    await expect(offer).to_have_count(0)
