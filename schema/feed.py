@@ -28,7 +28,7 @@ class Event:
     actor: Actor = about("Who did it.")
     subject: Actor | None = about("The person or agent that it is about.")
     at: datetime = about("When.")
-    summary: str = about("What happened, in a line of plain text. For a notice, its title.")
+    summary: str = about("What happened, as plain text that starts with who did it. For a notice, its title.")
     body: str | None = about("A notice's Markdown, a turn's error, or why a hold was released.")
     read: bool = about("Whether the caller has marked the feed read this far.")
 

@@ -92,6 +92,12 @@ class ActionItem:
 
     @field()
     @staticmethod
+    def metadata_text(item: Parent[Item]) -> str | None:
+        """`metadata` as exact JSON text."""
+        return item.metadata
+
+    @field()
+    @staticmethod
     def url(item: Parent[Item], info: Info) -> str:
         """Where a person opens this item."""
         return links.item(info.context.hub.public_url, item.id)

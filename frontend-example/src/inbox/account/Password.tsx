@@ -3,7 +3,7 @@ import { sessionChanged } from "../api/client";
 import { AccountChangePasswordDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
-import { Section } from "../settings/parts";
+import { Section } from "../ui/parts";
 import { submitted } from "../ui/forms";
 import { Refusal } from "../ui/states";
 

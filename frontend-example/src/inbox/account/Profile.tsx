@@ -1,7 +1,7 @@
 import { AccountRenameDocument } from "../api/generated";
 import { useViewer } from "../api/viewer";
-import { NameForm } from "../settings/NameForm";
-import { Section } from "../settings/parts";
+import { NameForm } from "../ui/NameForm";
+import { Section } from "../ui/parts";
 
 export function Profile() {
   const viewer = useViewer();

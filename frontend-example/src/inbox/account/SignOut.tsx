@@ -3,7 +3,7 @@ import { sessionChanged } from "../api/client";
 import { AccountSignOutDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
-import { Name, Section } from "../settings/parts";
+import { Name, Section } from "../ui/parts";
 import { Refusal } from "../ui/states";
 
 export function SignOut() {

@@ -4,8 +4,8 @@ import {
   AccountTokensDocument,
 } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
-import { Action } from "../settings/Action";
-import { Entry, Name, Section } from "../settings/parts";
+import { Action } from "../ui/Action";
+import { Entry, Name, Section } from "../ui/parts";
 import { Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 

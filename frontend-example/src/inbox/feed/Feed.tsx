@@ -1,7 +1,7 @@
 import { Activity, CheckCheck } from "lucide-react";
 import { FeedEventsDocument, FeedMarkReadDocument } from "../api/generated";
 import { useAction } from "../api/requests";
-import { usePages } from "../holds/usePages";
+import { usePages } from "../api/pages";
 import { Empty, Loaded, Refusal } from "../ui/states";
 import { byDay } from "./days";
 import { EventRow } from "./EventRow";

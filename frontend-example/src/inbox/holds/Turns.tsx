@@ -6,7 +6,7 @@ import { may, useViewer } from "../api/viewer";
 import { Loaded } from "../ui/states";
 import { AgentPicker, likeliest, WorkspacePicker } from "./pickers";
 import { TurnRow } from "./TurnRow";
-import { usePages } from "./usePages";
+import { usePages } from "../api/pages";
 
 /** For managers: a chosen agent's unfinished turns. */
 export function Turns() {

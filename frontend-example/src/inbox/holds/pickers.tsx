@@ -2,7 +2,7 @@ import type { ComponentProps } from "react";
 import { HoldsAgentsDocument } from "../api/generated";
 import type { Viewer } from "../api/viewer";
 import { Refusal } from "../ui/states";
-import { usePages } from "./usePages";
+import { usePages } from "../api/pages";
 
 type Workspaces = Viewer["workspaces"];
 

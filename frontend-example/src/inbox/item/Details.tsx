@@ -1,10 +1,7 @@
 import { useState } from "react";
-import { client } from "../api/client";
-import { ItemMetadataDocument, type ItemDetailFragment } from "../api/generated";
-import { useLiveRead } from "../api/requests";
+import type { ItemDetailFragment } from "../api/generated";
 import { Plain } from "../ui/Plain";
-import { Loaded } from "../ui/states";
-import { member, readJson } from "./json";
+import { readJson } from "./json";
 import { JsonTree } from "./JsonTree";
 
 export function Details({ item }: { item: ItemDetailFragment }) {
@@ -24,25 +21,8 @@ export function Details({ item }: { item: ItemDetailFragment }) {
           </code>
         </dd>
         <dt>Metadata</dt>
-        <dd>{open && <Metadata id={item.id} />}</dd>
+        <dd>{open && <JsonTree json={readJson(item.metadataText ?? "null")} />}</dd>
       </dl>
     </details>
   );
-}
-
-function Metadata({ id }: { id: string }) {
-  const read = useLiveRead(id, () => readMetadata(id));
-  return <Loaded read={read}>{(json) => <JsonTree json={json} />}</Loaded>;
-}
-
-/** Metadata has no field of exact text, so it is taken from the response before its numbers are rounded. */
-async function readMetadata(id: string) {
-  let text = "";
-  const keepingText: typeof fetch = async (...request) => {
-    const response = await fetch(...request);
-    text = await response.clone().text();
-    return response;
-  };
-  const { error } = await client.query(ItemMetadataDocument, { id }, { fetch: keepingText });
-  return error ? { error } : { data: ["data", "actionItem", "metadata"].reduce(member, readJson(text)) };
 }

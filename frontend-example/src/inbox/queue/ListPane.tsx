@@ -18,17 +18,17 @@ export function ListPane() {
       <header>
         <h1 className="for-readers">{title}</h1>
         <Workspaces />
-        <Filters filters={filters} onChange={setFilters} items={read.data?.items} />
+        <Filters filters={filters} onChange={setFilters} items={read.data?.nodes} />
         {read.data && <Refusal error={read.error} />}
       </header>
       <div className="queue-scroll">
         <Loaded read={read}>
-          {({ items, more }) =>
+          {({ nodes: items, hasMore }) =>
             items.length ? (
               <>
                 <Rows items={items} startUnfolded={Boolean(filters.agentId)} />
-                {more && (
-                  <button type="button" className="queue-more" onClick={read.readMore}>
+                {hasMore && (
+                  <button type="button" className="queue-more" onClick={read.more}>
                     Show older items
                   </button>
                 )}

@@ -1,4 +1,3 @@
-import { useEffect, useState } from "react";
 import { client } from "../api/client";
 import {
   QueuePageDocument,
@@ -6,7 +5,7 @@ import {
   type QueueItemFragment,
   type QueuePageQueryVariables,
 } from "../api/generated";
-import { changed, useLiveRead } from "../api/requests";
+import { usePagesRead } from "../api/pages";
 
 const OPEN_PAGE = 200;
 const SETTLED_PAGE = 50;
@@ -14,33 +13,14 @@ const SETTLED_PAGE = 50;
 export type Item = QueueItemFragment;
 type Filter = QueuePageQueryVariables["filter"];
 
-/** A live list. An open one is read to its end, and a settled one as far as `readMore` has asked. */
+/** A live list. An open one is read to its end, and a settled one as far as `more` has asked. */
 export function useItems(workspace: string | undefined, filter: Filter) {
-  const key = JSON.stringify([workspace, filter]);
-  const [asked, setAsked] = useState({ key, pages: 1 });
-  const pages = asked.key === key ? asked.pages : 1;
-  const read = useLiveRead(key, () => readPages(workspace, filter, filter.open ? Infinity : pages));
-
-  // A new key would empty the list, so a longer list is read as a change to this one.
-  useEffect(() => {
-    if (asked.pages > 1) changed();
-  }, [asked]);
-
-  return { ...read, readMore: () => setAsked({ key, pages: pages + 1 }) };
-}
-
-async function readPages(workspace: string | undefined, filter: Filter, pages: number) {
   const first = filter.open ? OPEN_PAGE : SETTLED_PAGE;
-  const items: Item[] = [];
-  let after: string | null = null;
-  for (let count = 0; count < pages; count++) {
-    const { page, error } = await readPage(workspace, { filter, first, after });
-    if (!page) return { error };
-    items.push(...page.nodes);
-    if (!page.pageInfo.hasNextPage) return { data: { items, more: false } };
-    after = page.pageInfo.endCursor;
-  }
-  return { data: { items, more: true } };
+  return usePagesRead(
+    JSON.stringify([workspace, filter]),
+    (after) => readPage(workspace, { filter, first, after }),
+    filter.open ? Infinity : 1,
+  );
 }
 
 async function readPage(slug: string | undefined, variables: QueuePageQueryVariables) {

@@ -7,13 +7,14 @@ import Connect from "../connect/Connect";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
-import { Action } from "./Action";
-import { PagedList, usePages } from "./pages";
-import { Entry, Name, Section } from "./parts";
+import { Action } from "../ui/Action";
+import { usePages } from "../api/pages";
+import { PagedList } from "../ui/PagedList";
+import { Entry, Name, Section } from "../ui/parts";
 import type { Place } from "./place";
 
 export function Agents({ workspace, manages }: Place) {
-  const read = usePages(SettingsAgentsDocument, workspace.slug);
+  const read = usePages(SettingsAgentsDocument, { slug: workspace.slug }, (data) => data.workspace.page);
   return (
     <>
       {manages && <Connect workspace={workspace.slug} />}

@@ -1,7 +1,7 @@
 import { SettingsRenameWorkspaceDocument } from "../api/generated";
 import { Copy } from "../ui/Copy";
-import { NameForm } from "./NameForm";
-import { Section } from "./parts";
+import { NameForm } from "../ui/NameForm";
+import { Section } from "../ui/parts";
 import type { Place } from "./place";
 
 export function General({ workspace: { slug, name }, manages }: Place) {

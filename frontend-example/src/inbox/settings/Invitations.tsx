@@ -7,9 +7,9 @@ import { useLiveQuery } from "../api/requests";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
-import { Action } from "./Action";
+import { Action } from "../ui/Action";
 import { inWords } from "./authorities";
-import { Choice, Entry, Name, namesOf, Section, ticked } from "./parts";
+import { Choice, Entry, Name, namesOf, Section, ticked } from "../ui/parts";
 import type { Place } from "./place";
 
 export function Invitations({ workspace }: Pick<Place, "workspace">) {

@@ -9,15 +9,16 @@ import {
 import { useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
-import { Action } from "./Action";
+import { Action } from "../ui/Action";
 import { Invitations } from "./Invitations";
-import { PagedList, usePages } from "./pages";
-import { Entry, Name, Section } from "./parts";
+import { usePages } from "../api/pages";
+import { PagedList } from "../ui/PagedList";
+import { Entry, Name, Section } from "../ui/parts";
 import type { Place } from "./place";
 import { RoleSelect, without } from "./RoleSelect";
 
 export function Members({ workspace }: Place) {
-  const read = usePages(SettingsMembersDocument, workspace.slug);
+  const read = usePages(SettingsMembersDocument, { slug: workspace.slug }, (data) => data.workspace.page);
   return (
     <>
       <Invitations workspace={workspace} />

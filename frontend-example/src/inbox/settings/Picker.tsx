@@ -4,7 +4,7 @@ import { SettingsCreateWorkspaceDocument } from "../api/generated";
 import { useViewer } from "../api/viewer";
 import { Dialog } from "../ui/Dialog";
 import { submitted } from "../ui/forms";
-import { Action } from "./Action";
+import { Action } from "../ui/Action";
 import { settingsPath } from "./place";
 
 export function Picker({ current, tab }: { current: { slug: string; name: string }; tab?: string }) {

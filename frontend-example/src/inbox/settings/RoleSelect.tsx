@@ -1,5 +1,5 @@
 import type { SettingsRoleFragment } from "../api/generated";
-import { counted } from "./parts";
+import { counted } from "../ui/parts";
 
 /** A form's `role` field. It starts empty, so that no role is given by an idle Enter. */
 export function RoleSelect({ roles }: { roles: SettingsRoleFragment[] }) {

@@ -6,9 +6,9 @@ import {
   type Authority,
   type SettingsRoleFragment,
 } from "../api/generated";
-import { Action } from "./Action";
+import { Action } from "../ui/Action";
 import { AUTHORITIES, inWords } from "./authorities";
-import { Choice, counted, Entry, Name, Section, ticked } from "./parts";
+import { Choice, counted, Entry, Name, Section, ticked } from "../ui/parts";
 import type { Place } from "./place";
 
 type RoleProps = Pick<Place, "workspace"> & { role: SettingsRoleFragment };

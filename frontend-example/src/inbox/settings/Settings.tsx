@@ -3,6 +3,7 @@ import { SettingsWorkspaceDocument } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
 import { Empty, Loaded } from "../ui/states";
+import "./settings.css";
 import { Picker } from "./Picker";
 import { settingsPath, type Place } from "./place";
 import { TABS } from "./tabs";

@@ -8,21 +8,26 @@ import {
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
-import { Action } from "./Action";
-import { PagedList, usePages } from "./pages";
-import { counted, Entry, Name, namesOf } from "./parts";
+import { Action } from "../ui/Action";
+import { usePages } from "../api/pages";
+import { PagedList } from "../ui/PagedList";
+import { counted, Entry, Name, namesOf } from "../ui/parts";
 import type { Place } from "./place";
 import { RoleSelect, without } from "./RoleSelect";
 
 /** These items are in no answerer's queue, so this warning may be the only sign of them. */
 export function Unattended({ workspace }: Pick<Place, "workspace">) {
-  const { data: list, error } = usePages(SettingsUnattendedDocument, workspace.slug);
+  const { data: list, error } = usePages(
+    SettingsUnattendedDocument,
+    { slug: workspace.slug },
+    (data) => data.workspace.page,
+  );
   if (!list?.nodes.length) return <Refusal error={error} />;
   return (
     <section className="stack" aria-label="Items that nobody can answer">
       <div className="note warn">
         <h2 className="row">
-          <TriangleAlert /> Nobody can answer {counted(list.totalCount, "item")}
+          <TriangleAlert /> Nobody can answer {counted(list.totalCount ?? list.nodes.length, "item")}
         </h2>
         <p>
           No one in the roles that were asked may answer. Give someone such a role, ask another, or dismiss.

@@ -9,6 +9,7 @@ const KEYS = [
   ["a", "Approve the open item"],
   ["d", "Deny it, with a reason"],
   ["r", "Reply to a question"],
+  ["Ctrl Enter", "Send a reply or a denial"],
   ["/", "Search"],
   ["Esc", "Close the item"],
   ["?", "Show these keys"],

@@ -13,7 +13,9 @@ const UNITS = [
 export function Time({ at, bare }: { at: string; bare?: boolean }) {
   const seconds = (useStore(now) - Date.parse(at)) / 1000;
   const [unit, size] = UNITS.find(([, length]) => Math.abs(seconds) >= length) ?? [];
-  const span = size ? `${Math.floor(Math.abs(seconds) / size)} ${unit}` : "under a minute";
+  const span = size
+    ? `${(seconds < 0 ? Math.round : Math.floor)(Math.abs(seconds) / size)} ${unit}`
+    : "under a minute";
   const past = size ? `${span} ago` : "just now";
   return (
     <time dateTime={at} title={new Date(at).toLocaleString()}>

@@ -2,10 +2,10 @@ import { useState, type ReactNode } from "react";
 import type { AnyVariables, TypedDocumentNode } from "urql";
 import { sessionChanged } from "../api/client";
 import { useAction } from "../api/requests";
-import { Copy } from "../ui/Copy";
-import { Dialog } from "../ui/Dialog";
-import { submitted } from "../ui/forms";
-import { Refusal } from "../ui/states";
+import { Copy } from "./Copy";
+import { Dialog } from "./Dialog";
+import { submitted } from "./forms";
+import { Refusal } from "./states";
 
 type Props<Data, Variables> = {
   /** The dialog's heading. */

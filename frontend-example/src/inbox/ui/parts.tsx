@@ -1,6 +1,6 @@
 import { useId, type ReactNode } from "react";
-import { Plain } from "../ui/Plain";
-import "./settings.css";
+import { Plain } from "./Plain";
+import "./parts.css";
 
 export function Section(props: {
   title: string;
@@ -12,7 +12,7 @@ export function Section(props: {
   return (
     <section className="stack" aria-labelledby={heading}>
       <header className="row">
-        <div className="settings-text">
+        <div className="entry-line-text">
           <h2 id={heading}>{props.title}</h2>
           {props.hint && <p className="muted">{props.hint}</p>}
         </div>
@@ -27,21 +27,21 @@ export function Section(props: {
 export function Entry(props: { name: string; tags?: ReactNode; detail: ReactNode; children?: ReactNode }) {
   return (
     <li className="row">
-      <div className="settings-text">
+      <div className="entry-line-text">
         <div className="row">
           <Name>{props.name}</Name>
           {props.tags}
         </div>
         <small>{props.detail}</small>
       </div>
-      {props.children && <div className="row settings-buttons">{props.children}</div>}
+      {props.children && <div className="row entry-line-buttons">{props.children}</div>}
     </li>
   );
 }
 
 export function Name({ children }: { children: string }) {
   return (
-    <b className="settings-name">
+    <b className="entry-line-name">
       <Plain>{children}</Plain>
     </b>
   );

@@ -2,8 +2,8 @@ import { useState } from "react";
 import type { AnyVariables, TypedDocumentNode } from "urql";
 import { sessionChanged } from "../api/client";
 import { useAction } from "../api/requests";
-import { submitted } from "../ui/forms";
-import { Refusal } from "../ui/states";
+import { submitted } from "./forms";
+import { Refusal } from "./states";
 
 /** Renames something. Until someone types, the field follows the name that the hub has. */
 export function NameForm<Data, Variables extends AnyVariables>(props: {

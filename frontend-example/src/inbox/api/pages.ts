@@ -1,0 +1,60 @@
+import { useEffect, useState } from "react";
+import type { AnyVariables, CombinedError, TypedDocumentNode } from "urql";
+import { client } from "./client";
+import { changed, useLiveRead } from "./requests";
+
+export type Page<Node> = {
+  nodes: Node[];
+  totalCount?: number;
+  pageInfo: { hasNextPage: boolean; endCursor?: string | null };
+};
+export type List<Node> = { nodes: Node[]; totalCount?: number; hasMore: boolean; more: () => void };
+
+/**
+ * The first pages of a live list. Every one is read again after a change, so nothing stays on screen
+ * that the viewer may no longer see.
+ */
+export function usePagesRead<Node extends { id: string }>(
+  key: string,
+  readPage: (after: string | null) => Promise<{ page?: Page<Node>; error?: CombinedError }>,
+  atFirst = 1,
+) {
+  const [asked, setAsked] = useState<{ key: string; pages: number }>();
+  const wanted = asked?.key === key ? asked.pages : atFirst;
+
+  const read = useLiveRead<List<Node>>(key, async () => {
+    const nodes = new Map<string, Node>(); // One that moves between two reads could be on both pages.
+    let after: string | null = null;
+    for (let count = 1; ; count++) {
+      const { page, error } = await readPage(after);
+      if (error || !page) return { error };
+      for (const node of page.nodes) nodes.set(node.id, node);
+      const hasMore = page.pageInfo.hasNextPage;
+      if (!hasMore || count >= wanted) {
+        const more = () => setAsked({ key, pages: count + 1 });
+        return { data: { nodes: [...nodes.values()], totalCount: page.totalCount, hasMore, more } };
+      }
+      after = page.pageInfo.endCursor ?? null;
+    }
+  });
+  // A new key would empty the list, so a longer list is read as a change to this one.
+  useEffect(() => {
+    if (asked) changed();
+  }, [asked]);
+
+  return { ...read, more: () => read.data?.more() };
+}
+
+/** The same, for a query that takes `after`. */
+export function usePages<Data, Variables extends AnyVariables, Node extends { id: string }>(
+  document: TypedDocumentNode<Data, Variables>,
+  variables: NoInfer<Variables>,
+  pageOf: (data: Data) => Page<Node>,
+  atFirst = 1,
+) {
+  async function readPage(after: string | null) {
+    const { data, error } = await client.query(document, { ...variables, after } as Variables);
+    return { page: data ? pageOf(data) : undefined, error };
+  }
+  return usePagesRead(JSON.stringify(variables), readPage, atFirst);
+}
