@@ -176,3 +176,39 @@ async def test_a_half_typed_reply_survives_leaving_a_reload_and_a_restart(databa
         await button(page, "Send reply").click()
         assert (await answer_to(agent, item))["text"] == "The red one"
         await page.close()
+
+
+async def test_the_rest_of_a_sentence_is_not_run_as_shortcuts_when_its_field_vanishes(team, agent, visit):
+    ada, ben = await team.people(2)
+    wire, question = await agent.ask("Wire 90000?"), await agent.ask("Which day?", kind="QUESTION")
+    page = await visit(ada, f"/items/{question}")
+    await page.get_by_role("textbox", name="Reply").press_sequentially("Please ")
+
+    await ben.answer(question, "REPLY", text="Monday")
+    await expect(pane(page)).to_contain_text(f"Answered by {ben.name}")
+    await page.keyboard.type("check with finance", delay=100)
+
+    assert page.url.endswith(question)
+    assert await agent.outcome(wire) is None
+
+
+async def test_an_item_that_cannot_be_read_again_cannot_be_answered(agent, approver, visit):
+    page = await visit(approver, f"/items/{await agent.ask()}")
+    await expect(button(page, "Approve")).to_be_enabled()
+
+    await page.route("**/graphql", lambda route: route.fulfill(status=502))
+    await agent.ask()
+
+    await expect(pane(page)).to_contain_text("cannot be reached")
+    await expect(button(page, "Approve")).to_be_disabled()
+
+
+async def test_blank_lines_and_right_to_left_words_cannot_hide_or_reorder_a_value(agent, approver, visit):
+    item = await agent.ask(arguments={"run": "echo hi" + "\n" * 61 + "rm -rf /", "copy": "cp מקור יעד"})
+    page = await visit(approver, f"/items/{item}")
+
+    await expect(pane(page)).to_contain_text("echo hi61 line breaksrm -rf /")
+    source, target = [
+        await pane(page).get_by_text(word, exact=True).bounding_box() for word in ("מקור", "יעד")
+    ]
+    assert source["x"] < target["x"]

@@ -1,5 +1,5 @@
 import { CheckCheck, Inbox, MailQuestionMark, Send } from "lucide-react";
-import { Link, useLocation, useSearchParams } from "wouter";
+import { Link, useLocation } from "wouter";
 import { client } from "../api/client";
 import {
   ConnectCreateAgentDocument,
@@ -22,7 +22,6 @@ type Workspace = ConnectWorkspacesQuery["viewer"]["workspaces"][number];
 /** The open queue, when it is empty. */
 export default function Welcome() {
   const viewer = useViewer();
-  const [parameters] = useSearchParams();
   const { data, error } = useLiveQuery(ConnectWorkspacesDocument, {});
 
   if (!viewer.workspaces.length)
@@ -33,7 +32,7 @@ export default function Welcome() {
     );
   if (!data && !error) return <Loading />;
 
-  const unused = inView(data?.viewer.workspaces ?? [], parameters.get("workspace")).find(
+  const unused = candidates(data?.viewer.workspaces ?? []).find(
     ({ slug, agents }) =>
       may(viewer, "WORKSPACES_MANAGE", slug) &&
       may(viewer, "APPROVALS_ANSWER", slug) &&
@@ -48,8 +47,7 @@ export default function Welcome() {
 }
 
 /** The operators' own workspace often has no agent for good, so it counts only when it is the only one. */
-function inView(workspaces: Workspace[], slug: string | null): Workspace[] {
-  if (slug) return workspaces.filter((workspace) => workspace.slug === slug.toLowerCase());
+function candidates(workspaces: Workspace[]): Workspace[] {
   return workspaces.filter((workspace) => !workspace.isPlatform || workspaces.length === 1);
 }
 

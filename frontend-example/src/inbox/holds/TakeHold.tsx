@@ -7,6 +7,7 @@ import { submitted } from "../ui/forms";
 import { Refusal } from "../ui/states";
 import { placesFor, scopesFor } from "./authority";
 import "./holds.css";
+import { workspaceInView } from "./inView";
 import { AgentPicker, likeliest, WorkspacePicker } from "./pickers";
 
 const STRENGTHS = {
@@ -27,7 +28,10 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
   const [strength, setStrength] = useState<HoldStrength>("SUSPENDED");
   const [scope, setScope] = useState(scopes[0]!);
   const places = placesFor(viewer, scope);
-  const [slug, setSlug] = useState(likeliest(places));
+  const [slug, setSlug] = useState(() => {
+    const inView = workspaceInView.get() ?? new URLSearchParams(location.search).get("workspace");
+    return places.find((place) => place.slug === inView)?.slug ?? likeliest(places);
+  });
   const take = useAction(HoldsTakeDocument);
 
   const submit = submitted(async (field) => {

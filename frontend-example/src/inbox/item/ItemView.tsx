@@ -1,12 +1,14 @@
 import { SearchX } from "lucide-react";
-import { lazy, memo, Suspense, useState } from "react";
+import { lazy, memo, Suspense, useEffect, useRef, useState } from "react";
+import type { CombinedError } from "urql";
 import { codeOf } from "../api/client";
 import { ItemDocument, type ItemDetailFragment } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
+import { workspaceInView } from "../holds/inView";
 import { Copy } from "../ui/Copy";
 import { Plain } from "../ui/Plain";
-import { Empty, Loaded } from "../ui/states";
+import { Empty, Loaded, Refusal } from "../ui/states";
 import { Aftermath } from "./Aftermath";
 import { AnswerBar } from "./AnswerBar";
 import { useAnswering } from "./answering";
@@ -27,23 +29,38 @@ export default function ItemView({ id }: { id: string }) {
         It is not addressed to any of your roles, or there is no such item.
       </Empty>
     );
-  return <Loaded read={read}>{({ actionItem }) => <Item key={actionItem.id} item={actionItem} />}</Loaded>;
+  return (
+    <Loaded read={read}>
+      {({ actionItem }) => <Item key={actionItem.id} item={actionItem} stale={read.error} />}
+    </Loaded>
+  );
 }
 
-function Item({ item }: { item: ItemDetailFragment }) {
+/** `stale` is why the item could not be read again, so it may have changed. */
+function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError }) {
   const viewer = useViewer();
-  const answering = useAnswering(item.id);
+  const answering = useAnswering(item.id, !stale);
   const [dismissedLate, setDismissedLate] = useState(false);
   const open = !item.answer;
   const mayStillRun = item.answer?.outcome === "APPROVED" && !item.redeemedAt && !item.revokedAt;
   const mayHandle = item.canAnswer || may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
   const unsent = item.answer && item.answer.by.id !== viewer.id && answering.draft.text;
+  const news = useRef<HTMLDivElement>(null);
+
+  useEffect(() => {
+    if (!open) news.current?.scrollIntoView({ block: "nearest" });
+  }, [open]);
+  useEffect(() => {
+    workspaceInView.set(item.workspace.slug);
+    return () => workspaceInView.set(undefined);
+  }, [item.workspace.slug]);
 
   return (
     <article className="item-view" aria-label="Item">
       <div className="item-content stack">
         <Heading item={item} />
-        <div className="item-news stack" aria-live="polite">
+        <div ref={news} className="item-news stack" aria-live="polite">
+          <Refusal error={stale} />
           <Aftermath item={item} />
           {!open && (answering.late || dismissedLate) && (
             <p className="note warn">

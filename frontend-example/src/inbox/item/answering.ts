@@ -11,11 +11,11 @@ const ARMING_MS = 400;
 export type Answering = ReturnType<typeof useAnswering>;
 
 /** One person's attempt to answer an item that is on screen. */
-export function useAnswering(itemId: string) {
+export function useAnswering(itemId: string, current: boolean) {
   const [draft, setDraft] = useDraft(itemId);
   const { run, busy, error } = useAction(ItemAnswerDocument);
   const [sent, setSent] = useState(false);
-  const { online } = useLive();
+  const online = useLive().online && current;
   const armed = useArmed(online);
   const late = codeOf(error) === "already_answered";
   const ready = armed && !busy && !sent && !late;

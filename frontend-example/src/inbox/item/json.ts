@@ -34,10 +34,6 @@ export function readJson(text: string): Json {
   return value();
 }
 
-export function member(json: Json | undefined, name: string): Json | undefined {
-  return json && "entries" in json ? json.entries.find(([key]) => key === name)?.[1] : undefined;
-}
-
 function unquoted(token: string): string {
   return JSON.parse(token) as string;
 }

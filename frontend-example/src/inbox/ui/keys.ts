@@ -1,15 +1,38 @@
 import { useEffect, useEffectEvent } from "react";
 
+const SHORTCUTS = ["j", "k", "a", "d", "r", "/", "?"] as const;
+const TYPING_MS = 1_500;
+
+// A field vanishes when someone else settles its item, and the rest of the sentence must not run as shortcuts.
+// So any other character starts a spell of typing, which lasts until the keys rest or the person moves on.
+let typingUntil = 0;
+
+addEventListener("pointerdown", () => (typingUntil = 0), { capture: true });
+addEventListener(
+  "keydown",
+  (event) => {
+    const key = event.key?.toLowerCase() ?? ""; // Autofill sends events with no key.
+    const shortcut = SHORTCUTS.some((known) => known === key);
+    const sends = key === "enter" && (event.ctrlKey || event.metaKey || !inField(event));
+    if (sends || key === "escape" || key === "tab") typingUntil = 0;
+    else if (inField(event) || typing(event) || (key.length === 1 && !shortcut && !modified(event)))
+      typingUntil = event.timeStamp + TYPING_MS;
+  },
+  { capture: true },
+);
+
 /**
  * A one-key shortcut. It rests while someone types or a dialog is open, and unless `repeats` is set,
  * a key that is held down counts once.
  */
-export function useKey(key: string, action: () => void, { repeats = false } = {}) {
+export function useKey(
+  key: (typeof SHORTCUTS)[number] | "Escape",
+  action: () => void,
+  { repeats = false } = {},
+) {
   const pressed = useEffectEvent((event: KeyboardEvent) => {
-    const typing = event.target instanceof Element && event.target.closest("input, textarea, select");
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (event.key.toLowerCase() !== key.toLowerCase() || typing || modified) return;
-    if (document.querySelector("dialog[open]")) return;
+    if (event.key?.toLowerCase() !== key.toLowerCase() || modified(event)) return;
+    if (inField(event) || typing(event) || document.querySelector("dialog[open]")) return;
     event.preventDefault();
     if (repeats || !event.repeat) action();
   });
@@ -18,4 +41,18 @@ export function useKey(key: string, action: () => void, { repeats = false } = {}
     addEventListener("keydown", listener);
     return () => removeEventListener("keydown", listener);
   }, []);
+}
+
+function typing(event: KeyboardEvent): boolean {
+  return event.timeStamp < typingUntil;
+}
+
+function inField({ target }: KeyboardEvent): boolean {
+  return (
+    target instanceof Element && target.matches("textarea, select, input:not([type=radio], [type=checkbox])")
+  );
+}
+
+function modified(event: KeyboardEvent): boolean {
+  return event.ctrlKey || event.metaKey || event.altKey;
 }
