@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import orjson
 from graphql import OperationType
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketState
 from strawberry.asgi import ASGIWebSocketAdapter, GraphQL
 from strawberry.exceptions import ConnectionRejectionError
@@ -23,18 +23,21 @@ from holdhub.app import signin
 from holdhub.app.signin import Shown
 from holdhub.db import exact_json
 from holdhub.db.errors import Refusal, Unavailable
+from holdhub.db.presence import Link
 from holdhub.schema import documents, errors, execution
 from holdhub.schema.context import Context, sign_in_first
 from holdhub.schema.execution import Operation
 
 _FORBIDDEN = 4403
 _TRY_LATER = 1013
+_GOODBYES = (1000, 1001)
 
 
 @dataclass(slots=True)
 class _Socket:
     websocket: WebSocket
     cleanup: ExitStack
+    link: Link
     connection_params: Mapping[str, object] | None = None
     credential: Shown | None = None
     closing: asyncio.Task[None] | None = field(default=None, repr=False)
@@ -69,7 +72,7 @@ async def _results(
         document = documents.prepare(operation.query, operation.name)
         assert socket.credential, "Both protocols refuse operations before the connection is accepted"
         hub = signin.hub_of(socket.websocket)
-        context = Context(hub, await socket.credential.caller(hub, renew=True))
+        context = Context(hub, await socket.credential.caller(hub, renew=True), over_socket=socket.link)
         if document.kind is not OperationType.SUBSCRIPTION:
             result = await execution.run(document, operation.variables, context)
             yield ExecutionResult(result.data, result.errors)
@@ -98,9 +101,17 @@ class Sockets(GraphQL[_Socket, None]):
         super().__init__(cast(Any, _Operations()), connection_init_wait_timeout=timedelta(seconds=10))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        websocket = WebSocket(scope, receive, send)
+        link = Link()
+
+        async def listen() -> Message:
+            message = await receive()
+            if message["type"] != "websocket.disconnect" or message.get("code") in _GOODBYES:
+                link.heard()
+            return message
+
+        websocket = WebSocket(scope, listen, send)
         with ExitStack() as cleanup:
-            await self.run(websocket, _Socket(websocket, cleanup), None)
+            await self.run(websocket, _Socket(websocket, cleanup, link), None)
 
     def is_websocket_origin_allowed(self, request: WebSocket, origin: str) -> bool:
         return signin.origin_allowed(request, origin)

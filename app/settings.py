@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 from holdhub.app.embedded import default_data_dir
 from holdhub.db.caps import Caps
 from holdhub.db.errors import SetupError
-
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+from holdhub.db.origins import origin_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,8 @@ class Settings:
     data_dir: Path
     public_url: str | None
     allowed_origins: frozenset[str]
+    outbound_allow: frozenset[str]
+    push_contact: str | None
     caps: Caps
 
 
@@ -31,6 +32,8 @@ def load(environ: Mapping[str, str] = os.environ) -> Settings:
         data_dir=Path(data_dir) if data_dir else default_data_dir(),
         public_url=_origin("HUB_PUBLIC_URL", public_url) if public_url else None,
         allowed_origins=_origins(environ, "HUB_ALLOWED_ORIGINS"),
+        outbound_allow=_origins(environ, "HUB_OUTBOUND_ALLOW"),
+        push_contact=_contact(environ, "HUB_PUSH_CONTACT"),
         caps=Caps(
             items_per_agent=_cap(environ, "HUB_INBOX_ACTION_PER_AGENT", 100),
             items_per_workspace=_cap(environ, "HUB_INBOX_ACTION_PER_PROJECT", 1000),
@@ -39,24 +42,20 @@ def load(environ: Mapping[str, str] = os.environ) -> Settings:
     )
 
 
-def origin_of(url: str) -> str | None:
-    """The origin as a browser writes it, if this is an HTTP address."""
-    try:
-        parts = urlsplit(url.strip())
-        if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or "@" in parts.netloc:
-            return None
-        host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname.encode("idna").decode()
-        port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-    except ValueError:
-        return None
-    return f"{parts.scheme}://{host}{port}" if re.fullmatch(r"[\w.:\[\]-]+", host) else None
-
-
 def _cap(environ: Mapping[str, str], name: str, default: int) -> int:
     value = environ.get(name, str(default)).strip()
     if not re.fullmatch(r"\d{1,9}", value):
         raise SetupError(f"{name} is {value!r}. Give a whole number, or 0 for no cap.")
     return int(value)
+
+
+def _contact(environ: Mapping[str, str], name: str) -> str | None:
+    value = environ.get(name, "").strip()
+    if mail := re.fullmatch(r"(?:mailto:)?\s*([^@\s:/]+@[^@\s/]+)", value, re.IGNORECASE):
+        return f"mailto:{mail[1]}"
+    if value and not (origin_of(value) or "").startswith("https:"):
+        raise SetupError(f"{name} is {value!r}. Give an e-mail address or an https:// address.")
+    return value or None
 
 
 def _database_url(environ: Mapping[str, str], name: str) -> str | None:

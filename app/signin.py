@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from holdhub.app.settings import origin_of
 from holdhub.db import credentials
 from holdhub.db.actors import Caller
 from holdhub.db.credentials import Kind
 from holdhub.db.errors import Forbidden, Unauthenticated
+from holdhub.db.origins import origin_of
 from holdhub.schema.context import Hub
 
 COOKIE = "holdhub"

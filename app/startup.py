@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from holdhub.app import embedded
 from holdhub.app.settings import Settings
-from holdhub.db import database, migrate, workspaces
+from holdhub.db import database, migrate, push_keys, workspaces
 from holdhub.db.database import Database
 
 T = TypeVar("T")
@@ -19,8 +19,13 @@ def ready_database(settings: Settings, *, serving: bool = False) -> Iterator[str
     own = embedded.running if serving else embedded.borrowed
     with nullcontext(settings.database_url) if settings.database_url else own(settings.data_dir) as url:
         asyncio.run(migrate.upgrade(url))
-        run(url, workspaces.found_hub)
+        run(url, _furnish)
         yield url
+
+
+async def _furnish(db: Database) -> None:
+    await workspaces.found_hub(db)
+    await push_keys.ensure(db)
 
 
 def run(url: str, work: Callable[[Database], Awaitable[T]]) -> T:

@@ -11,12 +11,15 @@ from starlette.routing import Route, WebSocketRoute
 
 from holdhub.app import graphql_http, health, pages, v1
 from holdhub.app.graphql_sockets import Sockets
+from holdhub.app.sender import setup as push
 from holdhub.app.settings import Settings
 from holdhub.db import database, expiry, live
 from holdhub.schema.context import Hub
 
 
 def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
+    trouble = push.trouble(settings, public_url)
+
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Hub]]:
         async with (
@@ -25,7 +28,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
             live.in_background(partial(expiry.run, changes)),
         ):
             app.state.live = changes
-            yield {"hub": Hub(db, changes, settings.caps, public_url)}
+            yield {"hub": Hub(db, changes, settings.caps, public_url, settings.outbound_allow, trouble)}
 
     cors = Middleware(
         CORSMiddleware,

@@ -17,7 +17,7 @@ from holdhub.db.errors import Unauthenticated
 COOKIE_LIFE = timedelta(days=90)
 # Moving a cookie's deadline on every request would turn each read into a write.
 _RENEW_AFTER = timedelta(minutes=10)
-_LIVE = "(expires_at IS NULL OR expires_at > clock_timestamp())"
+LIVE = "(expires_at IS NULL OR expires_at > clock_timestamp())"
 
 
 class Kind(StrEnum):
@@ -65,7 +65,7 @@ async def authenticate(db: Queries, kind: Kind, secret: str, *, renew: bool = Fa
         SELECT actors.id, actors.kind, name, credentials.id AS credential_id, agents.workspace_id,
                expires_at - now() AS life_left
         FROM credentials JOIN actors ON actors.id = actor_id LEFT JOIN agents ON agents.id = actor_id
-        WHERE secret_hash = $hash AND credentials.kind = $kind AND {_LIVE}
+        WHERE secret_hash = $hash AND credentials.kind = $kind AND {LIVE}
         """,
         hash=digest(secret),
         kind=kind,
@@ -84,7 +84,7 @@ async def authenticate(db: Queries, kind: Kind, secret: str, *, renew: bool = Fa
 async def life_left(db: Queries, ids: Collection[UUID]) -> dict[UUID, timedelta | None]:
     """For each of these credentials that is still live, how long it has."""
     rows = await db.rows(
-        f"SELECT id, expires_at - clock_timestamp() FROM credentials WHERE id = ANY($ids) AND {_LIVE}",
+        f"SELECT id, expires_at - clock_timestamp() FROM credentials WHERE id = ANY($ids) AND {LIVE}",
         ids=list(ids),
     )
     return {row[0]: row[1] for row in rows}
@@ -137,7 +137,7 @@ async def tokens(db: Database, caller: Caller) -> list[Token]:
     rows = await db.rows(
         f"""
         SELECT id, label, created_at, expires_at FROM credentials
-        WHERE actor_id = $caller AND kind = 'TOKEN' AND {_LIVE} ORDER BY created_at
+        WHERE actor_id = $caller AND kind = 'TOKEN' AND {LIVE} ORDER BY created_at
         """,
         caller=caller.id,
     )
@@ -169,7 +169,7 @@ async def keep_alive(tx: Transaction, caller: Caller) -> timedelta | None:
     """
     await tx.run("SELECT FROM people WHERE id = $id FOR NO KEY UPDATE", id=caller.id)
     row = await tx.row(
-        f"SELECT kind, expires_at - now() AS life FROM credentials WHERE id = $id AND {_LIVE} FOR SHARE",
+        f"SELECT kind, expires_at - now() AS life FROM credentials WHERE id = $id AND {LIVE} FOR SHARE",
         id=caller.credential_id,
     )
     if row is None:

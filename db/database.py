@@ -1,7 +1,7 @@
 """The connection pool, and the one place that commits."""
 
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -91,11 +91,15 @@ class Transaction(Queries):
         *,
         subject: UUID | None = None,
         item: UUID | None = None,
+        calls: Sequence[UUID] | None = None,
         body: str | None = None,
     ) -> None:
-        """Add an event that reads as the actor's name followed by what they did."""
+        """Add an event that reads as the actor's name followed by what they did.
+
+        `calls` are roles whose people the event calls to its item, with a nudge.
+        """
         summary = f"{by.name} {did}"
-        self.append(Entry(workspace_id, uuid4(), kind, by.id, summary, audience, subject, item, body=body))
+        self.append(Entry(workspace_id, uuid4(), kind, by.id, summary, audience, subject, item, calls, body))
 
     def append(self, entry: Entry) -> None:
         """Add an event to the feed, as this transaction's last step."""
@@ -128,6 +132,8 @@ class Database(Queries):
                 yield connection
         except asyncpg.DataError:
             raise  # A parameter of the wrong type is our bug, although it is an InterfaceError.
+        except asyncpg.DeadlockDetectedError as error:
+            raise Unavailable("The request met another one and changed nothing. Try again.") from error
         except AWAY as error:
             raise Unavailable("The database is away. Try again in a moment.") from error
 

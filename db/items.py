@@ -97,11 +97,20 @@ class Item:
     def place(self) -> Place:
         return Place(self.workspace.id, self.raised_by.id, self.session)
 
-    def record(self, tx: Transaction, kind: str, by: Actor, did: str) -> None:
+    def record(
+        self, tx: Transaction, kind: str, by: Actor, did: str, calls: Sequence[UUID] | None = None
+    ) -> None:
         """Add an event about this item, and wake whoever follows it."""
         summary = f"{did}: {self.title}"
         tx.record(
-            kind, by, self.workspace.id, summary, Audience.ITEM, subject=self.raised_by.id, item=self.id
+            kind,
+            by,
+            self.workspace.id,
+            summary,
+            Audience.ITEM,
+            subject=self.raised_by.id,
+            item=self.id,
+            calls=calls,
         )
         tx.announce(topics.item(self.id))
 

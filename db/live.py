@@ -3,17 +3,18 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from typing import TypeVar
 
 from broadcaster import Broadcast
 
 from holdhub.db import badges, credentials, topics
-from holdhub.db.actors import Caller
+from holdhub.db.actors import ActorKind, Caller
 from holdhub.db.badges import Badge, Badges
 from holdhub.db.database import Database
 from holdhub.db.errors import InvalidInput, Unavailable
 from holdhub.db.listener import Listener, set_within
+from holdhub.db.presence import Link, Presence
 from holdhub.db.sentry import Sentry
 from holdhub.db.switchboard import Switchboard
 
@@ -33,6 +34,7 @@ class Live:
         self.switchboard = Switchboard()
         self.sentry = Sentry(db, self.switchboard)
         self.badges = Badges(db, self.switchboard)
+        self.presence = Presence(db)
         self._closing = False
 
     def close(self) -> None:
@@ -97,6 +99,13 @@ class Live:
                     return
                 await woken.wait()
 
+    async def follow_badge(self, caller: Caller, looking_over: Link | None) -> AsyncGenerator[Badge, None]:
+        person = caller.kind is ActorKind.PERSON
+        with self.presence.looking(caller.id, looking_over) if looking_over and person else nullcontext():
+            async with aclosing(self.badges.follow(caller.id)) as changes:
+                async for badge in changes:
+                    yield badge
+
     async def badge_after(self, caller: Caller, revision: str | None, seconds: int) -> Badge:
         """The caller's badge once it differs from this revision, or as it stands when the time is up."""
         if revision is None or seconds <= 0:
@@ -133,7 +142,7 @@ async def listening(db: Database, url: str) -> AsyncIterator[Live]:
             while True:
                 live.switchboard.dispatch((await heard.get()).message)
 
-        async with in_background(relay, live.sentry.run, live.badges.run):
+        async with in_background(relay, live.sentry.run, live.badges.run, live.presence.run):
             yield live
 
 

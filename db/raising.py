@@ -57,7 +57,7 @@ async def _raised_before(tx: Transaction, caller: Caller, draft: Draft) -> UUID 
 
 
 async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, targets: list[Role]) -> UUID:
-    workspace_id, item_id = place.workspace_id, uuid4()
+    workspace_id, item_id, role_ids = place.workspace_id, uuid4(), [role.id for role in targets]
     await tx.run(
         """
         WITH hold AS (
@@ -90,10 +90,19 @@ async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, t
         options=draft.options,
         key=draft.idempotency_key,
         fingerprint=draft.fingerprint() if draft.idempotency_key else None,
-        roles=[role.id for role in targets],
+        roles=role_ids,
     )
     did = f"asked: {draft.title}"
-    tx.record("item.raised", caller, workspace_id, did, Audience.ITEM, subject=caller.id, item=item_id)
+    tx.record(
+        "item.raised",
+        caller,
+        workspace_id,
+        did,
+        Audience.ITEM,
+        subject=caller.id,
+        item=item_id,
+        calls=role_ids,
+    )
     tx.announce(topics.queue(workspace_id), place.topics[-1])
     if draft.expires_in_seconds:
         tx.announce(topics.deadline(draft.expires_in_seconds))

@@ -376,3 +376,58 @@ Table(
     Column("reader_id", Uuid, ForeignKey("actors.id"), primary_key=True),
     _required("position", BigInteger),
 )
+
+# One row: the hub's VAPID key, and how far along the feed the senders have looked for people to nudge.
+Table(
+    "push_state",
+    metadata,
+    Column("id", Boolean, primary_key=True),
+    _required("private_key", LargeBinary),
+    _required("position", BigInteger),
+    CheckConstraint("id", name="one_row"),
+)
+
+Table(
+    "devices",
+    metadata,
+    _key("id"),
+    _required("person_id", Uuid, ForeignKey("people.id"), index=True),
+    _required("credential_id", Uuid, ForeignKey("credentials.id", ondelete="CASCADE"), index=True),
+    _required("endpoint", Text, unique=True),
+    _required("service", Text),
+    _required("p256dh", LargeBinary),
+    _required("auth", LargeBinary),
+    Column("label", Text),
+    _stamp("created_at"),
+    _time("delivered_at"),
+    _time("failed_at"),
+    Column("failure", Text),
+    _required("failures", Integer, server_default="0"),
+    _time("resting_until"),
+)
+
+# What a device is owed for a workspace. `wanted`, `urgent` and `covered` are positions in the feed.
+Table(
+    "nudges",
+    metadata,
+    _workspace(),
+    Column("device_id", Uuid, ForeignKey("devices.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("is_test", Boolean, primary_key=True),
+    _required("wanted", BigInteger),
+    _required("urgent", BigInteger),
+    _required("covered", BigInteger),
+    _time("calm_until"),
+    _required("hurried", Boolean, server_default="false"),
+    _time("held_until"),
+    _partial("nudges_owed", "device_id", where="wanted > covered"),
+)
+
+# What one server process knows about whether a person is looking at their badge.
+Table(
+    "sightings",
+    metadata,
+    Column("person_id", Uuid, ForeignKey("people.id"), primary_key=True),
+    _key("process_id"),
+    _required("seen_until", DateTime(timezone=True)),
+    _required("looking_until", DateTime(timezone=True)),
+)

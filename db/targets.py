@@ -34,7 +34,8 @@ async def _change(db: Database, caller: Caller, item_id: str, role_name: str, st
         if not after.targets:
             raise InvalidInput("An item keeps at least one target. Add another role first, or dismiss it.")
         if after.targets != before.targets:
-            did = f"{'added' if role in after.targets else 'removed'} the target {role.name}"
-            after.record(tx, "item.retargeted", caller, did)
+            added = role in after.targets
+            did = f"{'added' if added else 'removed'} the target {role.name}"
+            after.record(tx, "item.retargeted", caller, did, [role.id] if added else None)
             tx.announce(topics.queue(workspace_id))
     return after if could_read or after.visible else None

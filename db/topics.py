@@ -11,8 +11,10 @@ CHANNEL = "holdhub"
 _PAYLOAD_BYTES = 7999
 
 EVERYTHING = "*"
+NUDGES = "nudges"  # One may have come due.
 ANY_WORKSPACE = "workspace"
 ANY_QUEUE = "queue"
+ANY_FEED = "feed"
 ANY_AGENT = "agent"
 ANY_DEADLINE = "deadline"
 ANY_PERSON = "person"
@@ -49,7 +51,7 @@ def turns(agent_id: UUID) -> str:
 
 
 def feed(workspace_or_subject_id: UUID) -> str:
-    return f"feed:{workspace_or_subject_id}"
+    return f"{ANY_FEED}:{workspace_or_subject_id}"
 
 
 def deadline(seconds: int) -> str:

@@ -10,6 +10,7 @@ from holdhub.schema import (
     agents,
     answers,
     badges,
+    devices,
     feed,
     grants,
     holds,
@@ -34,6 +35,7 @@ class Query(
     holds.Query,
     turns.Query,
     feed.Query,
+    devices.Query,
     workspaces.Query,
     invitations.Query,
 ):
@@ -48,6 +50,7 @@ class Mutation(
     holds.Mutation,
     turns.Mutation,
     feed.Mutation,
+    devices.Mutation,
     people.Mutation,
     invitations.Mutation,
     workspaces.Mutation,

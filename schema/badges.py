@@ -40,6 +40,8 @@ class Query:
 @object_type
 class Subscription:
     @subscription(Badge)
-    def badge_changed(self, info: Info) -> AsyncGenerator[badges.Badge, None]:
-        """The badge now and after each change. A slow reader gets only the newest."""
-        return info.context.hub.live.badges.follow(info.context.caller.id)
+    def badge_changed(self, info: Info, looking: bool = False) -> AsyncGenerator[badges.Badge, None]:
+        """The badge now and after each change. A slow reader gets only the newest. While `looking`,
+        which says that the person has the badge before their eyes, they get no push."""
+        context = info.context
+        return context.hub.live.follow_badge(context.caller, context.over_socket if looking else None)

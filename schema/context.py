@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import strawberry
 from strawberry.dataloader import DataLoader
@@ -15,6 +15,7 @@ from holdhub.db.database import Database
 from holdhub.db.errors import InvalidInput, TooLarge, Unauthenticated
 from holdhub.db.live import Live
 from holdhub.db.paging import Page
+from holdhub.db.presence import Link
 
 # Lists nest, so depth alone does not bound the size of a result.
 MAX_ROWS = 20_000
@@ -31,6 +32,8 @@ class Hub:
     live: Live
     caps: Caps
     public_url: str
+    outbound_allow: frozenset[str]
+    push_trouble: str | None
 
 
 @dataclass(slots=True)
@@ -48,6 +51,7 @@ class Context:
     hub: Hub
     authenticated: Caller | None
     over_http: Browser | None = None
+    over_socket: Link | None = None
     rows: int = 0
     _loaders: dict[Hashable, DataLoader[Any, Any]] = field(default_factory=dict)
     _reading: dict[Hashable, asyncio.Task[Any]] = field(default_factory=dict)
@@ -61,6 +65,13 @@ class Context:
         if self.authenticated is None:
             raise sign_in_first()
         return self.authenticated
+
+    @property
+    def signed_in(self) -> Self:
+        """For a field that needs a caller, but no matter who."""
+        if self.authenticated is None:
+            raise sign_in_first()
+        return self
 
     @property
     def browser(self) -> Browser:

@@ -1,10 +1,19 @@
 """Addresses of the pages that the API sends people to."""
 
+from urllib.parse import quote
 from uuid import UUID
 
 
 def item(public_url: str, item_id: UUID) -> str:
     return f"{public_url}/items/{item_id}"
+
+
+def queue(public_url: str, slug: str) -> str:
+    return f"{public_url}/?workspace={quote(slug)}"
+
+
+def account(public_url: str) -> str:
+    return f"{public_url}/account"
 
 
 def invitation(public_url: str, code: str) -> str:

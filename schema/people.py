@@ -5,10 +5,11 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import access, credentials, passwords, people, workspaces
+from holdhub.db import access, credentials, devices, passwords, people, workspaces
 from holdhub.db.actors import ActorKind, Caller
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, later, object_type
+from holdhub.schema.devices import Device
 
 
 @object_type
@@ -62,6 +63,12 @@ class Viewer:
     async def workspaces(caller: Parent[Caller], info: Info) -> list[workspaces.Workspace]:
         """Where a person holds a role, or an agent's one workspace."""
         return await workspaces.of(info.context.db, caller)
+
+    @field(list[Device])
+    @staticmethod
+    async def devices(caller: Parent[Caller], info: Info) -> list[devices.Device]:
+        """The browsers that get the caller's notifications, oldest first."""
+        return await devices.of(info.context.db, caller)
 
     @field(list[Token])
     @staticmethod

@@ -1,0 +1,73 @@
+"""Processes that `serve` keeps running beside itself."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 8
+_LONGEST_PAUSE = 30
+
+
+@contextmanager
+def supervised(
+    name: str, module: str, environ: Mapping[str, str], sockets: Sequence[int] = ()
+) -> Iterator[None]:
+    """Run a module for the length of the block, starting it again whenever it dies."""
+    leaving, starting = threading.Event(), threading.Lock()
+
+    def start() -> subprocess.Popen[bytes]:
+        # In a session of its own, Ctrl-C reaches only the parent, which ends things in order.
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", module],
+            env={**os.environ, **environ},
+            stdin=subprocess.PIPE,
+            pass_fds=sockets,
+            start_new_session=True,
+        )
+
+    child = start()
+
+    def supervise() -> None:
+        nonlocal child
+        pause = 0.25
+        while True:
+            born = time.monotonic()
+            child.wait()
+            pause = 0.5 if time.monotonic() - born > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
+            if leaving.wait(pause):
+                return
+            logger.warning("The %s ended with status %s, and starts again.", name, child.returncode)
+            with starting:
+                if not leaving.is_set():
+                    child = start()
+
+    threading.Thread(target=supervise, daemon=True).start()
+    try:
+        yield
+    finally:
+        with starting:
+            leaving.set()
+        child.terminate()
+        try:
+            child.wait(_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            child.kill()
+
+
+def end_with_parent() -> None:
+    """For the child. Its standard input closes however the parent ends, even by SIGKILL."""
+
+    def watch() -> None:
+        while os.read(0, 1):
+            pass
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,43 @@
+"""`holdhub sender`: from connecting to a clean stop."""
+
+import asyncio
+import signal
+from contextlib import suppress
+from functools import partial
+
+import aiohttp
+import uvloop
+
+from holdhub.app.sender import nudging, setup
+from holdhub.app.sender.push import Pusher
+from holdhub.app.settings import Settings
+from holdhub.db import database, live, push_keys
+from holdhub.db.errors import Unavailable
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_DRAIN_SECONDS = 2
+
+
+def send(settings: Settings, database_url: str) -> None:
+    uvloop.run(_send(settings, database_url, settings.public_url or DEFAULT_URL))
+
+
+async def _send(settings: Settings, database_url: str, public_url: str) -> None:
+    leaving = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, leaving.set)
+    async with (
+        database.connect(database_url) as db,
+        live.listening(db, database_url) as changes,
+        aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        ) as session,
+    ):
+        contact = setup.contact(settings, public_url)
+        pusher = Pusher(session, await push_keys.load(db), contact, public_url, settings.outbound_allow)
+        dispatcher = nudging.Dispatcher(changes, pusher)
+        async with live.in_background(partial(nudging.gather, changes), dispatcher.run):
+            print("The sender is running.", flush=True)
+            await leaving.wait()
+        with suppress(Unavailable):
+            await dispatcher.finish(_DRAIN_SECONDS)

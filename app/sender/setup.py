@@ -1,0 +1,29 @@
+"""Whether the settings can work for push."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+from holdhub.app.settings import Settings
+
+
+def contact(settings: Settings, public_url: str) -> str:
+    """Whom a push service can tell about trouble. It must be named even where nobody can be reached."""
+    return settings.push_contact or (
+        public_url if public_url.startswith("https:") else "mailto:nobody@localhost"
+    )
+
+
+def trouble(settings: Settings, public_url: str) -> str | None:
+    if not public_url.startswith("https:"):
+        return "Push cannot reach a phone until the hub has an https:// address. Set HUB_PUBLIC_URL to it."
+    address = contact(settings, public_url)
+    if _is_local(urlsplit(address).hostname or address.rpartition("@")[2]):
+        return "Apple's push service refuses a local contact. Set HUB_PUSH_CONTACT to your e-mail address."
+    return None
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(host))
+    except ValueError:
+        return "." not in host or host.lower().endswith((".localhost", ".local"))

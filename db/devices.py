@@ -1,0 +1,161 @@
+"""Push subscriptions. One belongs to a browser, and ends with the credential that made it."""
+
+import re
+from base64 import b64decode
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from holdhub.db import credentials, inputs, topics
+from holdhub.db.actors import PLATFORM, Caller
+from holdhub.db.database import Database, Queries
+from holdhub.db.errors import InvalidInput
+from holdhub.db.origins import plain_origin_of
+from holdhub.db.throttles import Throttle
+
+_ENDPOINT_CHARACTERS = 2048
+_BROWSER_SERVICES = re.compile(
+    r"https://(fcm\.googleapis\.com|jmt17\.google\.com|updates\.push\.services\.mozilla\.com"
+    r"|[a-z0-9.-]+\.push\.apple\.com|[a-z0-9.-]+\.notify\.windows\.com)"
+)
+_TESTS = Throttle("test pushes", 10, timedelta(minutes=1), "That is enough test notifications for now.")
+
+_COLUMNS = "id, label, created_at, credential_id = $credential, delivered_at, failed_at, failure"
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    id: UUID
+    label: str | None
+    created_at: datetime
+    is_current: bool
+    delivered_at: datetime | None
+    failed_at: datetime | None
+    failure: str | None
+
+
+def may_reach(service: str, allowed: Collection[str]) -> bool:
+    return service in allowed or bool(_BROWSER_SERVICES.fullmatch(service))
+
+
+async def subscribe(
+    db: Database,
+    caller: Caller,
+    allowed: Collection[str],
+    endpoint: str,
+    p256dh: str,
+    auth: str,
+    label: str | None,
+) -> Device:
+    person_id = caller.as_person("get notifications")
+    endpoint = _endpoint(endpoint)
+    service = plain_origin_of(endpoint)
+    if service is None or not may_reach(service, allowed):
+        raise InvalidInput(
+            "endpoint is not at a browser's push service. For another, add its origin to HUB_OUTBOUND_ALLOW."
+        )
+    point, secret = _decoded(p256dh, "p256dh", 65), _decoded(auth, "auth", 16)
+    try:
+        ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), point)
+    except ValueError:
+        raise InvalidInput(
+            "p256dh is not a P-256 public key. Pass the subscription's keys unchanged."
+        ) from None
+    label = inputs.name(label, "label") if label and label.strip() else None
+    async with db.transaction() as tx:
+        await credentials.keep_alive(tx, caller)
+        # Someone else's history on this browser does not pass to the caller.
+        await tx.run(
+            "DELETE FROM devices WHERE endpoint = $endpoint AND person_id != $person",
+            endpoint=endpoint,
+            person=person_id,
+        )
+        row = await tx.one(
+            f"""
+            INSERT INTO devices AS old (id, person_id, credential_id, endpoint, service, p256dh, auth, label)
+            VALUES ($id, $person, $credential, $endpoint, $service, $p, $auth, $label)
+            ON CONFLICT (endpoint) DO UPDATE SET person_id = $person, credential_id = $credential,
+                p256dh = $p, auth = $auth, label = coalesce($label, old.label)
+            RETURNING {_COLUMNS}
+            """,
+            id=uuid4(),
+            person=person_id,
+            credential=caller.credential_id,
+            endpoint=endpoint,
+            service=service,
+            p=point,
+            auth=secret,
+            label=label,
+        )
+    return Device(*row)
+
+
+async def unsubscribe(db: Database, caller: Caller, endpoint: str | None, device_id: str | None) -> bool:
+    """Whether the caller had such a device."""
+    person_id = caller.as_person("have devices")
+    if (endpoint is None) == (device_id is None):
+        raise InvalidInput("Give either endpoint or deviceId.")
+    return bool(
+        await db.rows(
+            """
+            DELETE FROM devices WHERE person_id = $person AND (endpoint = $endpoint OR id = $id) RETURNING id
+            """,
+            person=person_id,
+            endpoint=None if endpoint is None else _endpoint(endpoint),
+            id=None if device_id is None else inputs.identifier(device_id, "device"),
+        )
+    )
+
+
+async def of(db: Queries, caller: Caller) -> list[Device]:
+    rows = await db.rows(
+        f"""
+        SELECT {_COLUMNS} FROM devices AS device WHERE person_id = $caller AND {SIGNED_IN} ORDER BY created_at
+        """,
+        caller=caller.id,
+        credential=caller.credential_id,
+    )
+    return [Device(*row) for row in rows]
+
+
+SIGNED_IN = f"EXISTS (SELECT FROM credentials WHERE id = device.credential_id AND {credentials.LIVE})"
+
+
+async def test(db: Database, caller: Caller, device_id: str) -> None:
+    """Owe the device a test notification, which neither looking nor an earlier failure holds back."""
+    async with db.transaction() as tx:
+        await _TESTS.spend(tx, caller.as_person("have devices"))
+        if not await tx.rows(
+            """
+            WITH device AS (
+                UPDATE devices SET resting_until = NULL WHERE (id, person_id) = ($id, $person) RETURNING id
+            )
+            INSERT INTO nudges AS old (workspace_id, device_id, is_test, wanted, urgent, covered)
+            SELECT $platform, id, true, 1, 0, 0 FROM device
+            ON CONFLICT (workspace_id, device_id, is_test) DO UPDATE
+            SET wanted = old.wanted + 1, calm_until = NULL
+            RETURNING device_id
+            """,
+            id=inputs.identifier(device_id, "device"),
+            person=caller.id,
+            platform=PLATFORM,
+        ):
+            raise inputs.unknown("device")
+        tx.announce(topics.NUDGES)
+
+
+def _endpoint(given: str) -> str:
+    return inputs.line(given, "endpoint", _ENDPOINT_CHARACTERS)
+
+
+def _decoded(given: str, field: str, size: int) -> bytes:
+    text = inputs.line(given, field).rstrip("=")
+    try:
+        if len(decoded := b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)) == size:
+            return decoded
+    except ValueError:
+        pass
+    raise InvalidInput(f"{field} is not {size} bytes in base64. Pass the subscription's keys unchanged.")

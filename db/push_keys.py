@@ -1,0 +1,42 @@
+"""The hub's VAPID key. It is made once and stored, since a new one would orphan every device."""
+
+import hmac
+from base64 import urlsafe_b64encode
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from holdhub.db.database import Queries
+
+
+@dataclass(frozen=True, slots=True)
+class PushKey:
+    der: bytes = field(repr=False)
+
+    @property
+    def private(self) -> ec.EllipticCurvePrivateKey:
+        key = serialization.load_der_private_key(self.der, None)
+        assert isinstance(key, ec.EllipticCurvePrivateKey)
+        return key
+
+    @property
+    def public(self) -> str:
+        form = serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
+        return urlsafe_b64encode(self.private.public_key().public_bytes(*form)).decode().rstrip("=")
+
+    def topic(self, workspace_id: UUID) -> str:
+        """32 characters that tell a push service nothing. A Topic is not encrypted."""
+        return urlsafe_b64encode(hmac.digest(self.der, workspace_id.bytes, "sha256")[:24]).decode()
+
+
+async def ensure(db: Queries) -> None:
+    der = ec.generate_private_key(ec.SECP256R1()).private_bytes(
+        serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    await db.run("INSERT INTO push_state VALUES (true, $der, 0) ON CONFLICT DO NOTHING", der=der)
+
+
+async def load(db: Queries) -> PushKey:
+    return PushKey(await db.value("SELECT private_key FROM push_state"))
