@@ -21,13 +21,14 @@ def supervised(
     name: str, module: str, environ: Mapping[str, str], sockets: Sequence[int] = ()
 ) -> Iterator[None]:
     """Run a module for the length of the block, starting it again whenever it dies."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("HUB_")}
     leaving, starting = threading.Event(), threading.Lock()
 
     def start() -> subprocess.Popen[bytes]:
         # In a session of its own, Ctrl-C reaches only the parent, which ends things in order.
         return subprocess.Popen(
             [sys.executable, "-P", "-m", module],
-            env={**os.environ, **environ},
+            env={**inherited, **environ},
             stdin=subprocess.PIPE,
             pass_fds=sockets,
             start_new_session=True,

@@ -1,11 +1,10 @@
 """The `holdhub` command."""
 
-import logging
 import sys
 
 import click
 
-from holdhub.app import settings, startup
+from holdhub.app import logs, settings, startup
 from holdhub.db import credentials, passwords, people
 from holdhub.db.errors import HubError
 
@@ -25,8 +24,7 @@ def main() -> None:
 
     Settings are HUB_* environment variables. Without HUB_DATABASE_URL, the hub runs a Postgres of its own.
     """
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logging.getLogger("holdhub").setLevel(logging.INFO)
+    logs.configure()
 
 
 @main.command()
@@ -35,17 +33,30 @@ def main() -> None:
     "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
 )
 @click.option("--demo", is_flag=True, help="Serve a throwaway hub with sample agents, apart from your data.")
-def serve(host: str, port: int, demo: bool) -> None:
-    """Migrate the database and serve the API."""
+@click.option("--no-sender", is_flag=True, help="Start no sender, because one runs elsewhere.")
+def serve(host: str, port: int, demo: bool, no_sender: bool) -> None:
+    """Migrate the database and serve the API and the inbox, with a sender beside them."""
     # Only this command pays for loading the web stack.
     if demo:
         from holdhub.app.demo import serve as serve_demo
 
-        serve_demo(host, port)
+        serve_demo(host, port, sender=not no_sender)
     else:
         from holdhub.app import server
 
-        server.serve(settings.load(), host, port)
+        server.serve(settings.load(), host, port, sender=not no_sender)
+
+
+@main.command()
+def sender() -> None:
+    """Send push notifications. Any number of senders may share one database."""
+    from holdhub.app.sender import process, setup
+
+    chosen = settings.load()
+    if trouble := setup.trouble(chosen, chosen.public_url or process.DEFAULT_URL):
+        click.echo(trouble, err=True)
+    with startup.ready_database(chosen) as url:
+        process.send(chosen, url)
 
 
 @main.command()

@@ -5,15 +5,16 @@ import ipaddress
 import logging
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 import uvicorn
 from starlette.applications import Starlette
 
-from holdhub.app import http, startup, web
+from holdhub.app import children, http, startup, web
+from holdhub.app.sender import setup as push
 from holdhub.app.settings import Settings
-from holdhub.db import invitations
+from holdhub.db import invitations, presence
 from holdhub.db.errors import SetupError
 from holdhub.schema import links
 
@@ -24,7 +25,12 @@ _DRAIN_SECONDS = 5
 
 
 def serve(
-    settings: Settings, host: str, port: int, companion: Callable[[str, str], Awaitable[None]] | None = None
+    settings: Settings,
+    host: str,
+    port: int,
+    *,
+    sender: bool,
+    companion: Callable[[str, str], Awaitable[None]] | None = None,
 ) -> None:
     """A companion runs while the hub serves, given its address and database URL, and lets people in."""
     # The port comes first: it is the quickest thing to fail, and nothing has been touched yet.
@@ -36,14 +42,20 @@ def serve(
             greeting.append("This hub has no operator yet. Open this link, once, to become the first:")
             greeting.append(f"  {links.invitation(public_url, invitation.code)}")
             greeting.append("Or, for scripts, run: holdhub token --operator EMAIL")
+        if trouble := push.trouble(settings, public_url):
+            greeting.append(trouble)
         beside = partial(companion, address, database_url) if companion else None
         app = web.create(settings, database_url, public_url)
-        with suppress(KeyboardInterrupt):
+        environ = {**settings.given, "HUB_DATABASE_URL": database_url, "HUB_PUBLIC_URL": public_url}
+        sending = children.supervised("sender", "holdhub.app.sender", environ) if sender else nullcontext()
+        with sending, suppress(KeyboardInterrupt):
             _Server(app, "\n".join(greeting), beside).run([listening])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: Starlette, greeting: str, beside: Callable[[], Awaitable[None]] | None) -> None:
+    def __init__(
+        self, app: Starlette, greeting: str, beside: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
         config = uvicorn.Config(
             app,
             lifespan="on",
@@ -54,6 +66,8 @@ class _Server(uvicorn.Server):
             backlog=_BACKLOG,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
             ws_max_size=http.MAX_BODY_BYTES,
+            ws_ping_interval=presence.PING_SECONDS,
+            ws_ping_timeout=presence.PONG_SECONDS,
             ws_per_message_deflate=False,  # It would double a socket's memory.
         )
         super().__init__(config)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -22,6 +22,7 @@ class Settings:
     outbound_allow: frozenset[str]
     push_contact: str | None
     caps: Caps
+    given: Mapping[str, str] = field(repr=False)  # The variables themselves, for child processes.
 
 
 def load(environ: Mapping[str, str] = os.environ) -> Settings:
@@ -39,6 +40,7 @@ def load(environ: Mapping[str, str] = os.environ) -> Settings:
             items_per_workspace=_cap(environ, "HUB_INBOX_ACTION_PER_PROJECT", 1000),
             turns_per_agent=_cap(environ, "HUB_TURNS_PER_AGENT", 10_000),
         ),
+        given={name: value for name, value in environ.items() if name.startswith("HUB_")},
     )
 
 

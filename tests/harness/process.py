@@ -55,8 +55,8 @@ async def holdhub(*arguments, stdin="", **settings):
 class Server:
     """A `holdhub serve` process. Leaving its `async with` stops it, and fails if it logged a bug."""
 
-    def __init__(self, *flags, **settings):
-        self.flags = flags
+    def __init__(self, *flags, sender=False, **settings):
+        self.flags = flags if sender else (*flags, "--no-sender")
         self.settings = settings
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
