@@ -17,7 +17,7 @@ from holdhub.app.embedded import signals
 from holdhub.db import database
 
 _OPEN_FILES = 8192
-_SERVE = ("holdhub.app", "serve", "--port", "0")
+_SERVE = ("holdhub.app", "serve", "--port", "0", "--no-sender")
 
 
 @dataclass(frozen=True, slots=True)
