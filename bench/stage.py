@@ -44,7 +44,7 @@ class Stage:
         url = self.database_url.replace("/postgres?", f"/{name}?", 1)
         async with database.connect(self.database_url) as db:
             await db.run(f"CREATE DATABASE {name}")
-        with _server(url, *_SERVE, **settings) as hub:
+        with server(url, *_SERVE, **settings) as hub:
             yield url, hub
 
 
@@ -59,27 +59,44 @@ def running() -> Iterator[Stage]:
         signals.unwinding(),
         TemporaryDirectory(prefix="holdhub-bench-") as folder,
         embedded.running(Path(folder)) as url,
-        _server(url, *_SERVE) as hub,
-        _server(url, "bench.floor") as floor,
+        server(url, *_SERVE) as hub,
+        server(url, "bench.floor") as floor,
     ):
         yield Stage(url, hub, floor)
 
 
 @contextmanager
-def _server(database_url: str, module: str, *arguments: str, **settings: str) -> Iterator[Server]:
+def server(database_url: str, module: str, *arguments: str, **settings: str) -> Iterator[Server]:
+    with _process(database_url, [module, *arguments], settings, r"at http://127\.0\.0\.1:(\d+)") as (
+        said,
+        pid,
+    ):
+        yield Server(int(said[1]), pid)
+
+
+@contextmanager
+def sender(database_url: str, **settings: str) -> Iterator[None]:
+    with _process(database_url, ["holdhub.app", "sender"], settings, "The sender is running"):
+        yield
+
+
+@contextmanager
+def _process(
+    database_url: str, command: list[str], settings: dict[str, str], greeting: str
+) -> Iterator[tuple[re.Match[str], int]]:
     # Every other setting keeps its default, whatever the shell has.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
     with subprocess.Popen(
-        [sys.executable, "-m", module, *arguments],
+        [sys.executable, "-m", *command],
         env=environment | settings | {"HUB_DATABASE_URL": database_url},
         stdout=subprocess.PIPE,
         text=True,
     ) as process:
         try:
             assert process.stdout
-            greeting = re.search(r"serving at http://127\.0\.0\.1:(\d+)", process.stdout.readline())
-            if greeting is None:
-                raise RuntimeError(f"{module} did not start.")
-            yield Server(int(greeting[1]), process.pid)
+            said = re.search(greeting, process.stdout.readline())
+            if said is None:
+                raise RuntimeError(f"{' '.join(command)} did not start.")
+            yield said, process.pid
         finally:
             process.terminate()

@@ -106,6 +106,14 @@ class HubTeam:
         turn = {"session": session, "state": '{"step": 3}', "items": [_ITEM] if asking else []}
         return await self.as_agent(query, input=turn)
 
+    async def subscribe(self, person: int, endpoint: str, p256dh: str, auth: str) -> None:
+        query = """
+            mutation($endpoint: String!, $p256dh: String!, $auth: String!) {
+                subscribePush(endpoint: $endpoint, p256dh: $p256dh, auth: $auth) { id }
+            }
+        """
+        await self.call(self._people[person], query, endpoint=endpoint, p256dh=p256dh, auth=auth)
+
     async def watch(self, person: int) -> Socket:
         socket = await Socket.open(self._port, "/graphql")
         socket.send(

@@ -1,6 +1,6 @@
 """One file a measure, in the order of the table."""
 
-from bench.measures import answers, badges, claims, raises, verdicts
+from bench.measures import answers, badges, claims, pushes, raises, verdicts
 
 MEASURES = {
     "raises": raises.MEASURE,
@@ -8,4 +8,5 @@ MEASURES = {
     "badges": badges.MEASURE,
     "verdicts": verdicts.MEASURE,
     "claims": claims.MEASURE,
+    "pushes": pushes.MEASURE,
 }

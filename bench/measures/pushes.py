@@ -1,0 +1,97 @@
+"""How long the sender takes to nudge many devices behind a slow push service."""
+
+import asyncio
+import secrets
+import time
+from base64 import urlsafe_b64encode
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Any
+
+import aiohttp
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from py_vapid import Vapid02
+from pywebpush import WebPusher
+
+from bench.push_service import ANSWER_SECONDS
+from bench.rounds import Measure, Round
+from bench.stage import Stage, sender, server
+from bench.teams import HubTeam
+from holdhub.db import database, nudges
+
+_DEVICES = 2000
+_PAYLOAD = b"x" * 256  # About the size of a nudge.
+
+
+def subscription(endpoint: str) -> dict[str, Any]:
+    key = ec.generate_private_key(ec.SECP256R1()).public_key()
+    keys = {
+        "p256dh": key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint),
+        "auth": secrets.token_bytes(16),
+    }
+    return {
+        "endpoint": endpoint,
+        "keys": {name: urlsafe_b64encode(raw).decode() for name, raw in keys.items()},
+    }
+
+
+async def all_answered(session: aiohttp.ClientSession, origin: str) -> None:
+    async with session.post(f"{origin}/take/{_DEVICES}") as reply:
+        if (reached := await reply.json()) != _DEVICES:
+            raise RuntimeError(f"{_DEVICES} pushes should reach as many devices, but reached {reached}.")
+
+
+async def skip_calm(db: database.Database) -> None:
+    """Wait until the sender has recorded the round, and spare the next one the pause between two nudges."""
+    while await nudges.next_due(db, []) is not None:
+        await asyncio.sleep(0.05)
+    await db.run("UPDATE nudges SET calm_until = NULL")
+
+
+@asynccontextmanager
+async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
+    with server(stage.database_url, "bench.push_service") as service:
+        origin = f"http://127.0.0.1:{service.port}"
+        subscriptions = [subscription(f"{origin}/push/{number}") for number in range(_DEVICES)]
+        vapid = Vapid02(ec.generate_private_key(ec.SECP256R1()), conf={"no-strict": True})
+        signed = vapid.sign({"aud": origin, "sub": "mailto:bench@example.com"})
+        async with (
+            stage.another_hub(HUB_OUTBOUND_ALLOW=origin) as (url, hub),
+            database.connect(url) as db,
+            aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), raise_for_status=True) as session,
+        ):
+            team = HubTeam(hub.port, "bench")
+
+            async def through_hub() -> float:
+                started = time.perf_counter()
+                item_id = await team.raise_item(0)
+                await all_answered(session, origin)
+                seconds = time.perf_counter() - started - nudges.GRACE.total_seconds()
+                await skip_calm(db)
+                await team.dismiss([item_id])
+                return 1000 * seconds
+
+            async def send(to: dict[str, Any]) -> None:
+                await WebPusher(to, aiohttp_session=session).send_async(_PAYLOAD, dict(signed), ttl=60)
+
+            async def bare_loop() -> float:
+                started = time.perf_counter()
+                await asyncio.gather(all_answered(session, origin), *map(send, subscriptions))
+                return 1000 * (time.perf_counter() - started)
+
+            with closing(team.http), sender(url, HUB_OUTBOUND_ALLOW=origin):
+                await team.found(url, _DEVICES)
+                for person, device in enumerate(subscriptions):
+                    await team.subscribe(person, device["endpoint"], **device["keys"])
+                await db.run("ANALYZE")
+                yield through_hub, bare_loop
+
+
+MEASURE = Measure(
+    f"Push to {_DEVICES:,} devices, {1000 * ANSWER_SECONDS:g} ms service, after the grace",
+    " ms",
+    "at most",
+    2,
+    prepare,
+)
