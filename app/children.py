@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from holdhub.app.embedded import signals
+
 logger = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 8
@@ -51,16 +53,18 @@ def supervised(
                     child = start()
 
     threading.Thread(target=supervise, daemon=True).start()
-    try:
-        yield
-    finally:
-        with starting:
-            leaving.set()
-        child.terminate()
+    # A container ends with the parent, so on SIGTERM too it waits for the child to finish its work.
+    with signals.unwinding():
         try:
-            child.wait(_PATIENCE_SECONDS)
-        except subprocess.TimeoutExpired:
-            child.kill()
+            yield
+        finally:
+            with starting:
+                leaving.set()
+            child.terminate()
+            try:
+                child.wait(_PATIENCE_SECONDS)
+            except subprocess.TimeoutExpired:
+                child.kill()
 
 
 def end_with_parent() -> None:
