@@ -136,7 +136,7 @@ async def test(db: Database, caller: Caller, device_id: str) -> None:
             INSERT INTO nudges AS old (workspace_id, device_id, is_test, wanted, urgent, covered)
             SELECT $platform, id, true, 1, 0, 0 FROM device
             ON CONFLICT (workspace_id, device_id, is_test) DO UPDATE
-            SET wanted = old.wanted + 1, calm_until = NULL
+            SET wanted = old.wanted + 1, held_until = NULL
             RETURNING device_id
             """,
             id=inputs.identifier(device_id, "device"),
