@@ -13,7 +13,8 @@ from tests.harness.api import ROOT, Refused, refused
 from tests.harness.client import Client
 from tests.harness.hub import Hub, Team, serving, unique
 from tests.harness.postgres import Postgres, Proxy, connected
-from tests.harness.process import Server, free_port, holdhub
+from tests.harness.process import Sender, Server, free_port, holdhub
+from tests.harness.push import Phone, PushService, drained
 from tests.harness.sockets import PROTOCOLS, Socket
 from tests.harness.waiting import eventually, pending, race
 
@@ -22,13 +23,17 @@ __all__ = [
     "ROOT",
     "Client",
     "Hub",
+    "Phone",
     "Postgres",
     "Proxy",
+    "PushService",
     "Refused",
+    "Sender",
     "Server",
     "Socket",
     "Team",
     "connected",
+    "drained",
     "eventually",
     "free_port",
     "holdhub",

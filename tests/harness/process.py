@@ -52,44 +52,30 @@ async def holdhub(*arguments, stdin="", **settings):
     return CompletedProcess(arguments, process.returncode, output.decode(), errors.decode())
 
 
-class Server:
-    """A `holdhub serve` process. Leaving its `async with` stops it, and fails if it logged a bug."""
+class _Process:
+    """A long-running command. Leaving its `async with` stops it, and fails if it logged a bug."""
 
-    def __init__(self, *flags, sender=False, **settings):
-        self.flags = flags if sender else (*flags, "--no-sender")
+    def __init__(self, settings):
         self.settings = settings
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        # Idle connections are dropped before the server would drop them, so that none dies in use.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
-        self.transport = httpx.AsyncHTTPTransport(limits=limits, verify=False)
         self.process = None
         self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
-        self._log = Path(self._folder.name, "serve.log")
+        self._log = Path(self._folder.name, "process.log")
 
     @property
     def log(self):
         """All that it has printed, across restarts."""
         return self._log.read_text(errors="replace")
 
-    def client(self, token=None, **headers):
-        return Client(self, token, headers)
-
-    def browser(self):
-        """A client with no token that sends the hub's own Origin, as its pages do."""
-        return self.client(origin=self.url)
-
     async def start(self):
         with self._log.open("ab") as log:
-            arguments = ["serve", "--port", self.port, *self.flags]
-            self.process = await _spawn(arguments, self.settings, stdin=DEVNULL, stdout=log, stderr=log)
+            self.process = await _spawn(
+                self._arguments(), self.settings, stdin=DEVNULL, stdout=log, stderr=log
+            )
         await eventually(self.ready, _START_SECONDS)
 
     async def ready(self):
-        assert self.process.returncode is None, f"The server has exited:\n{self.log}"
-        with suppress(httpx.TransportError):
-            return (await self.client().http.get("/readyz")).is_success
-        return False
+        assert self.process.returncode is None, f"The process has exited:\n{self.log}"
+        return await self._answers()
 
     async def stop(self, how=signal.SIGTERM):
         """Returns the exit status. SIGINT goes to the whole process group, as Ctrl-C does."""
@@ -99,7 +85,7 @@ class Server:
             return await asyncio.wait_for(self.process.wait(), PATIENCE)
         except TimeoutError:
             await self.kill()
-            raise AssertionError(f"The server did not stop:\n{self.log}") from None
+            raise AssertionError(f"The process did not stop:\n{self.log}") from None
 
     async def kill(self):
         await self.stop(signal.SIGKILL)
@@ -115,8 +101,59 @@ class Server:
 
     async def __aexit__(self, *_):
         with self._folder:
-            await self.transport.aclose()
             await self.stop()
             if bug := _BUG.search(self.log):
                 start = self.log.rfind("\n", 0, bug.start()) + 1
-                raise AssertionError(f"The server logged a bug:\n{self.log[start : start + 10_000]}")
+                raise AssertionError(f"The process logged a bug:\n{self.log[start : start + 10_000]}")
+
+
+class Server(_Process):
+    """A `holdhub serve` process."""
+
+    def __init__(self, *flags, sender=False, **settings):
+        super().__init__(settings)
+        self.flags = flags if sender else (*flags, "--no-sender")
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        # Idle connections are dropped before the server would drop them, so that none dies in use.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
+        self.transport = httpx.AsyncHTTPTransport(limits=limits, verify=False)
+
+    def client(self, token=None, **headers):
+        return Client(self, token, headers)
+
+    def browser(self):
+        """A client with no token that sends the hub's own Origin, as its pages do."""
+        return self.client(origin=self.url)
+
+    def _arguments(self):
+        return ["serve", "--port", self.port, *self.flags]
+
+    async def _answers(self):
+        with suppress(httpx.TransportError):
+            return (await self.client().http.get("/readyz")).is_success
+        return False
+
+    async def __aexit__(self, *_):
+        await self.transport.aclose()
+        await super().__aexit__()
+
+
+class Sender(_Process):
+    """A `holdhub sender` process, with the settings of a server."""
+
+    READY = "The sender is running."
+
+    def __init__(self, server, **settings):
+        super().__init__({"HUB_PUBLIC_URL": server.url, **server.settings, **settings})
+        self._starts = 0
+
+    async def start(self):
+        self._starts += 1
+        await super().start()
+
+    def _arguments(self):
+        return ["sender"]
+
+    async def _answers(self):
+        return self.log.count(self.READY) == self._starts
