@@ -12,8 +12,10 @@ export default defineConfig({
     // GraphiQL is large, and only its own page loads it.
     chunkSizeWarningLimit: 1200,
     rolldownOptions: {
-      // One entry a page. Each loads only the code that it imports.
-      input: { inbox: "index.html", graphiql: "graphiql.html" },
+      // One entry a page, and the service worker. Each loads only the code that it imports.
+      input: { inbox: "index.html", graphiql: "graphiql.html", sw: "src/inbox/push/worker/sw.ts" },
+      // Browsers look for a new service worker at the address of the old one.
+      output: { entryFileNames: ({ name }) => (name === "sw" ? "sw.js" : "assets/[name]-[hash].js") },
       onLog(level, log, report) {
         // Libraries say "use client" for React servers, and there is none here.
         if (log.code !== "MODULE_LEVEL_DIRECTIVE") report(level, log);

@@ -25,7 +25,7 @@ async def visit(browser):
         )
         if caller.token:
             await context.add_cookies(
-                [{"name": "holdhub", "value": await _cookie(caller), "url": caller.server.url}]
+                [{"name": "holdhub", "value": await cookie_of(caller), "url": caller.server.url}]
             )
         page = await context.new_page()
         page.on("pageerror", faults.append)
@@ -38,7 +38,7 @@ async def visit(browser):
     assert not faults
 
 
-async def _cookie(person):
+async def cookie_of(person):
     """A sign-in without the password's hash, which is slow on purpose."""
     async with person.server.db.transaction() as tx:
         return (await credentials.open_session(tx, UUID(person.id))).cookie

@@ -1,3 +1,4 @@
+import { Notifications } from "../push/Notifications";
 import { Password } from "./Password";
 import { Profile } from "./Profile";
 import { SignOut } from "./SignOut";
@@ -7,6 +8,7 @@ export default function Account() {
   return (
     <div className="page stack loose">
       <h1>Account</h1>
+      <Notifications />
       <Profile />
       <Password />
       <Tokens />

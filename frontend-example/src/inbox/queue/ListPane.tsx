@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { Hint } from "../push/Hint";
 import { Loaded, Refusal } from "../ui/states";
 import { useAddress } from "./address";
 import { Filters, NO_FILTERS } from "./Filters";
@@ -39,6 +40,7 @@ export function ListPane() {
           }
         </Loaded>
       </div>
+      <Hint />
     </section>
   );
 }

@@ -9,6 +9,7 @@ import { useStore } from "../api/store";
 import { useViewer } from "../api/viewer";
 import { HoldBanner } from "../holds/HoldBanner";
 import { PauseButton } from "../holds/PauseButton";
+import { usePush } from "../push/usePush";
 import "./shell.css";
 import { Shortcuts } from "./Shortcuts";
 
@@ -17,6 +18,7 @@ export function Shell({ children }: { children: ReactNode }) {
   const count = useLive().badge?.count;
   const offline = ["offline", "refused"].includes(useStore(connection));
   const unread = useLiveQuery(UnreadDocument, {}).data?.unreadCount;
+  usePush();
 
   useEffect(() => {
     document.title = offline ? "(offline) holdhub" : count ? `(${count}) holdhub` : "holdhub";

@@ -1,0 +1,25 @@
+import { useState } from "react";
+import { CombinedError } from "urql";
+import { messageOf } from "../api/client";
+
+/** Progress of a change that either the browser or the hub may refuse. `refusal` says why it failed. */
+export function useAttempt(failed: string) {
+  const [{ busy, cause }, setState] = useState<{ busy?: boolean; cause?: string }>({});
+
+  async function attempt(work: () => Promise<void>) {
+    setState({ busy: true });
+    try {
+      await work();
+      setState({});
+    } catch (error) {
+      setState({ cause: error instanceof CombinedError ? messageOf(error) : (error as Error).message });
+    }
+  }
+
+  const refusal = cause !== undefined && (
+    <p className="note danger" role="alert">
+      {failed} {cause}
+    </p>
+  );
+  return { attempt, busy, refusal };
+}

@@ -1,0 +1,44 @@
+import { useEffect, useState } from "react";
+import { client } from "../api/client";
+import { PushLookingDocument } from "../api/generated";
+import { connection } from "../api/socket";
+
+const IDLE_MS = 120_000;
+const USES = ["pointerdown", "pointermove", "keydown", "wheel", "focus"];
+
+/** Whether the inbox is visible, focused and in use. While it is, the hub is told, and holds pushes back. */
+export function useLooking(): boolean {
+  const [looking, setLooking] = useState(false);
+  useEffect(() => watch(setLooking), []);
+  // This is beside the badge's own subscription, which would lose its count each time that it started again.
+  useEffect(
+    () =>
+      looking ? client.subscription(PushLookingDocument, {}).subscribe(() => {}).unsubscribe : undefined,
+    [looking],
+  );
+  return looking;
+}
+
+function watch(report: (looking: boolean) => void): () => void {
+  let usedAt = Date.now();
+  const judge = () => report(!document.hidden && document.hasFocus() && Date.now() - usedAt < IDLE_MS);
+  function used() {
+    usedAt = Date.now();
+    judge();
+  }
+
+  const listening = new AbortController();
+  const { signal } = listening;
+  for (const use of USES) addEventListener(use, used, { signal, passive: true });
+  addEventListener("blur", judge, { signal });
+  document.addEventListener("visibilitychange", judge, { signal });
+  // One long timer would stand still while a laptop sleeps.
+  const beat = setInterval(judge, 1_000);
+  const unsubscribe = connection.subscribe(judge); // On waking, the socket may be back before the next beat.
+  judge();
+  return () => {
+    listening.abort();
+    clearInterval(beat);
+    unsubscribe();
+  };
+}

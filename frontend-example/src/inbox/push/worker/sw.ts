@@ -1,0 +1,66 @@
+// Built to /sw.js as a classic script, so it can share no module with the pages.
+import { pageOrOffline } from "./offline";
+
+declare const self: ServiceWorkerGlobalScope;
+
+/** The hub's payload, which is Declarative Web Push. Browsers that know that format show it themselves. */
+type Nudge = {
+  notification?: { title?: string; body?: string; navigate?: string; tag?: string; data?: object };
+  app_badge?: number;
+};
+
+const QUEUE_PATHS = /^\/($|items\/|settled)/;
+
+self.addEventListener("install", (event) => event.waitUntil(self.skipWaiting()));
+self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
+self.addEventListener("push", (event) => event.waitUntil(show(nudgeIn(event))));
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(open(onThisOrigin(event.notification.data?.navigate)));
+});
+self.addEventListener("fetch", (event) => {
+  if (event.request.mode === "navigate") event.respondWith(pageOrOffline(event.request));
+});
+
+function nudgeIn(event: PushEvent): Nudge {
+  try {
+    return event.data?.json() ?? {};
+  } catch {
+    return {};
+  }
+}
+
+/** Even a push that makes no sense shows something, or else browsers revoke the subscription. */
+async function show({ notification, app_badge }: Nudge) {
+  const options = {
+    body: notification?.body ?? "Something may be waiting for you.",
+    tag: notification?.tag || "holdhub",
+    renotify: true, // Without it, one that replaces another makes no sound.
+    icon: "/icon-192.png",
+    data: { ...notification?.data, navigate: notification?.navigate },
+  };
+  await self.registration.showNotification(notification?.title ?? "holdhub", options);
+  await self.navigator.setAppBadge?.(app_badge).catch(() => {});
+}
+
+/** The person is signed in here, whichever address the hub takes for its own. */
+function onThisOrigin(address = "/"): string {
+  const own = new URL("/", self.location.origin);
+  if (URL.canParse(address, own)) {
+    const { pathname, search } = new URL(address, own);
+    Object.assign(own, { pathname, search });
+  }
+  return own.href;
+}
+
+async function open(address: string) {
+  // Other pages are left alone, since they may hold a half-filled form or a token that is shown only once.
+  const tabs = await self.clients.matchAll({ type: "window" });
+  const tab = tabs.find(({ url }) => QUEUE_PATHS.test(new URL(url).pathname));
+  try {
+    if (tab) return await (await tab.focus()).navigate(address);
+  } catch {
+    // It has just been closed.
+  }
+  return self.clients.openWindow(address);
+}
