@@ -96,6 +96,7 @@ async def test_a_push_shows_one_notification_the_next_replaces_it_and_a_click_op
 
 async def test_any_push_shows_something_and_a_click_stays_on_this_origin(page, hub):
     worker = await Worker.of(page)
+    await page.goto("/healthz")
     for payload in ["not JSON", "null"]:
         await worker.deliver(payload)
         assert await worker.shown() == [["holdhub", "Something may be waiting for you."]]
@@ -104,7 +105,7 @@ async def test_any_push_shows_something_and_a_click_stays_on_this_origin(page, h
         await worker.deliver(json.dumps({"notification": {"title": "Sample", "navigate": address}}))
         await worker.click("Sample")
     assert await worker.scope.evaluate("opened") == [f"{hub.url}/?workspace=a", f"{hub.url}//other.example/"]
-    await expect(page).to_have_url("/account")
+    await expect(page).to_have_url("/healthz")
 
 
 async def test_the_device_page_tests_a_device_shows_its_failure_and_turns_it_off(

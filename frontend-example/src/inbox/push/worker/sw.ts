@@ -9,7 +9,7 @@ type Nudge = {
   app_badge?: number;
 };
 
-const QUEUE_PATHS = /^\/($|items\/|settled)/;
+const INBOX_PATHS = /^\/($|items|settled|holds|feed|settings|account)/;
 
 self.addEventListener("install", (event) => event.waitUntil(self.skipWaiting()));
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
@@ -54,9 +54,9 @@ function onThisOrigin(address = "/"): string {
 }
 
 async function open(address: string) {
-  // Other pages are left alone, since they may hold a half-filled form or a token that is shown only once.
+  // Other pages, such as GraphiQL or an invitation, are left alone.
   const tabs = await self.clients.matchAll({ type: "window" });
-  const tab = tabs.find(({ url }) => QUEUE_PATHS.test(new URL(url).pathname));
+  const tab = tabs.find(({ url }) => INBOX_PATHS.test(new URL(url).pathname));
   try {
     if (tab) return await (await tab.focus()).navigate(address);
   } catch {
