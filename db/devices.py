@@ -101,13 +101,22 @@ async def unsubscribe(db: Database, caller: Caller, endpoint: str | None, device
     return bool(
         await db.rows(
             """
-            DELETE FROM devices WHERE person_id = $person AND (endpoint = $endpoint OR id = $id) RETURNING id
+            WITH removed AS (
+                DELETE FROM devices WHERE person_id = $person AND (endpoint = $endpoint OR id = $id)
+                RETURNING person_id, id
+            )
+            INSERT INTO removed_devices SELECT * FROM removed RETURNING device_id
             """,
             person=person_id,
             endpoint=None if endpoint is None else _endpoint(endpoint),
             id=None if device_id is None else inputs.identifier(device_id, "device"),
         )
     )
+
+
+async def was_removed(db: Queries, caller: Caller, device_id: str) -> bool:
+    sql = "SELECT FROM removed_devices WHERE (person_id, device_id) = ($caller, $id)"
+    return bool(await db.rows(sql, caller=caller.id, id=inputs.identifier(device_id, "device")))
 
 
 async def of(db: Queries, caller: Caller) -> list[Device]:

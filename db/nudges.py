@@ -22,6 +22,7 @@ CALM = timedelta(seconds=30)
 # A sender that dies gives its nudges up after this long, so a delivery must take less.
 LEASE = timedelta(seconds=15)
 _LOOK_AGAIN = timedelta(seconds=3)
+_TEST_RETRIES = 3
 _EVENTS_AT_ONCE = 2000
 
 
@@ -141,7 +142,10 @@ _CLAIM = f"""
            coalesce(sighting.looking_until > now(), false) AS looking,
            CASE WHEN is_test THEN wanted ELSE (SELECT max(position) FROM events) END AS covers,
            EXISTS ({_UNSEEN} OFFSET 0) AS unseen,
-           urgent > covered AND EXISTS ({_UNSEEN} AND priority = {Priority.URGENT} OFFSET 0) AS is_urgent
+           EXISTS (
+               {_UNSEEN} AND priority = {Priority.URGENT}
+               AND position > CASE WHEN urgent > covered THEN covered ELSE wanted END OFFSET 0
+           ) AS is_urgent
     FROM leased JOIN workspaces ON workspaces.id = leased.workspace_id, LATERAL (
         SELECT max(seen_until) AS seen_until, max(looking_until) AS looking_until
         FROM sightings WHERE person_id = leased.person_id
@@ -211,7 +215,8 @@ class _Change:
 
 
 def _after(delivery: Delivery) -> _Change:
-    if delivery.fate is Fate.LATER:
+    stale_test = delivery.nudge.is_test and delivery.nudge.failures >= _TEST_RETRIES
+    if delivery.fate is Fate.LATER and not stale_test:
         return _Change(delivery.nudge, held=timedelta(seconds=delivery.rest_seconds))
     return _Change(delivery.nudge, covered=delivery.nudge.covers, sent=delivery.fate is Fate.DELIVERED)
 

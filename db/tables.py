@@ -406,6 +406,14 @@ Table(
     _time("resting_until"),
 )
 
+# Devices that their owner removed, so that a browser can tell that from a loss which it should mend.
+Table(
+    "removed_devices",
+    metadata,
+    Column("person_id", Uuid, ForeignKey("people.id"), primary_key=True),
+    _key("device_id"),
+)
+
 # What a device is owed for a workspace. `wanted`, `urgent` and `covered` are positions in the feed.
 Table(
     "nudges",

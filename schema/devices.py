@@ -30,6 +30,11 @@ class Query:
         return (await push_keys.load(info.context.signed_in.db)).public
 
     @field()
+    async def device_was_removed(self, info: Info, id: strawberry.ID) -> bool:
+        """Whether the caller unsubscribed this device. A browser renews one that was lost in any other way."""
+        return await devices.was_removed(info.context.db, info.context.caller, id)
+
+    @field()
     def push_trouble(self, info: Info) -> str | None:
         """Why the hub's settings cannot work for push to a phone, if they cannot."""
         return info.context.signed_in.hub.push_trouble

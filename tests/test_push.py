@@ -98,6 +98,16 @@ async def test_a_push_is_a_declarative_nudge_with_a_topic_a_ttl_and_an_urgency(h
         assert known not in push.headers["Topic"]
 
 
+async def test_an_urgent_item_late_in_a_burst_makes_its_push_urgent(agent, phone):
+    await agent.ask()
+    await asyncio.sleep(0.5)
+    await agent.ask(priority="URGENT")
+
+    while (push := await phone.push()).notification["data"]["count"] < 2:
+        pass  # On a slow machine, the first nudge may have left alone.
+    assert push.headers["Urgency"] == "high"
+
+
 async def test_only_those_with_something_to_answer_when_the_nudge_leaves_get_it(hub, service, team, agent):
     await team.role("legal")
     stayer, leaver = await team.people(2)
@@ -209,12 +219,12 @@ async def test_a_test_push_is_not_held_back_by_the_failure_of_the_last(phone):
 
 
 async def test_a_slow_service_delays_no_other(hub, slow, team, agent, approver, service):
-    sleepers = await slow.phones(approver, 320)
+    sleepers = await slow.phones(approver, 620)
     quick = await service.phone(await hub.person())
     slow.stall()
     try:
         await agent.ask()
-        await slow.has_stalled(200)
+        await slow.has_stalled(400)
         await quick.test()
         await quick.push()
     finally:

@@ -47,6 +47,13 @@ def upgrade() -> None:
     op.create_index(op.f("devices_credential_id_idx"), "devices", ["credential_id"], unique=False)
     op.create_index(op.f("devices_person_id_idx"), "devices", ["person_id"], unique=False)
     op.create_table(
+        "removed_devices",
+        sa.Column("person_id", sa.Uuid(), nullable=False),
+        sa.Column("device_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("removed_devices_person_id_fkey")),
+        sa.PrimaryKeyConstraint("person_id", "device_id", name=op.f("removed_devices_pkey")),
+    )
+    op.create_table(
         "sightings",
         sa.Column("person_id", sa.Uuid(), nullable=False),
         sa.Column("process_id", sa.Uuid(), nullable=False),

@@ -12,9 +12,9 @@ from holdhub.db.nudges import Delivery, Fate, Nudge
 
 logger = logging.getLogger(__name__)
 
-_BATCH = 100
+_BATCH = 200
 # A service with this many pushes under way is given no more, so a slow one cannot crowd the others out.
-_PER_SERVICE = 200
+_PER_SERVICE = 400
 _GATHER_EVERY = 0.25
 
 
@@ -36,6 +36,7 @@ class Dispatcher:
         self._pusher = pusher
         self._alarm = Alarm()
         self._under_way: dict[asyncio.Task[None], str] = {}
+        self._turn = asyncio.Lock()
         self._done: list[Delivery] = []
 
     async def run(self) -> None:
@@ -64,6 +65,9 @@ class Dispatcher:
         await self._record()
 
     async def _send(self, nudge: Nudge) -> None:
+        # One start to each turn of the loop, so that Postgres works on the next batch while this encrypts.
+        async with self._turn:
+            await asyncio.sleep(0)
         try:
             delivery = await self._pusher.send(nudge)
         except Exception as error:  # Its text may hold the endpoint.

@@ -114,9 +114,7 @@ async def test_the_device_page_tests_a_device_shows_its_failure_and_turns_it_off
     device = rows(page, "Notifications")
     await expect(device).to_contain_text("nothing sent yet")
     await expect(page.get_by_text("Set HUB_PUBLIC_URL")).to_be_visible()
-    await expect(page.get_by_alt_text(f"QR code of {hub.url}/account")).not_to_have_js_property(
-        "naturalWidth", 0
-    )
+    await expect(page.get_by_alt_text("QR code")).to_have_count(0)
 
     await device.get_by_role("button", name="Send a test").click()
     assert "Notifications work" in await service.next_for(await page.evaluate("localStorage.endpoint"))
@@ -142,8 +140,8 @@ async def test_a_lost_subscription_is_renewed_only_for_the_person_who_turned_it_
     assert second != first
 
     # As when the push service has told the hub of the loss.
-    await page.evaluate("delete localStorage.endpoint")
-    await approver.call("unsubscribePush", deviceId=second)
+    async with hub.sql() as sql:
+        await sql.execute("DELETE FROM devices WHERE id = $1", second)
     await reopen(page)
     await expect(page.get_by_text("They are on again.")).to_be_visible()
     assert len(await devices(approver)) == 1
@@ -169,6 +167,13 @@ async def test_a_device_removed_from_another_stays_removed(page, visit, approver
     await page.evaluate("delete localStorage.endpoint")
     await reopen(page)
     assert await devices(approver) == []
+
+
+async def test_a_public_address_is_offered_to_a_phone_as_a_qr_code(visit, hub, approver):
+    async with serving(hub.database, HUB_PUBLIC_URL="http://hub.example.com") as public:
+        page = await visit(approver.on(public), "/account")
+        code = page.get_by_alt_text("QR code of http://hub.example.com/account")
+        await expect(code).not_to_have_js_property("naturalWidth", 0)
 
 
 async def test_the_invitation_stays_dismissed(visit, approver):

@@ -10,6 +10,8 @@ import { Phone } from "./Phone";
 import { TurnOn } from "./TurnOn";
 
 const REFRESH_MS = 3_000;
+// On a phone, such an address is the phone itself.
+const LOOPBACK = /^http:\/\/(localhost|127\.[\d.]+|\[::1\])(:|$)/;
 
 export function Notifications() {
   const read = useLiveQuery(PushDevicesDocument, {});
@@ -42,7 +44,7 @@ export function Notifications() {
                 <Plain>{pushTrouble}</Plain>
               </p>
             )}
-            <Phone address={`${publicUrl}/account`} />
+            {!LOOPBACK.test(publicUrl) && <Phone address={`${publicUrl}/account`} />}
           </>
         )}
       </Loaded>

@@ -1,6 +1,11 @@
 import type { OperationResult } from "urql";
 import { client } from "../api/client";
-import { PushDevicesDocument, PushSubscribeDocument, PushUnsubscribeDocument } from "../api/generated";
+import {
+  PushDevicesDocument,
+  PushRemovedDocument,
+  PushSubscribeDocument,
+  PushUnsubscribeDocument,
+} from "../api/generated";
 import { changed } from "../api/requests";
 import { deviceLabel, obstacle, worker } from "./browser";
 import { recall, remember } from "./memory";
@@ -37,13 +42,14 @@ export async function renew(personId: string) {
     if (listed && subscription?.endpoint === device.endpoint) {
       // A device ends with the sign-in that made it, so move it to the present one.
       if (!listed.isCurrent) await register(personId, subscription);
-    } else if (!allowed || (!listed && subscription)) {
-      // Permission was taken back. Or the browser lost nothing, so the device was removed on purpose.
+    } else if (
+      !allowed ||
+      dataOf(await client.query(PushRemovedDocument, { id: device.id })).deviceWasRemoved
+    ) {
       if (listed) dataOf(await client.mutation(PushUnsubscribeDocument, { id: device.id }));
       remember(personId, { device: undefined, news: "stopped" });
     } else {
       await subscribeAfresh(personId, pushKey);
-      // The hub drops a device whose subscription is lost. But a person may have removed it first, so say so.
       if (!listed) remember(personId, { news: "renewed" });
     }
   });
