@@ -85,10 +85,15 @@ class Query:
 class Mutation:
     @field(Event | None)
     async def post_notice(
-        self, info: Info, title: str, body: str | None = None, roles: list[str] | None = None
+        self,
+        info: Info,
+        title: str,
+        body: str | None = None,
+        roles: list[str] | None = None,
+        idempotency_key: str | None = None,
     ) -> feed.Event:
         """Tells roles (left out: the default one) something that needs no answer. For agents."""
-        return await notices.post(info.context.db, info.context.caller, title, body, roles)
+        return await notices.post(info.context.db, info.context.caller, title, body, roles, idempotency_key)
 
     @field(ReadMark | None)
     async def mark_read(self, info: Info, cursor: str) -> int:

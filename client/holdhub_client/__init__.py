@@ -1,0 +1,78 @@
+"""Put a person in front of an agent's dangerous tools. In any doubt, the tool does not run."""
+
+from holdhub_client.decorator import requires_approval
+from holdhub_client.errors import (
+    AlreadyAnswered,
+    AlreadyRedeemed,
+    BadArguments,
+    Conflict,
+    Denied,
+    Dismissed,
+    Expired,
+    Forbidden,
+    HubError,
+    Internal,
+    InvalidInput,
+    NotApproved,
+    NotConfigured,
+    NotFound,
+    RateLimited,
+    Refusal,
+    Revoked,
+    Stopped,
+    Suspended,
+    TimedOut,
+    TooLarge,
+    TooManyRequests,
+    Unauthenticated,
+    Unavailable,
+    Unreachable,
+)
+from holdhub_client.hubs import AsyncHub, Hub
+from holdhub_client.records import Answer, Claim, Grant, Item, Request, Result, Turn
+
+# With the environment's settings, for programs that need no client of their own.
+_hub = Hub()
+approve, ask, notify, checkpoint = _hub.approve, _hub.ask, _hub.notify, _hub.checkpoint
+
+__all__ = [
+    "AlreadyAnswered",
+    "AlreadyRedeemed",
+    "Answer",
+    "AsyncHub",
+    "BadArguments",
+    "Claim",
+    "Conflict",
+    "Denied",
+    "Dismissed",
+    "Expired",
+    "Forbidden",
+    "Grant",
+    "Hub",
+    "HubError",
+    "Internal",
+    "InvalidInput",
+    "Item",
+    "NotApproved",
+    "NotConfigured",
+    "NotFound",
+    "RateLimited",
+    "Refusal",
+    "Request",
+    "Result",
+    "Revoked",
+    "Stopped",
+    "Suspended",
+    "TimedOut",
+    "TooLarge",
+    "TooManyRequests",
+    "Turn",
+    "Unauthenticated",
+    "Unavailable",
+    "Unreachable",
+    "approve",
+    "ask",
+    "checkpoint",
+    "notify",
+    "requires_approval",
+]

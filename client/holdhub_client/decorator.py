@@ -1,0 +1,128 @@
+"""Putting a person in front of a function."""
+
+import inspect
+from collections.abc import Callable, Collection
+from functools import partial, wraps
+from typing import Any, TypeVar, Unpack, cast, overload
+
+from holdhub_client import hubs
+from holdhub_client.arguments import shown
+from holdhub_client.errors import BadArguments
+from holdhub_client.hubs import AsyncHub, Hub
+from holdhub_client.records import Grant, Request, Terms
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@overload
+def requires_approval(title: F, /) -> F: ...
+@overload
+def requires_approval(
+    title: str | None = None,
+    /,
+    *,
+    key: str | Callable[..., str] | None = None,
+    session: str | Callable[..., str] | None = None,
+    hide: Collection[str] = (),
+    tool: str | None = None,
+    timeout: float | None = None,
+    hub: Hub | AsyncHub | None = None,
+    **terms: Unpack[Terms],
+) -> Callable[[F], F]: ...
+def requires_approval(
+    title: Any = None,
+    /,
+    *,
+    key: str | Callable[..., str] | None = None,
+    session: str | Callable[..., str] | None = None,
+    hide: Collection[str] = (),
+    tool: str | None = None,
+    timeout: float | None = None,
+    hub: Hub | AsyncHub | None = None,
+    **terms: Unpack[Terms],
+) -> Any:
+    """Make each call raise an approval, wait for it, redeem it, run, and report how it went.
+
+    `title`, `key` and `session` may name arguments, as in "refund-{order}"; the last two may instead be
+    functions of the call's arguments. Arguments named in `hide` are not sent. Unless a person approves,
+    the function does not run and the call raises a `HubError`.
+    """
+    if callable(title):
+        return requires_approval()(title)
+    hidden = {hide} if isinstance(hide, str) else set(hide)
+
+    def decorate(function: F) -> F:
+        signature = _checked(function, hidden)
+        name = tool or function.__name__
+
+        def requested(call: inspect.BoundArguments) -> Request:
+            arguments = _shown(call, hidden)
+
+            def filled(template: str | Callable[..., str] | None) -> str | None:
+                if callable(template):
+                    return template(*call.args, **call.kwargs)
+                return template and template.format_map(arguments)
+
+            return Request.approval(
+                filled(title) or f"Run {name}?",
+                tool=name,
+                arguments=arguments,
+                key=filled(key),
+                session=filled(session),
+                **terms,
+            )
+
+        def granted(call: inspect.BoundArguments, grant: Grant) -> Any:
+            if _shown(call, hidden) != grant.arguments:
+                raise BadArguments(
+                    "An argument was changed during the wait, so this is not what was approved."
+                )
+            return function(*call.args, **call.kwargs)
+
+        @wraps(function)
+        def blocking(*args: Any, **kwargs: Any) -> Any:
+            client, call = hubs.blocking(hub), _bound(signature, args, kwargs)
+            grant = client.obtain(requested(call), timeout=timeout)
+            return client.perform(grant, partial(granted, call, grant))
+
+        @wraps(function)
+        async def asynchronous(*args: Any, **kwargs: Any) -> Any:
+            client, call = hubs.asynchronous(hub), _bound(signature, args, kwargs)
+            grant = await client.obtain(requested(call), timeout=timeout)
+            return await client.perform(grant, partial(granted, call, grant))
+
+        return cast(F, asynchronous if inspect.iscoroutinefunction(function) else blocking)
+
+    return decorate
+
+
+def _checked(function: Callable[..., Any], hidden: set[str]) -> inspect.Signature:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(
+            "A generator runs after its call returns, so it cannot require approval. Wrap its work."
+        )
+    signature = inspect.signature(function)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    # A misspelt name would send the secret that it was meant to hide.
+    if not takes_any and (unknown := hidden - signature.parameters.keys()):
+        raise TypeError(f"hide names {min(unknown)!r}, which is not an argument of {function.__name__}.")
+    return signature
+
+
+def _bound(
+    signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> inspect.BoundArguments:
+    call = signature.bind(*args, **kwargs)
+    call.apply_defaults()
+    return call
+
+
+def _shown(call: inspect.BoundArguments, hidden: set[str]) -> dict[str, Any]:
+    """A method's own object is left out."""
+    arguments = {}
+    for number, (name, value) in enumerate(call.arguments.items()):
+        if call.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD and name not in hidden:
+            value = shown(value, hidden)
+        if not (number == 0 and name in ("self", "cls")):
+            arguments[name] = value
+    return shown(arguments, hidden)

@@ -1,0 +1,43 @@
+"""What the framework adapters share: which tools need a person, and what a model is told."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from typing import Unpack
+
+from holdhub_client import errors
+from holdhub_client.arguments import shown
+from holdhub_client.records import Request, Terms
+
+# These end one call, and the model can go on without it. Any other error ends the run.
+TOLD_TO_THE_MODEL = (errors.NotApproved, errors.AlreadyRedeemed)
+
+
+class Gate:
+    """How the calls of one tool are put to people. `title` may name arguments, as in "Refund {order}?"."""
+
+    def __init__(
+        self, title: str | None = None, *, hide: Collection[str] = (), **terms: Unpack[Terms]
+    ) -> None:
+        self.title = title
+        self.hide = hide
+        self.terms = terms
+
+    def request(self, tool: str, arguments: Mapping[str, object], *, session: str, call: object) -> Request:
+        """`call` is the framework's durable name for this one call within the session: any JSON value."""
+        visible = shown(arguments, self.hide)
+        title = self.title.format_map(visible) if self.title else f"Run {tool}?"
+        return Request.approval(
+            title, tool=tool, arguments=visible, session=session, key=durable_key(session, call), **self.terms
+        )
+
+
+def durable_key(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def for_the_model(error: errors.HubError) -> str:
+    """A tool's result, in place of the one that it did not give."""
+    if isinstance(error, errors.AlreadyRedeemed):
+        return "This call was started before, and was not run again. Check its effect before repeating it."
+    return f"The tool did not run. {error} Do not repeat the call unless a person asks for it."

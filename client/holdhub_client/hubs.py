@@ -1,0 +1,175 @@
+"""The two clients. They differ only in how they carry out an operation's steps."""
+
+import asyncio
+import inspect
+import os
+import ssl
+import time
+from collections.abc import Callable, Coroutine
+from functools import cache, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import httpx
+
+from holdhub_client import operations
+from holdhub_client.errors import NotConfigured
+from holdhub_client.operations import Manner
+from holdhub_client.records import Item
+from holdhub_client.steps import Call, Post, Run, Sleep, Steps
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+class _Client:
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 60,
+        on_wait: Callable[[Item], object] | None = None,
+    ) -> None:
+        """`url` and `token` default to HUB_URL and HUB_TOKEN, which are read at each call.
+
+        `patience` is for how many seconds a call is retried while the hub is away. `on_wait` is told of each
+        item that is about to be waited for.
+        """
+        self._url = url
+        self._token = token
+        self._manner = Manner(patience, on_wait)
+
+    def _request(self, post: Post) -> dict[str, Any]:
+        token = (os.environ.get("HUB_TOKEN", "") if self._token is None else self._token).strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise NotConfigured("Set HUB_TOKEN to an agent's token. The inbox makes one, under Settings.")
+        return {
+            "url": endpoint(self._url),
+            "content": post.body,
+            "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            "timeout": httpx.Timeout(post.timeout, connect=5),
+        }
+
+
+def endpoint(url: str | None = None) -> httpx.URL:
+    given = (url or os.environ.get("HUB_URL") or DEFAULT_URL).strip()
+    try:
+        address = httpx.URL(given.rstrip("/").removesuffix("/graphql") + "/graphql")
+        if address.scheme in ("http", "https") and address.host:
+            return address
+    except httpx.InvalidURL:
+        pass
+    raise NotConfigured(f"HUB_URL is {given!r}. Give an address like https://hub.example.com.")
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates takes longer than a request, so all clients share them."""
+    return httpx.create_ssl_context()
+
+
+def _blocking(operation: Callable[Concatenate[Manner, P], Steps[T]]) -> Callable[Concatenate["Hub", P], T]:
+    @wraps(operation)
+    def method(hub: "Hub", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return hub.carry_out(operation(hub._manner, *args, **kwargs))
+
+    return method
+
+
+def _awaitable(
+    operation: Callable[Concatenate[Manner, P], Steps[T]],
+) -> Callable[Concatenate["AsyncHub", P], Coroutine[Any, Any, T]]:
+    @wraps(operation)
+    async def method(hub: "AsyncHub", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await hub.carry_out(operation(hub._manner, *args, **kwargs))
+
+    return method
+
+
+class Hub(_Client):
+    """A blocking client. Threads may share one, and it holds nothing that needs closing."""
+
+    approve = _blocking(operations.approve)
+    ask = _blocking(operations.ask)
+    notify = _blocking(operations.notify)
+    checkpoint = _blocking(operations.checkpoint)
+    submit = _blocking(operations.submit)
+    wait = _blocking(operations.wait)
+    obtain = _blocking(operations.obtain)
+    redeem = _blocking(operations.redeem)
+    perform = _blocking(operations.perform)
+    report = _blocking(operations.report)
+    park = _blocking(operations.park)
+    claim = _blocking(operations.claim)
+    renew = _blocking(operations.renew)
+    finish = _blocking(operations.finish)
+    graphql = _blocking(operations.graphql)
+
+    def carry_out(self, steps: Steps[T]) -> T:
+        with httpx.Client(verify=_tls()) as http:
+            run = Run(steps)
+            while (step := run.next()) is not None:
+                with run.catching():
+                    match step:
+                        case Post():
+                            run.result = http.post(**self._request(step))
+                        case Sleep(seconds):
+                            time.sleep(seconds)
+                        case Call(function):
+                            run.result = function()
+            return run.value
+
+
+class AsyncHub(_Client):
+    """The same for asyncio. It belongs to no one event loop."""
+
+    approve = _awaitable(operations.approve)
+    ask = _awaitable(operations.ask)
+    notify = _awaitable(operations.notify)
+    checkpoint = _awaitable(operations.checkpoint)
+    submit = _awaitable(operations.submit)
+    wait = _awaitable(operations.wait)
+    obtain = _awaitable(operations.obtain)
+    redeem = _awaitable(operations.redeem)
+    perform = _awaitable(operations.perform)
+    report = _awaitable(operations.report)
+    park = _awaitable(operations.park)
+    claim = _awaitable(operations.claim)
+    renew = _awaitable(operations.renew)
+    finish = _awaitable(operations.finish)
+    graphql = _awaitable(operations.graphql)
+
+    async def carry_out(self, steps: Steps[T]) -> T:
+        async with httpx.AsyncClient(verify=_tls()) as http:
+            run = Run(steps)
+            while (step := run.next()) is not None:
+                with run.catching():
+                    match step:
+                        case Post():
+                            run.result = await http.post(**self._request(step))
+                        case Sleep(seconds):
+                            await asyncio.sleep(seconds)
+                        case Call(function):
+                            result = function()
+                            run.result = await result if inspect.isawaitable(result) else result
+            return run.value
+
+
+def blocking(hub: Hub | AsyncHub | None) -> Hub:
+    """A blocking client with the same settings, or with the environment's."""
+    return _recast(hub, Hub)
+
+
+def asynchronous(hub: Hub | AsyncHub | None) -> AsyncHub:
+    return _recast(hub, AsyncHub)
+
+
+C = TypeVar("C", bound=_Client)
+
+
+def _recast(hub: _Client | None, kind: type[C]) -> C:
+    if hub is None:
+        return kind()
+    return kind(hub._url, hub._token, patience=hub._manner.patience, on_wait=hub._manner.on_wait)

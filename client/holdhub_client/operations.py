@@ -1,0 +1,281 @@
+"""What an agent can do. `Hub` and `AsyncHub` offer each of these as a method."""
+
+import math
+import random
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Unpack
+
+from holdhub_client import errors, steps
+from holdhub_client.arguments import to_json
+from holdhub_client.records import Answer, Claim, Grant, Item, Options, Request, Turn, listed
+from holdhub_client.steps import Call, Deadline, Sleep, Steps
+
+_LONGEST_WAIT = 50  # Under the 60 seconds after which proxies often give up.
+# The hub honours a repeated attempt for five minutes.
+_LONGEST_REDEEMING = 240
+_RESULT_CHARACTERS = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How a client behaves."""
+
+    patience: float
+    on_wait: Callable[[Item], object] | None = None
+
+
+def approve(
+    manner: Manner,
+    title: str,
+    *,
+    tool: str | None = None,
+    arguments: object = None,
+    timeout: float | None = None,
+    **options: Unpack[Options],
+) -> Steps[Grant]:
+    """Ask for leave, wait for it and spend it. If this returns, act once; anything else raises."""
+    return (
+        yield from obtain(
+            manner, Request.approval(title, tool=tool, arguments=arguments, **options), timeout=timeout
+        )
+    )
+
+
+def ask(
+    manner: Manner,
+    title: str,
+    *,
+    choices: Sequence[str] | None = None,
+    timeout: float | None = None,
+    **options: Unpack[Options],
+) -> Steps[Answer]:
+    """Ask a question and wait for the reply."""
+    item = yield from _settle(manner, Request.question(title, choices=choices, **options), Deadline(timeout))
+    return item.require("REPLIED")
+
+
+def notify(
+    manner: Manner,
+    title: str,
+    *,
+    body: str | None = None,
+    roles: Sequence[str] | None = None,
+    key: str | None = None,
+) -> Steps[None]:
+    """Tell people something that needs no answer."""
+    yield from steps.post(
+        """mutation($title: String!, $body: String, $roles: [String!], $key: String) {
+            postNotice(title: $title, body: $body, roles: $roles, idempotencyKey: $key) { id }
+        }""",
+        {"title": title, "body": body, "roles": listed(roles), "key": _own(key)},
+        manner.patience,
+    )
+
+
+def checkpoint(_: Manner, session: str | None = None, *, timeout: float | None = None) -> Steps[None]:
+    """Return once no hold covers the agent or this session of it. A stop raises `Stopped`."""
+    deadline = Deadline(timeout)
+    while True:
+        verdict = yield from _verdict(session, deadline, _LONGEST_WAIT)
+        if verdict["kind"] == "PROCEED":
+            return
+        if not deadline.left:
+            raise errors.TimedOut(f"The work is still held: {verdict['holds'][0]['reason']}")
+
+
+def submit(manner: Manner, request: Request) -> Steps[Item]:
+    """Raise an item without waiting for it."""
+    fields = {**request.fields, "idempotencyKey": _own(request.fields.get("idempotencyKey"))}
+    query = f"mutation($input: RaiseInput!) {{ raiseActionItem(input: $input) {{ {Item.SELECTION} }} }}"
+    return Item.read((yield from steps.post(query, {"input": fields}, manner.patience))["raiseActionItem"])
+
+
+def wait(_: Manner, item_id: str, *, timeout: float | None = None) -> Steps[Item]:
+    """The item once it is settled, or as it stands after `timeout`. It outlasts any absence of the hub."""
+    return (yield from _wait(item_id, Deadline(timeout)))
+
+
+def obtain(manner: Manner, request: Request, *, timeout: float | None = None) -> Steps[Grant]:
+    """`approve`, for a request that is already made."""
+    deadline = Deadline(timeout)
+    item = yield from _settle(manner, request, deadline)
+    return (yield from _redeem(manner, item, item.tool, request.fields.get("arguments"), deadline))
+
+
+def redeem(
+    manner: Manner, item: Item, *, tool: str | None, arguments: object, timeout: float | None = None
+) -> Steps[Grant]:
+    """Spend a settled item's approval on what is about to run. It waits out a pause."""
+    return (yield from _redeem(manner, item, tool, to_json(arguments, "arguments"), Deadline(timeout)))
+
+
+def report(manner: Manner, item_id: str, succeeded: bool, text: str | None = None) -> Steps[None]:
+    """Tell the people who were asked how the run went."""
+    storable = text and text[:_RESULT_CHARACTERS].replace("\0", "").encode(errors="replace").decode()
+    yield from steps.post(
+        """mutation($id: ID!, $succeeded: Boolean!, $text: String) {
+            reportResult(itemId: $id, succeeded: $succeeded, text: $text) { id }
+        }""",
+        {"id": item_id, "succeeded": succeeded, "text": storable},
+        manner.patience,
+    )
+
+
+def perform(manner: Manner, grant: Grant, action: Callable[[], Any]) -> Steps[Any]:
+    """Run a granted action and report how it went. A lost report never hides the action's own outcome.
+
+    Of an exception only the type is reported, since its text may hold a secret.
+    """
+    try:
+        result = yield Call(action)
+    except Exception as error:
+        with suppress(errors.HubError):
+            yield from report(manner, grant.item.id, False, f"It raised {type(error).__name__}.")
+        raise
+    with suppress(errors.HubError):
+        yield from report(manner, grant.item.id, True)
+    return result
+
+
+def park(
+    manner: Manner,
+    session: str,
+    state: str,
+    requests: Sequence[Request] = (),
+    *,
+    queue: str = "default",
+    serial_key: str | None = None,
+    key: str | None = None,
+    lease: str | None = None,
+) -> Steps[Turn]:
+    """Store a turn with its requests. A worker can claim it once all are settled."""
+    given = {
+        "session": session,
+        "state": state,
+        "items": [request.fields for request in requests],
+        "queue": queue,
+        "serialKey": serial_key,
+        "idempotencyKey": _own(key),
+        "lease": lease,
+    }
+    query = f"mutation($input: ParkInput!) {{ parkTurn(input: $input) {{ {Turn.SELECTION} }} }}"
+    return Turn.read((yield from steps.post(query, {"input": given}, manner.patience))["parkTurn"])
+
+
+def claim(
+    manner: Manner, queue: str = "default", *, lease_seconds: int = 60, wait: int = 0
+) -> Steps[Claim | None]:
+    """Take the oldest turn that is ready, waiting up to `wait` seconds for one."""
+    data = yield from steps.post(
+        f"""mutation($queue: String!, $lease: Int!, $wait: Int!) {{
+            claimTurn(queue: $queue, leaseSeconds: $lease, waitSeconds: $wait) {{
+                lease turn {{ {Turn.SELECTION} }}
+            }}
+        }}""",
+        {"queue": queue, "lease": lease_seconds, "wait": wait},
+        manner.patience,
+        wait,
+    )
+    claimed = data["claimTurn"]
+    return Claim(claimed["lease"], Turn.read(claimed["turn"])) if claimed else None
+
+
+def renew(manner: Manner, lease: str, *, lease_seconds: int = 60) -> Steps[None]:
+    query = """mutation($lease: String!, $for: Int!) {
+        renewClaim(lease: $lease, leaseSeconds: $for) { expiresAt }
+    }"""
+    yield from steps.post(query, {"lease": lease, "for": lease_seconds}, manner.patience)
+
+
+def finish(manner: Manner, lease: str, *, error: str | None = None) -> Steps[None]:
+    query = "mutation($lease: String!, $error: String) { finishTurn(lease: $lease, error: $error) { id } }"
+    yield from steps.post(query, {"lease": lease, "error": error}, manner.patience)
+
+
+def graphql(
+    manner: Manner,
+    query: str,
+    variables: Mapping[str, object] | None = None,
+    *,
+    repeatable: bool = False,
+    wait: int = 0,
+) -> Steps[Any]:
+    """The data of any document. It is retried only if you say that it is `repeatable`."""
+    return (yield from steps.post(query, variables or {}, manner.patience if repeatable else 0, wait))
+
+
+def _own(key: str | None) -> str:
+    """Without a durable name, a call is new, but its retries are not."""
+    return secrets.token_urlsafe(18) if key is None else key
+
+
+def _settle(manner: Manner, request: Request, deadline: Deadline) -> Steps[Item]:
+    item = yield from submit(manner, request)
+    if item.answer is None and manner.on_wait:
+        yield Call(partial(manner.on_wait, item))
+    return item if item.answer else (yield from _wait(item.id, deadline))
+
+
+def _wait(item_id: str, deadline: Deadline) -> Steps[Item]:
+    query = f"""query($id: ID!, $wait: Int!) {{
+        actionItem(id: $id, waitSeconds: $wait) {{ {Item.SELECTION} verdict {{ kind }} }}
+    }}"""
+    while True:
+        data = (yield from _poll(query, {"id": item_id}, deadline, _LONGEST_WAIT))["actionItem"]
+        item = Item.read(data)
+        if item.answer is None and data["verdict"]["kind"] == "STOPPED":
+            yield from _verdict(item.session, deadline, 0)
+        if item.answer or not deadline.left:
+            return item
+
+
+def _verdict(session: str | None, deadline: Deadline, longest: int) -> Steps[Any]:
+    """Raises `Stopped`, with the reason, for any verdict but PROCEED and SUSPENDED."""
+    query = """query($session: String, $wait: Int!) {
+        verdict(session: $session, waitSeconds: $wait) { kind holds { reason heldBy { name } } }
+    }"""
+    verdict = (yield from _poll(query, {"session": session}, deadline, longest))["verdict"]
+    if verdict["kind"] not in ("PROCEED", "SUSPENDED"):
+        hold = verdict["holds"][0]
+        raise errors.Stopped(f"{hold['heldBy']['name']} stopped this work: {hold['reason']}")
+    return verdict
+
+
+def _poll(query: str, variables: Mapping[str, object], deadline: Deadline, longest: int) -> Steps[Any]:
+    """One long poll. After a fault its wait is worked out afresh, so that the deadline holds."""
+    while True:
+        seconds = math.ceil(min(deadline.left, longest))
+        try:
+            return (yield from steps.post(query, {**variables, "wait": seconds}, 0, seconds))
+        except errors.Unreachable:
+            if not deadline.left:
+                raise
+        yield Sleep(min(random.uniform(0.2, 1), deadline.left))
+
+
+def _redeem(
+    manner: Manner, item: Item, tool: str | None, arguments: object, deadline: Deadline
+) -> Steps[Grant]:
+    answer = item.require("APPROVED")
+    query = f"""mutation($id: ID!, $tool: String, $arguments: JSON, $attempt: String) {{
+        redeemApproval(itemId: $id, tool: $tool, arguments: $arguments, attempt: $attempt) {{
+            {Item.SELECTION}
+        }}
+    }}"""
+    variables = {"id": item.id, "tool": tool, "arguments": arguments, "attempt": _own(None)}
+    while True:
+        try:
+            data = yield from steps.post(query, variables, min(manner.patience, _LONGEST_REDEEMING))
+            return Grant(Item.read(data["redeemApproval"]), answer.by, answer.text, arguments)
+        except errors.Conflict:
+            (yield from _wait(item.id, Deadline(0))).require("APPROVED")  # It may have been revoked.
+            raise
+        except errors.Suspended as pause:
+            if not deadline.left:
+                raise errors.TimedOut(str(pause), item.id) from pause
+        # Other open items of the session suspend its verdict but not this approval, so look again soon.
+        yield from _verdict(item.session, deadline, 3)

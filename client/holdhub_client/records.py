@@ -1,0 +1,176 @@
+"""What is sent to the hub, and what comes back."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+from holdhub_client import errors
+from holdhub_client.arguments import to_json
+
+
+class Terms(TypedDict, total=False):
+    """What a request may say that is the same for every call of a tool."""
+
+    body: str | None  # Markdown.
+    roles: Sequence[str] | None
+    priority: Literal["LOW", "NORMAL", "HIGH", "URGENT"] | None
+    expires_in: int | None  # Seconds.
+    metadata: object
+
+
+class Options(Terms, total=False):
+    """All that a request may say, beside what it asks."""
+
+    session: str | None
+    key: str | None  # A durable name for the call: the same one finds the same item after a restart.
+
+
+_ON_THE_WIRE = {"key": "idempotencyKey", "expires_in": "expiresInSeconds"}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """An item to raise, as the API's `RaiseInput`."""
+
+    fields: Mapping[str, Any]
+
+    @classmethod
+    def approval(
+        cls, title: str, *, tool: str | None = None, arguments: object = None, **options: Unpack[Options]
+    ) -> Self:
+        return cls._of(options, title=title, tool=tool, arguments=to_json(arguments, "arguments"))
+
+    @classmethod
+    def question(
+        cls, title: str, *, choices: Sequence[str] | None = None, **options: Unpack[Options]
+    ) -> Self:
+        return cls._of(options, title=title, kind="QUESTION", options=listed(choices))
+
+    @classmethod
+    def _of(cls, options: Options, /, **fields: object) -> Self:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(
+                f"Unknown option {min(unknown)!r}. The options are: {', '.join(Options.__annotations__)}."
+            )
+        given = {**options, "roles": listed(options.get("roles"))}
+        if priority := options.get("priority"):
+            given["priority"] = priority.strip().upper()
+        fields |= {_ON_THE_WIRE.get(name, name): to_json(value, name) for name, value in given.items()}
+        return cls({name: value for name, value in fields.items() if value is not None})
+
+
+def listed(names: Sequence[str] | None) -> list[str] | None:
+    """A bare string is one name, not its letters."""
+    return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    outcome: str
+    by: str
+    text: str | None
+    option: str | None
+    arguments: Any  # Those that were approved.
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    succeeded: bool
+    text: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    id: str
+    url: str
+    title: str
+    kind: str
+    session: str
+    tool: str | None
+    arguments: Any
+    answer: Answer | None
+    redeemed: bool
+    result: Result | None
+    revoked_by: str | None
+    revoke_text: str | None
+
+    SELECTION = """
+        id url title kind session tool argumentsText redeemedAt revokedBy { name } revokeText
+        result { succeeded text } answer { outcome by { name } text option argumentsText }
+    """
+
+    @classmethod
+    def read(cls, data: Mapping[str, Any]) -> Self:
+        given = data["answer"]
+        return cls(
+            id=data["id"],
+            url=data["url"],
+            title=data["title"],
+            kind=data["kind"],
+            session=data["session"],
+            tool=data["tool"],
+            arguments=_parsed(data["argumentsText"]),
+            answer=given
+            and Answer(
+                given["outcome"],
+                given["by"]["name"],
+                given["text"],
+                given["option"],
+                _parsed(given["argumentsText"]),
+            ),
+            redeemed=data["redeemedAt"] is not None,
+            result=data["result"] and Result(**data["result"]),
+            revoked_by=data["revokedBy"] and data["revokedBy"]["name"],
+            revoke_text=data["revokeText"],
+        )
+
+    def require(self, outcome: Literal["APPROVED", "REPLIED"]) -> Answer:
+        """The answer if it has this outcome. Any other is an error, unknown ones too."""
+        if self.answer is None:
+            raise errors.TimedOut(f"Nobody has answered yet. The request waits at {self.url}", self.id)
+        if self.revoked_by is not None:
+            raise errors.Revoked(self, self.revoked_by, self.revoke_text)
+        if self.answer.outcome != outcome:
+            raise _ENDINGS.get(self.answer.outcome, errors.NotApproved)(
+                self, self.answer.by, self.answer.text
+            )
+        return self.answer
+
+
+_ENDINGS = {"DENIED": errors.Denied, "DISMISSED": errors.Dismissed, "EXPIRED": errors.Expired}
+
+
+def _parsed(text: str | None) -> Any:
+    return None if text is None else json.loads(text)
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """A spent approval: leave to run `arguments` once, now."""
+
+    item: Item
+    by: str
+    text: str | None
+    arguments: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: str
+    session: str
+    state: str = field(repr=False)
+    items: list[Item]
+    attempt: int
+
+    SELECTION = f"id session state attempt items {{ {Item.SELECTION} }}"
+
+    @classmethod
+    def read(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**{**data, "items": [Item.read(item) for item in data["items"]]})
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    lease: str = field(repr=False)
+    turn: Turn
