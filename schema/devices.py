@@ -31,7 +31,7 @@ class Query:
 
     @field()
     async def device_was_removed(self, info: Info, id: strawberry.ID) -> bool:
-        """Whether the caller unsubscribed this device. A browser renews one that was lost in any other way."""
+        """Whether the caller unsubscribed this device. A browser renews one that was lost otherwise."""
         return await devices.was_removed(info.context.db, info.context.caller, id)
 
     @field()

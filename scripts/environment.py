@@ -1,4 +1,4 @@
-"""Make .venv, with holdhub in it, editable, and its pinned dependencies."""
+"""Make .venv, with the hub and its client in it, editable, and their pinned dependencies."""
 
 import argparse
 import importlib.util
@@ -17,7 +17,7 @@ def install(dev: bool) -> None:
     say("Installing Python packages into .venv ...")
     if not UV.exists():
         _create()
-    target = ".[dev]" if dev else "."
+    hub, client = (".[dev]", "./client[langchain,openai-agents,pydantic-ai]") if dev else (".", "./client")
     run(
         UV,
         "pip",
@@ -27,8 +27,8 @@ def install(dev: bool) -> None:
         PYTHON,
         *PINNED,
         "--reinstall-package=holdhub",
-        "-e",
-        target,
+        "--reinstall-package=holdhub-client",
+        *("-e", hub, "-e", client),
     )
 
 
@@ -58,7 +58,11 @@ def main() -> None:
     if PYTHON.is_symlink() and not PYTHON.exists():
         sys.exit(f"The Python that made {VENV} is gone. Delete that folder and try again.")
     stamp = VENV / ("dev.stamp" if dev else "run.stamp")
-    refresh(stamp, [ROOT / "pyproject.toml", ROOT / "constraints.txt"], lambda: install(dev))
+    refresh(
+        stamp,
+        [ROOT / "pyproject.toml", ROOT / "client/pyproject.toml", ROOT / "constraints.txt"],
+        lambda: install(dev),
+    )
 
 
 if __name__ == "__main__":

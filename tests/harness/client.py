@@ -7,6 +7,7 @@ import httpx
 
 from tests.harness import sockets
 from tests.harness.api import data_of, document
+from tests.harness.waiting import eventually
 
 
 class Client:
@@ -88,6 +89,14 @@ class Client:
 
     async def raised(self, **filter):
         return await self._ids("raisedItems", filter)
+
+    async def next_items(self, count=1):
+        """The open items' ids, once there are at least so many."""
+
+        async def enough():
+            return len(found := await self.queue()) >= count and found
+
+        return await eventually(enough, patience=60)
 
     async def badge(self):
         return await self.call("badgeCount")

@@ -1,0 +1,1 @@
+"""A pytest plugin for testing an agent's approved and denied paths."""

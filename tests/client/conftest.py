@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture
+def environ(hub, agent, monkeypatch):
+    """HUB_URL and HUB_TOKEN name the test's agent, in this process and its children."""
+    monkeypatch.setenv("HUB_URL", hub.url)
+    monkeypatch.setenv("HUB_TOKEN", agent.token)
