@@ -174,3 +174,11 @@ class Turn:
 class Claim:
     lease: str = field(repr=False)
     turn: Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Park:
+    """What a worker's handler returns to have its turn stored again, with more to ask."""
+
+    state: str = field(repr=False)
+    requests: Sequence[Request] = ()
