@@ -29,7 +29,8 @@ from holdhub_client.errors import (
     Unreachable,
 )
 from holdhub_client.hubs import AsyncHub, Hub
-from holdhub_client.records import Answer, Claim, Grant, Item, Request, Result, Turn
+from holdhub_client.records import Answer, Claim, Grant, Item, Park, Request, Result, Turn
+from holdhub_client.worker import work, work_async
 
 # With the environment's settings, for programs that need no client of their own.
 _hub = Hub()
@@ -56,6 +57,7 @@ __all__ = [
     "NotApproved",
     "NotConfigured",
     "NotFound",
+    "Park",
     "RateLimited",
     "Refusal",
     "Request",
@@ -75,4 +77,6 @@ __all__ = [
     "checkpoint",
     "notify",
     "requires_approval",
+    "work",
+    "work_async",
 ]
