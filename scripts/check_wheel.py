@@ -1,5 +1,6 @@
-"""Install holdhub outside the checkout, and run the whole loop against it."""
+"""Install the hub and its client apart, outside the checkout, and run the whole loop between them."""
 
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import httpx
 
@@ -16,11 +18,15 @@ from scripts.environment import PINNED, UV
 from scripts.steps import ROOT, run, say
 
 START_SECONDS = 240  # The first start may download Postgres.
+# click, and httpx with what it needs. Anything more would be forced on every agent.
+CLIENT_MAY_BRING = {"anyio", "certifi", "click", "h11", "httpcore", "httpx", "idna", "typing-extensions"}
 
 
-def build_wheel(scratch: Path) -> Path:
+def build_wheel(source: Path, scratch: Path) -> Path:
     """uv builds the wheel from the sdist, so this also proves that the sdist is complete."""
-    run(UV, "build", "--quiet", "--build-constraint", "constraints.txt", "--out-dir", scratch / "dist")
+    run(
+        UV, "build", "--quiet", "--build-constraint", "constraints.txt", "--out-dir", scratch / "dist", source
+    )
     [wheel] = (scratch / "dist").glob("*.whl")
     return wheel
 
@@ -29,6 +35,15 @@ def install(package: str | Path, scratch: Path) -> Path:
     run(UV, "venv", "--quiet", "--python", sys.executable, scratch / "venv")
     run(UV, "pip", "install", "--quiet", "--python", scratch / "venv/bin/python", *PINNED, package)
     return scratch / "venv/bin"
+
+
+def install_client(scratch: Path) -> Path:
+    programs = install(build_wheel(ROOT / "client", scratch), scratch)
+    listing = subprocess.check_output([UV, "pip", "list", "-q", "--format=json", "-p", programs / "python"])
+    installed = {package["name"] for package in json.loads(listing)}
+    if extra := installed - CLIENT_MAY_BRING - {"holdhub-client"}:
+        sys.exit(f"The client brought more than it may: {', '.join(sorted(extra))}")
+    return programs
 
 
 def free_port() -> int:
@@ -64,7 +79,34 @@ def fetch_front_end(http: httpx.Client) -> None:
         http.get(icon["src"]).raise_for_status()
 
 
-def exercise(programs: Path, scratch: Path) -> None:
+def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.Client) -> None:
+    """Run `hold` and the refund example as a new agent, and approve as the operator that `env` names."""
+
+    def operator(query: str) -> Any:
+        headers = {"Authorization": f"Bearer {env['HUB_TOKEN']}"}
+        result = http.post("/graphql", json={"query": query}, headers=headers).json()
+        return sys.exit(str(result["errors"])) if "errors" in result else result["data"]
+
+    made = operator('mutation { createAgent(workspace: "platform", name: "sample-client") { token } }')
+    as_agent = env | {"HUB_TOKEN": made["createAgent"]["token"]}
+    subprocess.run(
+        [programs / "hold", "notify", "Installed"], cwd=scratch, env=as_agent, check=True, timeout=60
+    )
+    command = [programs / "python", shutil.copy(ROOT / "examples/refund.py", scratch)]
+    with subprocess.Popen(command, cwd=scratch, env=as_agent, stdout=subprocess.PIPE, text=True) as agent:
+        deadline = time.monotonic() + 60
+        while agent.poll() is None and time.monotonic() < deadline:
+            for item in operator("{ actionItems { nodes { id } } }")["actionItems"]["nodes"]:
+                operator(
+                    f'mutation {{ answer(input: {{itemId: "{item["id"]}", decision: APPROVE}}) {{ id }} }}'
+                )
+            time.sleep(0.1)
+        agent.kill()
+        if not agent.communicate()[0].startswith("Refunded"):
+            sys.exit("The installed client did not run the approved refund.")
+
+
+def exercise(programs: Path, client_programs: Path, scratch: Path) -> None:
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     # The caller's own hub settings must not point this run at a real database.
@@ -83,6 +125,7 @@ def exercise(programs: Path, scratch: Path) -> None:
             env |= {"HUB_URL": url, "HUB_TOKEN": token}
             subprocess.run([programs / "python", loop], cwd=scratch, env=env, check=True, timeout=60)
             fetch_front_end(http)
+            use_client(client_programs, scratch, env, http)
         finally:
             server.terminate()
 
@@ -91,9 +134,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="holdhub-") as name:
         scratch = Path(name)
         scratch.chmod(0o755)  # Under root, Postgres runs as another user.
-        package = sys.argv[1] if sys.argv[1:] else build_wheel(scratch)
-        exercise(install(package, scratch), scratch)
-    say("The installed hub ran the loop and served the inbox and GraphiQL.")
+        package = sys.argv[1] if sys.argv[1:] else build_wheel(ROOT, scratch)
+        exercise(install(package, scratch), install_client(scratch / "client"), scratch)
+    say("The installed hub ran the loop and served the inbox, GraphiQL and the installed client.")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ def to_json(value: object, path: str, depth: int = 0) -> Any:
     """A value that has no exact form is refused, or a person would approve one thing and run another."""
     if depth > _DEEPEST:
         raise BadArguments(f"{path[:80]} is nested over {_DEEPEST} levels deep, or holds itself. Flatten it.")
+    if hasattr(type(value), "get_secret_value"):  # Pydantic's SecretStr and its kin.
+        return HIDDEN
     match value:
         case Enum():
             return to_json(value.value, path, depth + 1)
@@ -42,12 +44,10 @@ def to_json(value: object, path: str, depth: int = 0) -> Any:
             return value.isoformat()
         case bytes() | bytearray():
             return repr(bytes(value))
-        case list() | tuple():
+        case list() | tuple() if not hasattr(value, "_asdict"):
             return [to_json(inner, f"{path}[{index}]", depth + 1) for index, inner in enumerate(value)]
         case Set():  # In an order that is the same in the next process.
             return sorted((to_json(inner, path, depth + 1) for inner in value), key=json.dumps)
-    if hasattr(type(value), "get_secret_value"):  # Pydantic's SecretStr and its kin.
-        return HIDDEN
     if isinstance(value, _AS_TEXT) or _is_pydantic_url(value):
         return str(value)
     if (members := members_of(value)) is None:
@@ -66,6 +66,8 @@ def members_of(value: Any) -> Mapping[Any, object] | None:
     """The fields themselves: a model's own serialiser could leave out what the function will get."""
     if isinstance(value, Mapping):
         return value
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return dict(value._asdict())
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return dict(iter(value)) if hasattr(type(value), "model_fields") else None

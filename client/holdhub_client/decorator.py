@@ -1,15 +1,17 @@
 """Putting a person in front of a function."""
 
 import inspect
+import json
 from collections.abc import Callable, Collection
 from functools import partial, wraps
 from typing import Any, TypeVar, Unpack, cast, overload
 
 from holdhub_client import hubs
-from holdhub_client.arguments import shown
+from holdhub_client.arguments import HIDDEN, shown
 from holdhub_client.errors import BadArguments
 from holdhub_client.hubs import AsyncHub, Hub
 from holdhub_client.records import Grant, Request, Terms
+from holdhub_client.templates import fill_name, fill_title, named_in
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,33 +49,35 @@ def requires_approval(
     functions of the call's arguments. Arguments named in `hide` are not sent. Unless a person approves,
     the function does not run and the call raises a `HubError`.
     """
-    if callable(title):
+    if not isinstance(title, str | None):
         return requires_approval()(title)
     hidden = {hide} if isinstance(hide, str) else set(hide)
 
     def decorate(function: F) -> F:
         signature = _checked(function, hidden)
+        _check_templates(signature, hidden, title=title, key=key, session=session)
         name = tool or function.__name__
 
         def requested(call: inspect.BoundArguments) -> Request:
-            arguments = _shown(call, hidden)
+            values = _values(call, hidden)
 
             def filled(template: str | Callable[..., str] | None) -> str | None:
                 if callable(template):
                     return template(*call.args, **call.kwargs)
-                return template and template.format_map(arguments)
+                return template and fill_name(template, values)
 
             return Request.approval(
-                filled(title) or f"Run {name}?",
+                fill_title(title, values, hidden) if title else f"Run {name}?",
                 tool=name,
-                arguments=arguments,
+                arguments=shown(values, hidden),
                 key=filled(key),
                 session=filled(session),
                 **terms,
             )
 
         def granted(call: inspect.BoundArguments, grant: Grant) -> Any:
-            if _shown(call, hidden) != grant.arguments:
+            # As text, because to Python True equals 1.
+            if json.dumps(shown(_values(call, hidden), hidden)) != json.dumps(grant.arguments):
                 raise BadArguments(
                     "An argument was changed during the wait, so this is not what was approved."
                 )
@@ -97,6 +101,8 @@ def requires_approval(
 
 
 def _checked(function: Callable[..., Any], hidden: set[str]) -> inspect.Signature:
+    if isinstance(function, staticmethod | classmethod | property):
+        raise TypeError(f"Put @requires_approval below @{type(function).__name__}.")
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError(
             "A generator runs after its call returns, so it cannot require approval. Wrap its work."
@@ -109,6 +115,20 @@ def _checked(function: Callable[..., Any], hidden: set[str]) -> inspect.Signatur
     return signature
 
 
+def _check_templates(signature: inspect.Signature, hidden: set[str], **templates: object) -> None:
+    for option, template in templates.items():
+        named = named_in(template) if isinstance(template, str) else set()
+        if unknown := named - (signature.parameters.keys() - _own_object(signature)):
+            raise TypeError(f"{option} names {{{min(unknown)}}}, which is not an argument that is shown.")
+        if option != "title" and (secret := named & hidden):
+            raise TypeError(f"{option} names {{{min(secret)}}}, which is hidden. Use another argument.")
+
+
+def _own_object(signature: inspect.Signature) -> set[str]:
+    """A method's first parameter."""
+    return set(list(signature.parameters)[:1]) & {"self", "cls"}
+
+
 def _bound(
     signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> inspect.BoundArguments:
@@ -117,12 +137,12 @@ def _bound(
     return call
 
 
-def _shown(call: inspect.BoundArguments, hidden: set[str]) -> dict[str, Any]:
-    """A method's own object is left out."""
-    arguments = {}
-    for number, (name, value) in enumerate(call.arguments.items()):
-        if call.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD and name not in hidden:
-            value = shown(value, hidden)
-        if not (number == 0 and name in ("self", "cls")):
-            arguments[name] = value
-    return shown(arguments, hidden)
+def _values(call: inspect.BoundArguments, hidden: set[str]) -> dict[str, Any]:
+    """The arguments by name, but for a method's own object and what is hidden within `**kwargs`."""
+    values = {}
+    for name, value in call.arguments.items():
+        if call.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+            value = {inner: HIDDEN if inner in hidden else each for inner, each in value.items()}
+        if name not in _own_object(call.signature):
+            values[name] = value
+    return values

@@ -8,6 +8,7 @@ from typing import Unpack
 from holdhub_client import errors
 from holdhub_client.arguments import shown
 from holdhub_client.records import Request, Terms
+from holdhub_client.templates import fill_title
 
 # These end one call, and the model can go on without it. Any other error ends the run.
 TOLD_TO_THE_MODEL = (errors.NotApproved, errors.AlreadyRedeemed)
@@ -20,13 +21,13 @@ class Gate:
         self, title: str | None = None, *, hide: Collection[str] = (), **terms: Unpack[Terms]
     ) -> None:
         self.title = title
-        self.hide = hide
+        self.hide = {hide} if isinstance(hide, str) else set(hide)
         self.terms = terms
 
     def request(self, tool: str, arguments: Mapping[str, object], *, session: str, call: object) -> Request:
         """`call` is the framework's durable name for this one call within the session: any JSON value."""
         visible = shown(arguments, self.hide)
-        title = self.title.format_map(visible) if self.title else f"Run {tool}?"
+        title = fill_title(self.title, arguments, self.hide) if self.title else f"Run {tool}?"
         return Request.approval(
             title, tool=tool, arguments=visible, session=session, key=durable_key(session, call), **self.terms
         )

@@ -5,7 +5,7 @@ import random
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -76,15 +76,15 @@ def notify(
     )
 
 
-def checkpoint(_: Manner, session: str | None = None, *, timeout: float | None = None) -> Steps[None]:
+def checkpoint(manner: Manner, session: str | None = None, *, timeout: float | None = None) -> Steps[None]:
     """Return once no hold covers the agent or this session of it. A stop raises `Stopped`."""
     deadline = Deadline(timeout)
-    while True:
-        verdict = yield from _verdict(session, deadline, _LONGEST_WAIT)
-        if verdict["kind"] == "PROCEED":
-            return
+    # Only a hub that has answered once is waited for without end: a wrong address must not hang.
+    verdict = yield from _verdict(session, Deadline(min(manner.patience, deadline.left)), 0)
+    while verdict["kind"] != "PROCEED":
         if not deadline.left:
             raise errors.TimedOut(f"The work is still held: {verdict['holds'][0]['reason']}")
+        verdict = yield from _verdict(session, deadline, _LONGEST_WAIT)
 
 
 def submit(manner: Manner, request: Request) -> Steps[Item]:
@@ -214,7 +214,7 @@ def _own(key: str | None) -> str:
 
 
 def _settle(manner: Manner, request: Request, deadline: Deadline) -> Steps[Item]:
-    item = yield from submit(manner, request)
+    item = yield from submit(replace(manner, patience=min(manner.patience, deadline.left)), request)
     if item.answer is None and manner.on_wait:
         yield Call(partial(manner.on_wait, item))
     return item if item.answer else (yield from _wait(item.id, deadline))

@@ -1,0 +1,81 @@
+"""A proxy that goes wrong on purpose, and one way to drive both clients."""
+
+import asyncio
+import json
+import re
+from contextlib import asynccontextmanager, suppress
+
+from holdhub_client import AsyncHub, Hub
+
+LOSE = "lose"  # The hub gets the request and commits, and the caller gets a closed connection.
+
+
+class Threaded:
+    """The blocking client, with each call awaited in a thread."""
+
+    def __init__(self, *settings, **options):
+        self._hub = Hub(*settings, **options)
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: asyncio.to_thread(getattr(self._hub, name), *args, **kwargs)
+
+
+CLIENTS = {"sync": Threaded, "async": AsyncHub}
+
+
+class Wire:
+    """`faults[field]` lists what befalls the next requests for that field: LOSE, or (status, body)."""
+
+    def __init__(self, hub):
+        self._http = hub.client().http
+        self.faults = {}
+        self.requests = []
+
+    def count(self, field):
+        return sum(f"{field}(" in request for request in self.requests)
+
+    async def sent(self, field, times=1):
+        async with asyncio.timeout(20):
+            while self.count(field) < times:
+                await asyncio.sleep(0.02)
+
+    async def serve(self, reader, writer):
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while response := await self._respond(reader):
+                status, body = response
+                writer.write(b"HTTP/1.1 %d -\r\ncontent-length: %d\r\n\r\n%s" % (status, len(body), body))
+        writer.close()
+
+    async def _respond(self, reader):
+        head = (await reader.readuntil(b"\r\n\r\n")).decode()
+        headers = {name.lower(): value for name, value in re.findall(r"(\S+): (.*)\r", head)}
+        body = (await reader.readexactly(int(headers["content-length"]))).decode()
+        self.requests.append(head + body)
+        fault = next((due.pop(0) for field, due in self.faults.items() if due and f"{field}(" in body), None)
+        if fault not in (None, LOSE):
+            return fault
+        response = await self._http.post("/graphql", content=body, headers=headers)
+        if fault == LOSE:
+            assert "errors" not in response.json()
+            return None
+        return response.status_code, response.content
+
+
+def refusing(status, code):
+    return status, json.dumps({"errors": [{"message": "No.", "extensions": {"code": code}}]}).encode()
+
+
+@asynccontextmanager
+async def wired(hub):
+    wire = Wire(hub)
+    server = await asyncio.start_server(wire.serve, "127.0.0.1", 0)
+    wire.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    try:
+        yield wire
+    finally:
+        server.close()
+
+
+async def times_raised(agent):
+    """Open and settled items alike."""
+    return (await agent.call("events", "nodes { kind }"))["nodes"].count({"kind": "item.raised"})
