@@ -1,0 +1,37 @@
+"""The loop in curl and in JavaScript, as docs/http.md prints it."""
+
+import asyncio
+import re
+from subprocess import PIPE
+
+import pytest
+
+from scripts.frontend import SOURCE, _with_node
+from tests.harness import ROOT
+
+# Run as text from the front end's folder, where Node finds graphql-ws.
+RUNNERS = {
+    "sh": ("agent.sh", ["sh", "-c"]),
+    "js": ("agent.mjs", ["node", "--experimental-websocket", "--input-type=module", "--eval"]),
+}
+
+
+@pytest.mark.parametrize("fate", ["APPROVE", "DENY", "stop"])
+@pytest.mark.parametrize("language", RUNNERS)
+async def test_the_example_runs_only_if_approved(hub, agent, approver, manager, language, fate):
+    example, runner = RUNNERS[language]
+    code = re.search(f"```{language}\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.S)[1]
+    assert code == (ROOT / "examples" / example).read_text()
+    environment = {"PATH": _with_node()["PATH"], "HUB_URL": hub.url, "HUB_TOKEN": agent.token}
+    process = await asyncio.create_subprocess_exec(*runner, code, cwd=SOURCE, env=environment, stdout=PIPE)
+    try:
+        [item] = await approver.next_items()
+        await (manager.stop(agent) if fate == "stop" else approver.answer(item, fate))
+        output, _ = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+
+    approved = fate == "APPROVE"
+    assert (b"Refunded" in output) == (process.returncode == 0) == approved
+    assert (await approver.item(item, "result { succeeded }") == {"result": {"succeeded": True}}) == approved
