@@ -11,6 +11,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from holdhub.app import graphql_http, health, pages, v1
 from holdhub.app.graphql_sockets import Sockets
+from holdhub.app.mcp.door import Door
 from holdhub.app.sender import setup as push
 from holdhub.app.settings import Settings
 from holdhub.db import database, expiry, live
@@ -41,6 +42,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
     routes = [
         Route("/graphql", graphql_http.endpoint, methods=["GET", "POST"]),
         WebSocketRoute("/graphql", Sockets()),
+        Route("/mcp", Door()),
         *v1.routes(),
         *health.routes(),
         *pages.routes(),

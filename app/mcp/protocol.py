@@ -1,0 +1,93 @@
+"""One MCP request, on the official SDK. No state outlives it, so any server process can take the next."""
+
+import inspect
+import logging
+from importlib.metadata import version
+from typing import Any
+
+import orjson
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Receive, Scope, Send
+
+from holdhub.app import http
+from holdhub.app.mcp.tools import INSTRUCTIONS, TOOLS, Reply, Tool
+from holdhub.db.actors import Caller
+from holdhub.db.errors import InvalidInput, Unavailable
+from holdhub.schema.context import Hub
+from holdhub.schema.errors import described, refusal_for
+
+logging.getLogger("mcp").setLevel(logging.WARNING)  # It has several lines to say about each request.
+
+_VERSION = version("holdhub")
+# The Host check guards servers that ask for no token. Here it would only refuse the hub's public name.
+_ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+_LISTED = [
+    types.Tool(
+        name=name,
+        description=inspect.getdoc(tool),
+        input_schema=tool.model_json_schema(),
+        annotations=types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False),
+    )
+    for name, tool in TOOLS.items()
+]
+
+
+async def serve(hub: Hub, caller: Caller, sent: Any, scope: Scope, receive: Receive, send: Send) -> None:
+    """`sent` is the request's body, parsed exactly. A tool's arguments are taken from there."""
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=_LISTED)
+
+    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            tool = _checked(call.name, sent["params"].get("arguments") or {})
+            work = tool.run(hub, caller)
+            return _result(
+                await (http.while_connected(Request(scope, receive), work) if tool.read_only else work)
+            )
+        except ClientDisconnect:
+            return _refused(Unavailable("The connection closed during the wait. Call again."))
+        except Exception as error:
+            return _refused(error)
+
+    server: Server[Any] = Server(
+        "holdhub",
+        version=_VERSION,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    manager = StreamableHTTPSessionManager(
+        server,
+        json_response=True,
+        stateless=True,
+        security_settings=_ANY_HOST,
+        max_request_body_size=http.MAX_BODY_BYTES,
+    )
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+def _checked(name: str, arguments: object) -> Tool:
+    if name not in TOOLS:
+        raise InvalidInput(f"There is no tool {name!r}. The tools are: {', '.join(TOOLS)}.")
+    try:
+        return TOOLS[name].model_validate(arguments)
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:10]]
+        raise InvalidInput(f"{' '.join(faults)} Correct the input, and call again.") from None
+
+
+def _refused(error: Exception) -> types.CallToolResult:
+    message, details = described(refusal_for(error))
+    return _result({"message": message, **details}, is_error=True)
+
+
+def _result(reply: Reply, *, is_error: bool = False) -> types.CallToolResult:
+    text = types.TextContent(text=orjson.dumps(reply).decode())
+    return types.CallToolResult(content=[text], structured_content=reply, is_error=is_error)

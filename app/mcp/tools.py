@@ -1,0 +1,197 @@
+"""The tools. A model reads each docstring and each `next`, so they say what to do."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from holdhub.db import drafts, grants, notices, queue, raising, verdicts
+from holdhub.db.actors import Caller
+from holdhub.db.items import Item, Kind, Outcome, Priority
+from holdhub.schema import links
+from holdhub.schema.context import Hub
+
+INSTRUCTIONS = """\
+holdhub puts your requests to the people who answer for you. Before an action that needs their leave:
+request_approval, wait_for_answer until it is settled, redeem_approval, act once, then report_result.
+APPROVED alone is not leave to run: only a successful redeem_approval is. Follow each result's `next`.
+Never repeat a call whose error says `retryable: false` unchanged, and never work around a refusal."""
+
+_WAIT_SECONDS = 3  # Some clients give up on a tool call after five.
+
+Reply: TypeAlias = dict[str, object]
+ItemId = Annotated[str, Field(description="The item_id that request_approval or ask_question returned.")]
+Title = Annotated[str, Field(description="One line that a person can act on. At most 500 characters.")]
+Body = Annotated[str | None, Field(description="The background, in Markdown.")]
+Roles = Annotated[
+    list[str] | None, Field(description="The roles to address. Leave out for the default role.")
+]
+Session = Annotated[str | None, Field(description="Your name for this conversation or run.")]
+Key = Annotated[
+    str | None,
+    Field(description="A name for this one call. Repeating the call with the same name makes nothing new."),
+]
+Wait = Annotated[
+    int,
+    Field(ge=0, description="The longest wait, up to 60. Raise it only if your tool calls may last so long."),
+]
+Urgency = Annotated[
+    Literal["LOW", "NORMAL", "HIGH", "URGENT"], BeforeValidator(lambda typed: str(typed).strip().upper())
+]
+
+
+class Tool(BaseModel):
+    # A misspelt `roles` must not send the request to someone else.
+    model_config = ConfigDict(extra="forbid")
+    read_only: ClassVar[bool] = False
+
+    @abstractmethod
+    async def run(self, hub: Hub, caller: Caller) -> Reply: ...
+
+
+class _Raising(Tool):
+    title: Title
+    body: Body = None
+    roles: Roles = None
+    session: Session = None
+    priority: Urgency = "NORMAL"
+    expires_in_seconds: int | None = Field(None, description="Leave out to wait for as long as it takes.")
+    idempotency_key: Key = None
+    kind: ClassVar[Kind]
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        fields: dict[str, Any] = dict(self) | {"kind": self.kind, "priority": Priority[self.priority]}
+        draft = drafts.draft(role_names=fields.pop("roles"), **fields)
+        return await _standing(hub, caller, await raising.raise_item(hub.db, caller, hub.caps, draft))
+
+
+class RequestApproval(_Raising):
+    """Ask a person for leave to run one action. This returns at once: call wait_for_answer next.
+    Do not run the action until redeem_approval has succeeded."""
+
+    kind = Kind.APPROVAL
+    tool: str = Field(description="The name of the action that you want to run.")
+    arguments: dict[str, Any] | None = Field(None, description="Exactly what you will run it with.")
+
+
+class AskQuestion(_Raising):
+    """Ask a person a question. This returns at once: call wait_for_answer next.
+    A reply approves nothing. For leave to act, use request_approval."""
+
+    kind = Kind.QUESTION
+    options: list[str] | None = Field(None, description="If given, the person must pick one of these.")
+
+
+class WaitForAnswer(Tool):
+    """Wait a little for an item's answer. The status WAITING is normal, since people take minutes or hours:
+    call this again, and do not raise the item again. APPROVED is not leave to run: redeem_approval first."""
+
+    read_only = True
+    item_id: ItemId
+    wait_seconds: Wait = _WAIT_SECONDS
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        return await _standing(
+            hub, caller, await queue.wait_for(hub.live, caller, self.item_id, self.wait_seconds)
+        )
+
+
+class RedeemApproval(Tool):
+    """Spend an approval, just before you act. If this succeeds, run exactly this tool with exactly these
+    arguments, once, then call report_result. If it fails for any reason, do not run it."""
+
+    item_id: ItemId
+    tool: str = Field(description="The action that you are about to run.")
+    arguments: dict[str, Any] | None = Field(None, description="What you are about to run it with.")
+    attempt: str | None = Field(
+        None, description="A new random text. Send the same one again only if this call's response was lost."
+    )
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        item = await grants.redeem(hub.db, caller, self.item_id, self.tool, self.arguments, self.attempt)
+        return {
+            "item_id": str(item.id),
+            "status": "REDEEMED",
+            "next": "Run the action now, once, unless you already have. Then call report_result.",
+        }
+
+
+class ReportResult(Tool):
+    """Tell the people who approved an action how it went. Call it once, after redeeming and running."""
+
+    item_id: ItemId
+    succeeded: bool
+    text: str | None = Field(None, description="What happened, briefly and without secrets.")
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        item = await grants.report(hub.db, caller, self.item_id, self.succeeded, self.text)
+        return {"item_id": str(item.id), "status": "REPORTED", "next": "Go on with your work."}
+
+
+class CheckVerdict(Tool):
+    """Check whether a person has paused or stopped you. Call it between the steps of long work.
+    It waits a little while you are SUSPENDED. PROCEED approves no action."""
+
+    read_only = True
+    session: Session = None
+    wait_seconds: Wait = _WAIT_SECONDS
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        return _verdict(await verdicts.wait(hub.live, caller, self.session, self.wait_seconds))
+
+
+class PostNotice(Tool):
+    """Tell people something that needs no answer. Do not wait for one: go on with your work."""
+
+    title: Title
+    body: Body = None
+    roles: Roles = None
+    idempotency_key: Key = None
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        await notices.post(hub.db, caller, self.title, self.body, self.roles, self.idempotency_key)
+        return {"status": "POSTED", "next": "Go on with your work."}
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "request_approval": RequestApproval,
+    "ask_question": AskQuestion,
+    "wait_for_answer": WaitForAnswer,
+    "redeem_approval": RedeemApproval,
+    "report_result": ReportResult,
+    "check_verdict": CheckVerdict,
+    "post_notice": PostNotice,
+}
+
+_REFUSED = "Do not run the action, or ask again unless a person wants you to. Tell the user, with any reason."
+_NEXT = {
+    "WAITING": "Still waiting for a person. Call wait_for_answer with this item_id. Do not act yet.",
+    "APPROVED": "This is not yet leave to run. Call redeem_approval with the approved tool and arguments.",
+    "REPLIED": "Go on, using the reply in `option` and `text`.",
+    "SPENT": "This approval was already redeemed. Do not run the action again.",
+    "PROCEED": "Go on with your work.",
+    "SUSPENDED": "Do nothing yet. Call check_verdict again.",
+    "STOPPED": "End this work now, and tell the user why. Do not retry.",
+}
+
+
+async def _standing(hub: Hub, caller: Caller, item: Item) -> Reply:
+    reply: Reply = {"item_id": str(item.id), "url": links.item(hub.public_url, item.id)}
+    if (answer := item.answer) is None:
+        verdict = await verdicts.at(hub.db, caller, item.place)
+        return reply | (_verdict(verdict) if verdict.kind is verdicts.Kind.STOPPED else _status("WAITING"))
+    if item.revoked_by:
+        return reply | {"by": item.revoked_by.name, "text": item.revoke_text} | _status("REVOKED")
+    reply |= {"by": answer.by.name, "text": answer.text, "option": answer.option}
+    if answer.outcome is Outcome.APPROVED:
+        # As text, because a client's JSON parser may round numbers.
+        reply |= {"tool": item.tool, "arguments_text": answer.arguments}
+    return reply | _status("SPENT" if item.redeemed_at else answer.outcome.value)
+
+
+def _verdict(verdict: verdicts.Verdict) -> Reply:
+    return {"reasons": [hold.story for hold in verdict.holds[:10]], **_status(verdict.kind.value)}
+
+
+def _status(status: str) -> Reply:
+    return {"status": status, "next": _NEXT.get(status, _REFUSED)}
