@@ -167,6 +167,7 @@ async def test_only_an_agents_token_gets_in(hub, agent, approver):
     ):
         response = await post(stranger)
         assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+    assert "agent's token" in response.json()["error"]["message"]  # The cookie was not even looked up.
     response = await post(approver)
     assert (response.status_code, response.json()["error"]["data"]["code"]) == (403, "forbidden")
     assert (await agent.http.get("/mcp")).status_code == 405
