@@ -1,9 +1,11 @@
 """Connecting an agent: its token, the snippets, and test requests."""
 
 import asyncio
+import json
 import os
 import re
 import sys
+from pathlib import Path
 from subprocess import PIPE
 
 from playwright.async_api import expect
@@ -24,9 +26,8 @@ async def connected(visit, team, manager, **options):
 
 
 async def output_of(*command):
-    process = await asyncio.create_subprocess_exec(
-        *command, env={"PATH": os.environ["PATH"]}, stdout=PIPE, stderr=PIPE
-    )
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    process = await asyncio.create_subprocess_exec(*command, env={"PATH": path}, stdout=PIPE, stderr=PIPE)
     try:
         return (await process.communicate())[0].decode()
     finally:
@@ -45,9 +46,11 @@ async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, man
     runners = {
         "curl": lambda code: output_of("sh", "-c", code),
         "Python": lambda code: output_of(sys.executable, "-c", code),
+        "Command": lambda code: output_of("sh", "-c", code),
         "JavaScript": lambda code: panel.page.evaluate(in_page % code),
     }
 
+    await expect(panel.get_by_label("Copy Python snippet")).to_be_visible()
     for language, run in runners.items():
         await panel.get_by_role("button", name=language, exact=True).click()
         await expect(panel.get_by_label(f"Copy {language} snippet")).to_be_visible()
@@ -60,6 +63,20 @@ async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, man
             went_on = "Approved. Run the refund here." in await output
             spent = bool((await approver.item(item, "redeemedAt"))["redeemedAt"])
             assert went_on == spent == (decision == "APPROVE"), language
+
+
+async def test_the_mcp_settings_reach_the_tools(team, manager, visit):
+    panel = await connected(visit, team, manager)
+    await panel.get_by_role("button", name="MCP", exact=True).click()
+    await expect(panel.get_by_label("Copy MCP snippet")).to_be_visible()
+    server = json.loads(await panel.locator("pre").last.inner_text())["mcpServers"]["holdhub"]
+
+    response = await panel.page.request.post(
+        server["url"],
+        headers=server["headers"] | {"Accept": "application/json"},
+        data={"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
+    )
+    assert "request_approval" in [tool["name"] for tool in (await response.json())["result"]["tools"]]
 
 
 async def test_a_new_token_sends_its_maker_a_request_and_sees_it_through(team, manager, visit):

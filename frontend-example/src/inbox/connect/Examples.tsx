@@ -9,7 +9,7 @@ export function Examples({ token }: { token: string }) {
     <>
       <div className="row spread">
         <h3>Ask from your own code</h3>
-        <fieldset className="row connect-languages" aria-label="Language">
+        <fieldset className="row connect-languages" aria-label="Way to connect">
           {SNIPPETS.map((snippet) => (
             <button
               key={snippet.name}
@@ -23,8 +23,8 @@ export function Examples({ token }: { token: string }) {
           ))}
         </fieldset>
       </div>
-      <small>This asks the workspace's default role, waits, and spends the approval. {shown.needs}</small>
-      <Copy label={`${shown.name} snippet`}>{shown.code(`${location.origin}/graphql`, token)}</Copy>
+      <small>{shown.needs}</small>
+      <Copy label={`${shown.name} snippet`}>{shown.code(location.origin, token)}</Copy>
     </>
   );
 }

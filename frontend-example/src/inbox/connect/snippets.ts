@@ -3,17 +3,46 @@ const RAISE = `mutation { raiseActionItem(input: {title: "Sample: refund order 1
 const WAIT = `query($id: ID!) { actionItem(id: $id, waitSeconds: 60) { open verdict { kind } } }`;
 const REDEEM = `mutation($id: ID!) { redeemApproval(itemId: $id, ${RUN}) { redeemedAt } }`;
 const APPROVED = "Approved. Run the refund here.";
+const INSTALL = "Install the client from a clone of holdhub, with “pip install ./client”.";
 
 type Snippet = { name: string; needs: string; code: (url: string, token: string) => string };
 
-/** Whole programs that raise, wait and redeem. Each reaches its last step only with an approval. */
+/** The ways in. Each program among them reaches its last step only with an approval. */
 export const SNIPPETS: [Snippet, ...Snippet[]] = [
   {
+    name: "Python",
+    needs: `Each call of the function waits for a person, and runs once if they approve. ${INSTALL}`,
+    code: (url, token) => `from holdhub_client import Hub, requires_approval
+hub = Hub("${url}", "${token}")
+
+@requires_approval("Sample: refund order {order}?", hub=hub)
+def refund(order, cents):
+    print("${APPROVED}")
+
+refund("1042", 4900)`,
+  },
+  {
+    name: "Command",
+    needs: `The command after the two dashes runs once if a person approves. ${INSTALL}`,
+    code: (url, token) => `export HUB_URL='${url}'
+export HUB_TOKEN='${token}'
+
+hold run -- echo '${APPROVED}'`,
+  },
+  {
+    name: "MCP",
+    needs: "Add this to your MCP client's settings. It lets the model ask, but cannot make it ask.",
+    code: (url, token) => {
+      const holdhub = { type: "http", url: `${url}/mcp`, headers: { Authorization: `Bearer ${token}` } };
+      return JSON.stringify({ mcpServers: { holdhub } }, null, 2);
+    },
+  },
+  {
     name: "curl",
-    needs: "Paste it into a shell that has curl and jq.",
+    needs: "This asks, waits, and spends the approval. Paste it into a shell that has curl and jq.",
     code: (url, token) => `hub() {
   jq -n --arg query "$1" --arg id "$2" '{$query, variables: {$id}}' |
-    curl -sS '${url}' -d @- -H 'Content-Type: application/json' \\
+    curl -sS '${url}/graphql' -d @- -H 'Content-Type: application/json' \\
       -H 'Authorization: Bearer ${token}' |
     jq -n 'input | if .errors then error(.errors[0].message) else .data end'
 }
@@ -29,40 +58,11 @@ hub '${REDEEM}' "$id" &&
   echo '${APPROVED}'`,
   },
   {
-    name: "Python",
-    needs: "It needs only the standard library.",
-    code: (url, token) => `import json
-from urllib.request import Request, urlopen
-
-def hub(query, **variables):
-    body = json.dumps({"query": query, "variables": variables}).encode()
-    headers = {
-        "Authorization": "Bearer ${token}",
-        "Content-Type": "application/json",
-    }
-    with urlopen(Request("${url}", body, headers), timeout=70) as response:
-        result = json.load(response)
-    if "errors" in result:
-        raise RuntimeError(result["errors"][0]["message"])
-    return result["data"]
-
-raised = hub('${RAISE}')
-item_id = raised["raiseActionItem"]["id"]
-
-while True:
-    item = hub('${WAIT}', id=item_id)["actionItem"]
-    if not item["open"] or item["verdict"]["kind"] == "STOPPED":
-        break
-
-# This raises unless a person approved exactly this run.
-hub('${REDEEM}', id=item_id)
-print("${APPROVED}")`,
-  },
-  {
     name: "JavaScript",
-    needs: "Save it as agent.mjs, and run it with Node, Deno or Bun.",
+    needs:
+      "This asks, waits, and spends the approval. Save it as agent.mjs, and run it with Node, Deno or Bun.",
     code: (url, token) => `async function hub(query, variables) {
-  const response = await fetch("${url}", {
+  const response = await fetch("${url}/graphql", {
     method: "POST",
     headers: {
       Authorization: "Bearer ${token}",
