@@ -1,99 +1,39 @@
-"""An agent that waits for an approval with no process alive. HUB_AGENT_TOKEN is a token from `createAgent`.
+"""An agent that waits for an approval with no process alive. HUB_TOKEN is an agent's token.
 
 .venv/bin/python examples/worker.py park 1042 4900   # ask to refund an order, and exit
-.venv/bin/python examples/worker.py work             # any time later: take one answered turn, and exit
+.venv/bin/python examples/worker.py work             # any time later: run answered turns, until Ctrl-C
 """
 
 import json
-import os
-import secrets
 import sys
-from typing import Any
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
-URL = os.environ.get("HUB_URL", "http://127.0.0.1:8000").rstrip("/") + "/graphql"
-HEADERS = {"Authorization": f"Bearer {os.environ['HUB_AGENT_TOKEN']}", "Content-Type": "application/json"}
+from holdhub_client import Hub, HubError, NotApproved, Request, Turn, work
 
-PARK = "mutation($input: ParkInput!) { parkTurn(input: $input) { id } }"
-CLAIM = """mutation {
-  claimTurn(queue: "refunds", waitSeconds: 60) { lease turn { session state items { id } } }
-}"""
-REDEEM = """mutation($id: ID!, $arguments: JSON, $attempt: String) {
-  redeemApproval(itemId: $id, tool: "refund", arguments: $arguments, attempt: $attempt) { id }
-}"""
-REPORT = """mutation($id: ID!, $text: String) {
-  reportResult(itemId: $id, succeeded: true, text: $text) { id }
-}"""
-FINISH = "mutation($lease: String!, $error: String) { finishTurn(lease: $lease, error: $error) { id } }"
+hub = Hub()
 
 
-class Refused(Exception):
-    def __init__(self, error: dict[str, Any]) -> None:
-        super().__init__(error["message"])
-        self.code = error["extensions"]["code"]
-
-
-def call(query: str, **variables: object) -> Any:
-    """Run a GraphQL operation with one field, and return that field."""
-    body = json.dumps({"query": query, "variables": variables}).encode()
-    try:
-        response = urlopen(Request(URL, body, HEADERS))
-    except HTTPError as error:  # Some refusals have a status of their own, and the same body.
-        response = error
-    with response:
-        reply = json.load(response)
-    if "errors" in reply:
-        raise Refused(reply["errors"][0])
-    (result,) = reply["data"].values()
-    return result
-
-
-def refund(order: int, cents: int) -> str:
+def refund(order: int, cents: int) -> None:
     """The tool. This one only says what a real one would do."""
-    return f"Refunded {cents} cents on order {order}."
+    print(f"Refunded {cents} cents on order {order}.", flush=True)
 
 
 def park(order: int, cents: int) -> None:
     arguments = {"order": order, "cents": cents}
-    turn = {
-        "queue": "refunds",
-        "session": f"order-{order}",
-        "state": json.dumps({"arguments": arguments}),
-        "items": [{"title": f"Refund order {order}?", "tool": "refund", "arguments": arguments}],
-        "idempotencyKey": f"refund-{order}",
-    }
-    print("Parked turn", call(PARK, input=turn)["id"])
+    request = Request.approval(f"Refund order {order}?", tool="refund", arguments=arguments)
+    turn = hub.park(
+        f"order-{order}", json.dumps(arguments), [request], queue="refunds", key=f"refund-{order}"
+    )
+    print("Parked turn", turn.id)
 
 
-def work() -> None:
-    while (claim := call(CLAIM)) is None:
-        pass  # Each call has waited a minute.
-    lease, turn = claim["lease"], claim["turn"]
-    state = json.loads(turn["state"])
-    if turn["items"]:
-        state["item"] = turn["items"][0]["id"]  # A turn that is parked again has only its new items.
-
+def resume(turn: Turn) -> None:
+    """If an earlier worker spent the approval, `AlreadyRedeemed` fails the turn, so that a person looks."""
     try:
-        call(REDEEM, id=state["item"], arguments=state["arguments"], attempt=secrets.token_hex(16))
-    except Refused as refusal:
-        print("Not refunding:", refusal)
-        match refusal.code:
-            case "conflict":  # Denied, dismissed, expired or revoked: that is the answer.
-                call(FINISH, lease=lease)
-            case "suspended":  # Paused since the claim. The approval keeps until the pause ends.
-                again = {"queue": "refunds", "session": turn["session"], "state": json.dumps(state)}
-                call(PARK, input=again | {"lease": lease})
-            case "already_redeemed":  # An earlier worker died, before or after the refund.
-                call(FINISH, lease=lease, error="The refund may have run. Check it by hand.")
-            case _:
-                raise
-        return
-
-    result = refund(**state["arguments"])
-    print(result)
-    call(REPORT, id=state["item"], text=result)
-    call(FINISH, lease=lease)
+        grant = hub.redeem(turn.items[0], tool="refund", arguments=json.loads(turn.state))
+    except NotApproved as answer:
+        print("Not refunding:", answer, flush=True)
+    else:
+        hub.perform(grant, lambda: refund(**grant.arguments))
 
 
 if __name__ == "__main__":
@@ -102,8 +42,8 @@ if __name__ == "__main__":
             case ["park", order, cents] if order.isdecimal() and cents.isdecimal():
                 park(int(order), int(cents))
             case ["work"]:
-                work()
+                work(resume, queue="refunds")
             case _:
                 sys.exit(__doc__)
-    except Refused as refusal:
-        sys.exit(f"{refusal.code}: {refusal}")
+    except HubError as error:
+        sys.exit(str(error))

@@ -1,6 +1,8 @@
 """Put a person in front of an agent's dangerous tools. In any doubt, the tool does not run."""
 
-from holdhub_client.decorator import requires_approval
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from holdhub_client.errors import (
     AlreadyAnswered,
     AlreadyRedeemed,
@@ -28,13 +30,31 @@ from holdhub_client.errors import (
     Unavailable,
     Unreachable,
 )
-from holdhub_client.hubs import AsyncHub, Hub
 from holdhub_client.records import Answer, Claim, Grant, Item, Park, Request, Result, Turn
-from holdhub_client.worker import work, work_async
 
-# With the environment's settings, for programs that need no client of their own.
-_hub = Hub()
-approve, ask, notify, checkpoint = _hub.approve, _hub.ask, _hub.notify, _hub.checkpoint
+# What needs httpx loads on first use, since the pytest plugin brings this package into every test run.
+if TYPE_CHECKING:
+    from holdhub_client.decorator import requires_approval
+    from holdhub_client.hubs import AsyncHub, Hub
+    from holdhub_client.shortcuts import approve, ask, checkpoint, notify
+    from holdhub_client.worker import work, work_async
+else:
+    _LAZY = {
+        "decorator": ["requires_approval"],
+        "hubs": ["AsyncHub", "Hub"],
+        "shortcuts": ["approve", "ask", "checkpoint", "notify"],
+        "worker": ["work", "work_async"],
+    }
+
+    def __getattr__(name):
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "AlreadyAnswered",

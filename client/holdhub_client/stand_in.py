@@ -1,0 +1,199 @@
+"""The `holdhub` fixture: it answers an agent by rules, in a person's place."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+import pytest
+
+from holdhub_client import errors
+from holdhub_client.hubs import Hub
+from holdhub_client.records import Item
+
+_LOOK_SECONDS = 0.05
+# An agent that asks again after each dismissal would never end, so past this many it loses its token.
+_MOST_PROBLEMS = 10
+
+
+class Match(TypedDict, total=False):
+    """Which requests a rule is for. All that is given must hold."""
+
+    tool: str
+    title: str  # A part of it, in any letter case.
+    when: Callable[[Item], object]
+
+
+@dataclass(frozen=True, slots=True)
+class _Rule:
+    kind: str | None
+    match: Match
+    act: Callable[[Item], object]
+
+    def covers(self, item: Item) -> bool:
+        return (
+            self.kind in (None, item.kind)
+            and self.match.get("tool", item.tool) == item.tool
+            and self.match.get("title", "").casefold() in item.title.casefold()
+            and bool(self.match.get("when", bool)(item))
+        )
+
+
+class StandIn:
+    """Owns a new workspace with one agent, whose settings are `url` and `token`.
+
+    Give the rules before the agent asks. Of those that match a request, the latest decides.
+    """
+
+    def __init__(self, url: str, operator_token: str) -> None:
+        self.url = url
+        self._hub = Hub(url, operator_token, patience=5)
+        self._slug = f"pytest-{secrets.token_hex(6)}"
+        self._rules: list[_Rule] = []
+        self._problems: list[str] = []
+        self._lock = threading.RLock()
+        try:
+            self._person = self._hub.graphql("{ viewer { id } }")["viewer"]["id"]
+            made = self._hub.graphql(
+                """mutation($slug: String!, $person: ID!) {
+                    createWorkspace(slug: $slug, name: $slug) { id }
+                    grantRole(workspace: $slug, role: "approver", personId: $person) { id }
+                    createAgent(workspace: $slug, name: "agent-under-test") { token agent { id } }
+                }""",
+                {"slug": self._slug, "person": self._person},
+            )["createAgent"]
+        except errors.HubError as error:
+            raise errors.NotConfigured(
+                f"No test workspace could be made. HUB_TEST_URL must name a running hub, and HUB_TEST_TOKEN "
+                f"an operator of it. The cause: {type(error).__name__}."
+            ) from error
+        self.token: str = made["token"]
+        self._agent = made["agent"]["id"]
+
+    def approve(self, text: str | None = None, **match: Unpack[Match]) -> None:
+        self._add("APPROVAL", match, lambda item: self._answer(item, "APPROVE", text=text))
+
+    def deny(self, reason: str | None = None, **match: Unpack[Match]) -> None:
+        self._add("APPROVAL", match, lambda item: self._answer(item, "DENY", text=reason))
+
+    def reply(self, text: str | None = None, *, option: str | None = None, **match: Unpack[Match]) -> None:
+        """Answer questions. Text that is one of a question's choices chooses it."""
+
+        def act(item: Item) -> None:
+            found = self._hub.graphql("query($id: ID!) { actionItem(id: $id) { options } }", {"id": item.id})
+            if option is None and text in found["actionItem"]["options"]:
+                self._answer(item, "REPLY", option=text)
+            else:
+                self._answer(item, "REPLY", text=text, option=option)
+
+        self._add("QUESTION", match, act)
+
+    def dismiss(self, reason: str | None = None, **match: Unpack[Match]) -> None:
+        self._add(None, match, lambda item: self._dismiss(item, reason))
+
+    def leave_open(self, **match: Unpack[Match]) -> None:
+        """Expect requests but give no answer, until a later rule does."""
+        self._add(None, match, lambda _: None)
+
+    def add_roles(self, *names: str) -> None:
+        """Make the roles that the agent asks, since the hub refuses a request for an unknown one."""
+        for name in names:
+            self._hub.graphql(
+                """mutation($slug: String!, $role: String!, $person: ID!) {
+                    createRole(workspace: $slug, name: $role) { id }
+                    grantRole(workspace: $slug, role: $role, personId: $person) { id }
+                }""",
+                {"slug": self._slug, "role": name, "person": self._person},
+            )
+
+    @property
+    def requests(self) -> list[Item]:
+        """All that the agent has asked, oldest first, as it stands now."""
+        self._sweep()
+        return self._items(None)
+
+    def take_problems(self) -> list[str]:
+        """What went against the rules since the last call. The plugin fails the test with them."""
+        with self._lock:
+            self._sweep()
+            problems, self._problems = self._problems, []
+        return problems
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """A thread answers, so that the agent may be sync, async or another process."""
+        over = threading.Event()
+
+        def watch() -> None:
+            while not over.wait(_LOOK_SECONDS):
+                with suppress(errors.HubError):  # If it lasts, the test's last sweep raises it.
+                    self._sweep()
+
+        watcher = threading.Thread(target=watch, name="holdhub-stand-in", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+            self._revoke()
+
+    def _add(self, kind: str | None, match: Match, act: Callable[[Item], object]) -> None:
+        if unknown := match.keys() - Match.__annotations__.keys():
+            raise TypeError(f"A rule cannot match on {min(unknown)!r}. Use tool, title or when.")
+        with self._lock:
+            self._rules.append(_Rule(kind, match, act))
+
+    def _sweep(self) -> None:
+        with self._lock:
+            for item in self._items(True):
+                if problem := self._apply_rules(item):
+                    self._problems.append(problem)
+                    self._dismiss(item, problem[:500])
+                    if len(self._problems) >= _MOST_PROBLEMS:
+                        self._revoke()
+                        return
+
+    def _apply_rules(self, item: Item) -> str | None:
+        what = f"the {item.kind.lower()} {item.title!r}" + (f" (tool {item.tool!r})" if item.tool else "")
+        try:
+            for rule in reversed(self._rules):
+                if rule.covers(item):
+                    rule.act(item)
+                    return None
+        except (Exception, pytest.fail.Exception) as error:
+            return f"The holdhub rule for {what} raised {error!r}."
+        advice = "holdhub.reply(…)" if item.kind == "QUESTION" else "holdhub.approve() or holdhub.deny()"
+        return f"No holdhub rule matches {what}. Call {advice} before the agent asks."
+
+    def _items(self, open: bool | None) -> list[Item]:
+        query = f"""query($agent: ID!, $open: Boolean, $after: String) {{
+            actionItems(filter: {{agentId: $agent, open: $open}}, first: 200, after: $after) {{
+                nodes {{ raisedAt {Item.SELECTION} }} pageInfo {{ hasNextPage endCursor }}
+            }}
+        }}"""
+        nodes: list[Any] = []
+        variables = {"agent": self._agent, "open": open}
+        while True:
+            page = self._hub.graphql(query, variables, repeatable=True)["actionItems"]
+            nodes += page["nodes"]
+            if not page["pageInfo"]["hasNextPage"]:
+                return [Item.read(node) for node in sorted(nodes, key=lambda node: node["raisedAt"])]
+            variables["after"] = page["pageInfo"]["endCursor"]
+
+    def _answer(self, item: Item, decision: str, **given: str | None) -> None:
+        with suppress(errors.AlreadyAnswered):  # It has just expired.
+            self._hub.graphql(
+                "mutation($input: AnswerInput!) { answer(input: $input) { id } }",
+                {"input": {"itemId": item.id, "decision": decision, **given}},
+            )
+
+    def _dismiss(self, item: Item, text: str | None) -> None:
+        query = "mutation($id: ID!, $text: String) { dismiss(itemIds: [$id], text: $text) { count } }"
+        self._hub.graphql(query, {"id": item.id, "text": text}, repeatable=True)
+
+    def _revoke(self) -> None:
+        with suppress(errors.NotFound):  # It is revoked already.
+            self._hub.graphql("mutation($id: ID!) { revokeAgent(agentId: $id) { id } }", {"id": self._agent})
