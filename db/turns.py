@@ -44,7 +44,7 @@ class Parking:
     session: str
     state: bytes
     drafts: list[Draft]
-    serial_key: str
+    serial_key: str | None
     queue: str
     lease: str | None
     idempotency_key: str | None
@@ -77,7 +77,7 @@ def parking(
         session=session,
         state=stored,
         drafts=[replace(draft, session=session) for draft in drafts],
-        serial_key=inputs.optional_line(serial_key, "serialKey") or session,
+        serial_key=inputs.optional_line(serial_key, "serialKey"),
         queue=inputs.line(queue, "queue"),
         lease=lease,
         idempotency_key=inputs.exact_key(idempotency_key, "idempotencyKey"),
@@ -190,10 +190,11 @@ async def _store(tx: Transaction, place: Place, turn_id: UUID, wanted: Parking, 
             WHERE $key::text IS NOT NULL
         )
         INSERT INTO turns (workspace_id, id, agent_id, session, queue, serial_key, state, item_ids, attempt)
-        VALUES ($workspace, $id, $agent, $session, $queue, $serial_key, $state, $items, 0)
+        VALUES ($workspace, $id, $agent, $session, $queue, coalesce($serial_key, $session), $state, $items, 0)
         ON CONFLICT (workspace_id, id) DO UPDATE SET
-            queue = $queue, serial_key = $serial_key, state = $state, item_ids = $items, attempt = 0,
-            parked_at = clock_timestamp(), lease_hash = NULL, lease_ends_at = NULL
+            queue = $queue, serial_key = coalesce($serial_key, turns.serial_key), state = $state,
+            item_ids = $items, attempt = 0, parked_at = clock_timestamp(),
+            lease_hash = NULL, lease_ends_at = NULL
         """,
         workspace=place.workspace_id,
         id=turn_id,

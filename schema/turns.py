@@ -24,7 +24,9 @@ class ParkInput:
     state: str = about("At most 8 MB. The hub does not read it, and never shows it to people.")
     items: list[RaiseInput] | None = about("At most 100. With none, the turn is simply queued.", default=None)
     serial_key: str | None = about(
-        "Turns of one agent that share this key never run together. Left out: the session.", default=None
+        "Turns of one agent that share this key never run together. Left out: the session, or for a turn "
+        "that is parked again, the key that it has.",
+        default=None,
     )
     queue: str = about("Which workers may claim it.", default="default")
     lease: str | None = about("Parks a claimed turn again, in place of finishing it.", default=None)

@@ -35,11 +35,11 @@ def sources() -> list[Path]:
 def npm(*arguments: str) -> None:
     def install() -> None:
         say("Installing the front end's packages ...")
-        run("npm", "ci", "--include=dev", "--loglevel=error", cwd=SOURCE, env=_with_node())
+        run("npm", "ci", "--include=dev", "--loglevel=error", cwd=SOURCE, env=with_node())
 
     manifests = [SOURCE / "package.json", SOURCE / "package-lock.json"]
     refresh(SOURCE / "node_modules/install.stamp", manifests, install)
-    run("npm", *arguments, cwd=SOURCE, env=_with_node())
+    run("npm", *arguments, cwd=SOURCE, env=with_node())
 
 
 def node_fits(version: str) -> bool:
@@ -50,7 +50,7 @@ def node_fits(version: str) -> bool:
 
 
 @functools.cache
-def _with_node() -> dict[str, str]:
+def with_node() -> dict[str, str]:
     """An environment whose PATH has a Node that fits."""
     if shutil.which("node") and shutil.which("npm"):
         version = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout

@@ -6,7 +6,7 @@ from subprocess import PIPE
 
 import pytest
 
-from scripts.frontend import SOURCE, _with_node
+from scripts.frontend import SOURCE, with_node
 from tests.harness import ROOT
 
 # Run as text from the front end's folder, where Node finds graphql-ws.
@@ -22,7 +22,7 @@ async def test_the_example_runs_only_if_approved(hub, agent, approver, manager, 
     example, runner = RUNNERS[language]
     code = re.search(f"```{language}\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.S)[1]
     assert code == (ROOT / "examples" / example).read_text()
-    environment = {"PATH": _with_node()["PATH"], "HUB_URL": hub.url, "HUB_TOKEN": agent.token}
+    environment = {"PATH": with_node()["PATH"], "HUB_URL": hub.url, "HUB_TOKEN": agent.token}
     process = await asyncio.create_subprocess_exec(*runner, code, cwd=SOURCE, env=environment, stdout=PIPE)
     try:
         [item] = await approver.next_items()

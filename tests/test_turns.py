@@ -554,3 +554,10 @@ async def test_revoking_a_paused_agent_never_tells_it_to_proceed(team, agent, ma
     verdicts, refusals = await waiting
     assert verdicts + [refusal.code for refusal in refusals] in (["STOPPED"], ["unauthenticated"])
     assert await team.read("holds { id }") == {"holds": []}
+
+
+async def test_a_turn_that_is_parked_again_keeps_its_serial_key(agent, manager):
+    await park(agent, "chat", serialKey="account-7")
+    await park(agent, "chat", lease=(await claim(agent))["lease"])
+
+    assert [turn["serialKey"] for turn in await listed(manager, agent)] == ["account-7"]
