@@ -1,0 +1,3 @@
+from holdhub_client.cli import main
+
+main(prog_name="hold")

@@ -1,0 +1,70 @@
+"""Questions and notices from a script."""
+
+from typing import Any
+
+import click
+
+from holdhub_client import Hub, Request
+from holdhub_client.cli import finding, items, output, waiting
+
+
+@click.command()
+@click.argument("title")
+@click.option("--choice", "choices", multiple=True, help="A reply to pick from. It can be repeated.")
+@click.option("--no-wait", is_flag=True, help="Print the item's id, for `hold wait`.")
+@waiting.request_options
+@waiting.wait_options
+def ask(
+    title: str,
+    choices: tuple[str, ...],
+    no_wait: bool,
+    roles: tuple[str, ...],
+    patience: int,
+    timeout: int | None,
+    heartbeat: int,
+    **options: Any,
+) -> None:
+    """Ask a question, and print the reply."""
+    hub = Hub(patience=patience)
+    item = hub.submit(Request.question(title, choices=choices or None, roles=roles or None, **options))
+    if no_wait:
+        output.result({"id": item.id, "url": item.url}, [item.id])
+    else:
+        if item.answer is None:
+            waiting.announce(item)
+        _print_answer(hub, item.id, timeout, heartbeat)
+
+
+@click.command()
+@click.argument("title")
+@waiting.message_options
+def notify(title: str, body: str | None, roles: tuple[str, ...], key: str | None, patience: int) -> None:
+    """Tell people something that needs no answer."""
+    Hub(patience=patience).notify(title, body=body, roles=roles or None, key=key)
+    output.result({"posted": True})
+
+
+@click.command()
+@click.argument("item")
+@waiting.wait_options
+@output.json_option
+def wait(item: str, timeout: int | None, heartbeat: int) -> None:
+    """Wait for the answer to one of the agent's items.
+
+    Exit status 0 is not leave to run anything: the approval is not spent, and may be
+    used up, taken back or under a pause. Only `hold run` checks that.
+    """
+    hub = Hub(patience=60 if timeout is None else timeout)
+    _print_answer(hub, finding.item_id(hub, item, "raisedItems"), timeout, heartbeat)
+
+
+def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -> None:
+    with waiting.signs_of_life(heartbeat):
+        item = hub.wait(item_id, timeout=timeout)
+    if item.kind == "QUESTION":
+        answer = item.require("REPLIED")
+        lines = output.split(answer.option or answer.text or "")
+    else:
+        lines = [f"Approved by {item.require('APPROVED').by}."]
+        output.note("This is not leave to run. Only `hold run` spends an approval.")
+    output.result(items.fetch(hub, item.id) if output.wants_json() else None, lines)

@@ -1,0 +1,36 @@
+"""`hold watch`: the feed, as it grows."""
+
+import math
+
+import click
+
+from holdhub_client.cli import finding, items, output
+from holdhub_client.cli.signin import as_person
+
+_WAIT = 50
+_NEXT = """query($after: String, $wait: Int!) {
+    events(after: $after, waitSeconds: $wait) {
+        nodes { cursor kind at summary body actor { name } workspace { slug } item { id url title } }
+    }
+}"""
+
+
+@click.command()
+@click.option("--after", metavar="CURSOR", help="Start after this event's cursor. Default: from now on.")
+@output.json_option
+def watch(after: str | None) -> None:
+    """Print each event as it happens. It outlasts any absence of the hub."""
+    if after is None:
+        query = "{ events(first: 1, newestFirst: true) { pageInfo { endCursor } } }"
+        after = as_person().graphql(query, repeatable=True)["events"]["pageInfo"]["endCursor"]
+    hub = as_person(patience=math.inf)
+    output.note("Watching. Ctrl-C ends it.")
+    while True:
+        page = hub.graphql(_NEXT, {"after": after, "wait": _WAIT}, repeatable=True, wait=_WAIT)["events"]
+        for event in page["nodes"]:
+            item = finding.short(event["item"]["id"]) if event["item"] else ""
+            text = event["summary"]
+            if event["kind"] == "notice.posted":  # Its summary is all the agent's own words.
+                text = f"Notice from {event['actor']['name']}: {text}"
+            output.result(event, [f"{items.moment(event['at'])}  {item:8}  {text}"])
+            after = event["cursor"]

@@ -1,0 +1,64 @@
+"""From what a person types to the one thing that they mean."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+from uuid import UUID
+
+from holdhub_client import Hub, errors
+
+_SHORTEST = 4
+_PAGE = 200
+
+
+def short(full_id: str) -> str:
+    return full_id[:8]
+
+
+def pages(hub: Hub, query: str, variables: Mapping[str, object]) -> Iterator[list[Any]]:
+    """The nodes of the connection that `query` calls `page`. It takes `$first` and `$after`."""
+    after = None
+    while True:
+        data = hub.graphql(query, {**variables, "first": _PAGE, "after": after}, repeatable=True)
+        while "page" not in data:
+            [data] = data.values()
+        yield data["page"]["nodes"]
+        if not data["page"]["pageInfo"]["hasNextPage"]:
+            return
+        after = data["page"]["pageInfo"]["endCursor"]
+
+
+def item_id(hub: Hub, given: str, among: Literal["actionItems", "raisedItems"] = "actionItems") -> str:
+    """`given` is an id, the start of one, or the item's URL."""
+    linked = re.search(r"/items/([^/?#]*)", given)
+    typed = linked[1] if linked else given
+    try:
+        return str(UUID(typed.strip()))
+    except ValueError:
+        return by_prefix(typed, _recent_ids(hub, among), "item")
+
+
+def by_prefix(given: str, ids: Iterable[str], noun: str) -> str:
+    prefix = given.strip().lower()
+    if len(prefix) < _SHORTEST:
+        raise errors.InvalidInput(f"Give at least {_SHORTEST} characters of the {noun}'s id.")
+    match sorted({known for known in ids if known.startswith(prefix)}):
+        case [only]:
+            return only
+        case []:
+            raise errors.NotFound(f"No current {noun} of yours has an id that starts with {prefix!r}.")
+        case several:
+            raise errors.InvalidInput(f"{prefix!r} fits several {noun}s. Give one of: {', '.join(several)}.")
+
+
+def _recent_ids(hub: Hub, among: str) -> Iterator[str]:
+    """Settled items count too, so that a prefix does not pass to another item when its own is answered."""
+    query = f"""query($first: Int!, $after: String) {{
+        page: {among}(filter: {{open: null}}, first: $first, after: $after) {{
+            nodes {{ id open }} pageInfo {{ hasNextPage endCursor }}
+        }}
+    }}"""
+    for page in pages(hub, query, {}):
+        yield from (item["id"] for item in page)
+        if not any(item["open"] for item in page):
+            return

@@ -1,0 +1,127 @@
+"""Pausing and stopping."""
+
+from typing import Any
+
+import click
+
+from holdhub_client import Hub, errors
+from holdhub_client.cli import finding, items, output
+from holdhub_client.cli.signin import as_person
+from holdhub_client.cli.waiting import duration
+
+_SELECTION = """
+    id scope strength reason workspace { slug } agent { id name } session
+    heldBy { name } takenAt expiresAt releasedAt
+"""
+
+
+def _taking(name: str, strength: str, summary: str) -> click.Command:
+    @click.command(name, help=summary)
+    @click.argument("reason")
+    @click.option("--agent", help="An agent's name or id.")
+    @click.option("--session", help="Only this session of the agent.")
+    @click.option("--workspace", help="A whole workspace, by slug. With --agent: where the agent is.")
+    @click.option("--platform", is_flag=True, help="Every workspace.")
+    @click.option("--for", "seconds", type=duration, help="End by itself after this long.")
+    @output.json_option
+    def take(
+        reason: str,
+        agent: str | None,
+        session: str | None,
+        workspace: str | None,
+        platform: bool,
+        seconds: int | None,
+    ) -> None:
+        if platform == (agent is not None or workspace is not None):
+            raise click.UsageError("Say what it covers: --agent, --workspace, or --platform alone.")
+        if session is not None and agent is None:
+            raise click.UsageError("--session needs --agent.")
+        hub = as_person()
+        covered: dict[str, str | None]
+        if agent is None:
+            covered = {"scope": "PLATFORM" if platform else "WORKSPACE", "workspace": workspace}
+        else:
+            scope = "AGENT" if session is None else "SESSION"
+            covered = {"scope": scope, "agentId": _agent_id(hub, agent, workspace), "session": session}
+        given = {**covered, "strength": strength, "reason": reason, "expiresInSeconds": seconds}
+        query = f"mutation($input: HoldInput!) {{ takeHold(input: $input) {{ {_SELECTION} }} }}"
+        hold = hub.graphql(query, {"input": given})["takeHold"]
+        undo = f"hold release {finding.short(hold['id'])}"
+        output.result(hold, [f"{_state(hold).title()} {_covered(hold)}. To end that: {undo}"])
+
+    return take
+
+
+pause = _taking("pause", "SUSPENDED", "Keep agents from running anything, and lose no work.")
+stop = _taking("stop", "STOPPED", "Tell agents to end their work.")
+
+
+@click.command()
+@output.json_option
+def holds() -> None:
+    """List the pauses and stops in force."""
+    found = _in_force(as_person())
+    table = output.table([("ID", "STATE", "COVERS", "BY", "UNTIL", "REASON"), *map(_row, found)])
+    output.result(found, table if found else [])
+    if not found:
+        output.note("Nothing is paused or stopped.")
+
+
+@click.command()
+@click.argument("hold")
+@click.argument("comment", required=False)
+@output.json_option
+def release(hold: str, comment: str | None) -> None:
+    """End a pause or a stop. HOLD is its id, or the start of that."""
+    hub = as_person()
+    hold_id = finding.by_prefix(hold, (each["id"] for each in _in_force(hub)), "hold")
+    query = f"mutation($id: ID!, $text: String) {{ releaseHold(id: $id, text: $text) {{ {_SELECTION} }} }}"
+    released = hub.graphql(query, {"id": hold_id, "text": comment})["releaseHold"]
+    output.result(released, [f"Released this hold on {_covered(released)}."])
+
+
+def _in_force(hub: Hub) -> Any:
+    return hub.graphql(f"{{ holds {{ {_SELECTION} }} }}", repeatable=True)["holds"]
+
+
+def _agent_id(hub: Hub, given: str, workspace: str | None) -> str:
+    if workspace is None:
+        viewer = hub.graphql("{ viewer { workspaces { slug } } }", repeatable=True)["viewer"]
+        slugs = [each["slug"] for each in viewer["workspaces"]]
+    else:
+        slugs = [workspace]
+    query = """query($slug: String!, $first: Int!, $after: String) {
+        workspace(slug: $slug) {
+            page: agents(first: $first, after: $after) {
+                nodes { id name } pageInfo { hasNextPage endCursor }
+            }
+        }
+    }"""
+    found = {
+        agent["id"]: slug
+        for slug in slugs
+        for page in finding.pages(hub, query, {"slug": slug})
+        for agent in page
+        if given.strip().casefold() in (agent["id"], agent["name"].casefold())
+    }
+    if not found:
+        raise errors.NotFound(f"No agent is called {given!r} in: {', '.join(slugs)}.")
+    if len(found) > 1:
+        raise errors.InvalidInput(f"{given!r} is in {', '.join(found.values())}. Choose with --workspace.")
+    return str(next(iter(found)))
+
+
+def _state(hold: Any) -> str:
+    return "paused" if hold["strength"] == "SUSPENDED" else "stopped"
+
+
+def _covered(hold: Any) -> str:
+    if hold["scope"] == "PLATFORM":
+        return "every workspace"
+    names = [(hold["workspace"] or {}).get("slug"), (hold["agent"] or {}).get("name"), hold["session"]]
+    return f"{hold['scope'].lower()} {'/'.join(filter(None, names))}"
+
+
+def _row(hold: Any) -> tuple[str, ...]:
+    by, until = hold["heldBy"]["name"], items.moment(hold["expiresAt"]) or "released"
+    return finding.short(hold["id"]), _state(hold), _covered(hold), by, until, hold["reason"]

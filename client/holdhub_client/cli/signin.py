@@ -1,0 +1,145 @@
+"""A person's own sign-in. It is kept apart from HUB_TOKEN, which scripts and agents hold."""
+
+import hashlib
+import json
+import os
+import socket
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypedDict
+
+import click
+import httpx
+
+from holdhub_client import Hub, errors, steps
+from holdhub_client.cli import output
+from holdhub_client.hubs import endpoint
+
+_PATIENCE = 3  # Someone is watching, and would rather be told.
+_TOKEN_SECONDS = 90 * 24 * 3600
+
+
+class _SignIn(TypedDict):
+    token: str
+    ours: bool  # Made by `hold login`, so nothing else depends on it.
+
+
+def as_person(patience: float = _PATIENCE) -> Hub:
+    if (stored := _load()) is None:
+        raise errors.NotConfigured(f"You are not signed in at {_origin()}. Run `hold login`.")
+    return Hub(token=stored["token"], patience=patience)
+
+
+@click.command()
+@click.argument("email", required=False)
+@click.option("--with-token", is_flag=True, help="Read a personal token from stdin, in place of a password.")
+@output.json_option
+def login(email: str | None, with_token: bool) -> None:
+    """Sign in as a person, at the hub in HUB_URL."""
+    if with_token and email:
+        raise click.UsageError("Give an e-mail address or --with-token, not both. The token goes on stdin.")
+    output.note(f"Signing in at {_origin()}")
+    if with_token:
+        token = _secret("Token").strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise errors.NotConfigured("There is no token on stdin. The inbox makes one, under Settings.")
+    else:
+        token = _token_for(email or click.prompt("E-mail", err=True), _secret("Password"))
+    viewer = Hub(token=token).graphql("{ viewer { kind name email } }")["viewer"]
+    if viewer["kind"] != "PERSON":
+        raise errors.Forbidden("That is an agent's token, and agents never answer. Give a personal one.")
+    earlier = _load()
+    _store({"token": token, "ours": not with_token})
+    if earlier and earlier["token"] != token:
+        _end(earlier)
+    output.result(viewer, [f"Signed in as {viewer['name']}."])
+
+
+@click.command()
+@output.json_option
+def logout() -> None:
+    """Forget the sign-in, and revoke the token if `hold login` made it."""
+    stored = _load()
+    _path().unlink(missing_ok=True)
+    if stored:
+        _end(stored)
+    output.result({"signedOut": bool(stored)}, ["Signed out." if stored else "You were not signed in."])
+
+
+def _secret(name: str) -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt(name, hide_input=True, err=True))
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+def _token_for(email: str, password: str) -> str:
+    """A password earns a cookie, which is kept just long enough to make a token."""
+    with httpx.Client(headers={"Origin": _origin(), "Content-Type": "application/json"}) as http:
+
+        def call(query: str, **variables: object) -> Any:
+            run = steps.Run(steps.post(query, variables, patience=0))
+            while isinstance(step := run.next(), steps.Post):
+                with run.catching():
+                    run.result = http.post(endpoint(), content=step.body, timeout=step.timeout)
+            return run.value
+
+        call(
+            "mutation($email: String!, $word: String!) { signIn(email: $email, password: $word) { id } }",
+            email=email,
+            word=password,
+        )
+        try:
+            made = call(
+                """mutation($label: String!, $seconds: Int) {
+                    createToken(label: $label, expiresInSeconds: $seconds) { token }
+                }""",
+                label=f"hold on {socket.gethostname()[:40]}",
+                seconds=_TOKEN_SECONDS,
+            )
+        finally:
+            with suppress(errors.HubError):
+                call("mutation { signOut }")
+    return str(made["createToken"]["token"])
+
+
+def _end(stored: _SignIn) -> None:
+    try:
+        if stored["ours"]:
+            with suppress(errors.Unauthenticated):
+                Hub(token=stored["token"]).graphql("mutation { signOut }")
+    except errors.HubError as error:
+        output.note(f"The old token is forgotten, but still works. Revoke it in the inbox. {error}")
+
+
+def _origin() -> str:
+    address = endpoint()
+    return f"{address.scheme}://{address.netloc.decode()}"
+
+
+def _path() -> Path:
+    """One file for each address, so that a token is sent only to the hub that it came from."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "holdhub")
+    return folder / f"login-{hashlib.sha256(str(endpoint()).encode()).hexdigest()[:32]}.json"
+
+
+def _load() -> _SignIn | None:
+    """A damaged file is no sign-in, and the next one replaces it."""
+    with suppress(OSError, ValueError):
+        match json.loads(_path().read_bytes()):
+            case {"token": str(token), "ours": bool(ours)}:
+                return {"token": token, "ours": ours}
+    return None
+
+
+def _store(signin: _SignIn) -> None:
+    path = _path()
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # Born with mode 0600.
+            json.dump(signin, file)
+        os.replace(file.name, path)
+    except OSError as error:
+        _end(signin)
+        raise errors.NotConfigured(f"Cannot keep the sign-in in {path.parent}: {error.strerror}.") from error

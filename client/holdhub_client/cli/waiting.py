@@ -1,0 +1,79 @@
+"""What the commands that wait for a person share."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import click
+
+from holdhub_client import Item
+from holdhub_client.cli import output
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST = 2**31 - 1  # GraphQL's Int.
+
+
+def duration(given: str | int) -> int:
+    """Seconds, from 90, 90s, 15m, 2h or 1d."""
+    text = str(given).strip().lower()
+    count, unit = (text[:-1].strip(), text[-1]) if text.endswith(tuple(_UNITS)) else (text, "s")
+    if not count.isdecimal() or (seconds := int(count) * _UNITS[unit]) > _LONGEST:
+        raise ValueError(f"{given!r} is not a usable length of time. Give one like 90, 15m, 2h or 1d.")
+    return seconds
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+message_options = _together(
+    click.option("--body", help="An explanation, in Markdown."),
+    click.option("--role", "roles", multiple=True, help="Whom to address. It can be repeated."),
+    click.option("--key", help="A durable name: running again with it makes nothing new."),
+    click.option("--patience", type=duration, default="60s", help="How long to retry a write. Default: 60s."),
+    output.json_option,
+)
+request_options = _together(
+    message_options,
+    click.option("--session", help="The run that this belongs to."),
+    click.option("--priority", type=click.Choice(["low", "normal", "high", "urgent"], case_sensitive=False)),
+    click.option("--expires-in", type=duration, help="Close the item if nobody has answered by then."),
+)
+wait_options = _together(
+    click.option("--timeout", type=duration, help="Stop waiting after this long. The item stays open."),
+    click.option(
+        "--heartbeat", type=duration, default="30s", help="Time between signs of life. Default: 30s. 0: none."
+    ),
+)
+
+
+@contextmanager
+def signs_of_life(every: int) -> Iterator[None]:
+    """CI systems end a job that stays silent."""
+    began, over = time.monotonic(), threading.Event()
+
+    def beat() -> None:
+        while every and not over.wait(every):
+            output.note(f"Still waiting, after {timedelta(seconds=round(time.monotonic() - began))}.")
+
+    beating = threading.Thread(target=beat, daemon=True)
+    beating.start()
+    try:
+        yield
+    finally:
+        over.set()
+        beating.join()
+
+
+def announce(item: Item) -> None:
+    output.note(f"Waiting for an answer at {item.url}")
