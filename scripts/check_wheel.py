@@ -87,6 +87,8 @@ def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.C
         result = http.post("/graphql", json={"query": query}, headers=headers).json()
         return sys.exit(str(result["errors"])) if "errors" in result else result["data"]
 
+    me = operator("{ viewer { id } }")["viewer"]["id"]
+    operator(f'mutation {{ grantRole(workspace: "platform", role: "approver", personId: "{me}") {{ id }} }}')
     made = operator('mutation { createAgent(workspace: "platform", name: "sample-client") { token } }')
     as_agent = env | {"HUB_TOKEN": made["createAgent"]["token"]}
     subprocess.run(
