@@ -182,4 +182,4 @@ class Park:
 
     state: str = field(repr=False)
     requests: Sequence[Request] = ()
-    serial_key: str | None = None  # As in `park`: left out, it is the session.
+    serial_key: str | None = None  # Left out, it stays as it is.

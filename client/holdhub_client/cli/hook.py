@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 import click
 
+from holdhub_client.cli.output import inert
 from holdhub_client.errors import BadArguments, HubError
 from holdhub_client.gates import durable_key, for_the_model
 from holdhub_client.hubs import Hub
@@ -123,7 +124,7 @@ def _decide(decision: str, reason: str, **more: object) -> None:
 
 def _deny(error: HubError) -> NoReturn:
     try:
-        click.echo(for_the_model(error), err=True)
+        click.echo(inert(for_the_model(error)), err=True)
         _decide("deny", for_the_model(error))
     finally:
         os._exit(_BLOCK)  # Not even a closed pipe may change the status.
