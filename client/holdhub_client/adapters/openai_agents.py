@@ -1,0 +1,165 @@
+"""People in front of an OpenAI Agents SDK agent's tools."""
+
+import copy
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from agents import Agent, FunctionTool, ModelBehaviorError, Runner, RunResult, RunState, UserError
+from agents.function_schema import function_schema
+from agents.items import ToolApprovalItem
+from agents.tool import (
+    maybe_invoke_function_tool_failure_error_function,
+    set_function_tool_failure_error_function,
+)
+from agents.tool_context import ToolContext
+from pydantic import BaseModel, ValidationError
+
+from holdhub_client.adapters.pausing import Answers, Call, Pause, PausingAgent, require_tools, ungated
+from holdhub_client.errors import HubError
+from holdhub_client.gates import Gate
+from holdhub_client.hubs import AsyncHub, Hub
+
+_answers: ContextVar[Answers | None] = ContextVar("answers", default=None)
+
+
+class GatedAgent(PausingAgent[RunResult]):
+    """The gated tools are changed in place, so no handoff or other agent that holds one runs it unasked."""
+
+    def __init__(
+        self,
+        agent: Agent[Any],
+        gates: Mapping[str, Gate] | Iterable[str],
+        *,
+        hub: Hub | AsyncHub | None = None,
+    ) -> None:
+        super().__init__(gates, hub)
+        self._agent = agent
+        tools = list(_function_tools(agent, set()))
+        require_tools(self._gates, {tool.name for _, tool in tools})
+        self._guards = {
+            (owner.name, tool.qualified_name): _guard(tool)
+            for owner, tool in tools
+            if tool.name in self._gates
+        }
+
+    async def _start(self, prompt: Any, options: Mapping[str, Any]) -> RunResult | Pause:
+        return await self._run(prompt, None, options)
+
+    async def _go_on(self, run: str, answers: Answers, options: Mapping[str, Any]) -> RunResult | Pause:
+        state = await RunState.from_string(self._agent, run, context_override=options.get("context"))
+        for interruption in state.get_interruptions():
+            call = self._call(interruption)
+            if refusal := call if isinstance(call, str) else answers.refusal(call.id):
+                state.reject(interruption, rejection_message=refusal)
+            else:
+                state.approve(interruption)
+        return await self._run(state, answers, {**options, "context": None})
+
+    async def _run(
+        self, given: Any, answers: Answers | None, options: Mapping[str, Any]
+    ) -> RunResult | Pause:
+        passed = {"session" if name == "memory" else name: value for name, value in options.items()}
+        token = _answers.set(answers)
+        try:
+            result = await Runner.run(self._agent, given, **passed)
+        except UserError as error:  # The SDK wraps whatever a tool raises.
+            if isinstance(error.__cause__, HubError):
+                raise error.__cause__ from None
+            raise
+        finally:
+            _answers.reset(token)
+        if not result.interruptions:
+            return result
+        calls = [call for call in map(self._call, result.interruptions) if isinstance(call, Call)]
+        # A context object holds connections and secrets. It is passed again, not stored.
+        return Pause(result.to_state().to_string(context_serializer=lambda _: {}), calls)
+
+    def _call(self, interruption: ToolApprovalItem) -> Call | str:
+        """The call, or what to tell the model if it is too malformed to put to a person."""
+        guard = self._guards.get((interruption.agent.name, interruption.qualified_name or ""))
+        if guard is None or interruption.call_id is None:
+            raise ungated(interruption.name)
+        try:
+            return guard.call(interruption.call_id, interruption.arguments or "")
+        except ModelBehaviorError as error:
+            return f"The tool did not run. {error}"
+
+
+class _Guard:
+    """Takes the place of a tool's `on_invoke_tool`."""
+
+    def __init__(self, tool: FunctionTool) -> None:
+        self._tool = copy.copy(tool)
+        # The SDK turns an exception into text for the model, which would be reported as a success.
+        self._raising = set_function_tool_failure_error_function(copy.copy(tool), None)
+        self._model: type[BaseModel] | None = None
+        if function := getattr(tool, "__wrapped__", None):
+            schema = function_schema(
+                function, name_override=tool.name, use_docstring_info=False, strict_json_schema=False
+            )
+            self._model = schema.params_pydantic_model
+
+    async def __call__(self, context: ToolContext[Any], arguments: str) -> Any:
+        answers = _answers.get()
+        if answers is None or context.tool_call_id not in answers.items:
+            raise UserError(f"{self._tool.name} needs a person's approval. Run it through its GatedAgent.")
+        try:
+            return await answers.execute(
+                self.call(context.tool_call_id, arguments),
+                lambda: self._raising.on_invoke_tool(context, arguments),
+            )
+        except HubError:
+            raise
+        except Exception as error:
+            # A tool that was built by hand has no such handling, and so its copies share one invoker.
+            if self._raising.on_invoke_tool is self._tool.on_invoke_tool:
+                raise
+            told = await maybe_invoke_function_tool_failure_error_function(
+                function_tool=self._tool, context=context, error=error
+            )
+            if told is None:
+                raise
+            return told
+
+    def call(self, call_id: str, arguments: str) -> Call:
+        parameters = self._tool.params_json_schema.get("properties", {})
+        given = _parsed(arguments)
+        if self._model:
+            try:
+                given = dict(self._model(**given))
+            except ValidationError as error:
+                raise ModelBehaviorError(f"Its arguments are not valid: {error}") from error
+        return Call(call_id, self._tool.name, given, parameters)
+
+
+def _guard(tool: FunctionTool) -> _Guard:
+    if not isinstance(guard := tool.on_invoke_tool, _Guard):
+        guard = tool.on_invoke_tool = _Guard(tool)
+    tool.needs_approval = True
+    return guard
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(arguments or "{}")
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise ModelBehaviorError("Its arguments are not a JSON object.")
+    return parsed
+
+
+def _function_tools(agent: object, seen: set[int]) -> Iterator[tuple[Agent[Any], FunctionTool]]:
+    """The agent's, and those of each agent that it hands off to or uses as a tool."""
+    if not isinstance(agent, Agent) or id(agent) in seen:
+        return
+    seen.add(id(agent))
+    for tool in agent.tools:
+        if isinstance(tool, FunctionTool):
+            yield agent, tool
+            yield from _function_tools(tool._agent_instance, seen)
+    for handoff in agent.handoffs:
+        target = handoff if isinstance(handoff, Agent) else handoff._agent_ref and handoff._agent_ref()
+        yield from _function_tools(target, seen)
