@@ -49,7 +49,7 @@ def serve(host: str, port: int, demo: bool, no_sender: bool) -> None:
 
 @main.command()
 def sender() -> None:
-    """Send push notifications. Any number of senders may share one database."""
+    """Send push notifications and webhooks. Any number of senders may share one database."""
     from holdhub.app.sender import process, setup
 
     chosen = settings.load()

@@ -1,20 +1,17 @@
-"""The queue for clients that have only plain HTTP."""
+"""The queue and the audit trail, for clients that have only plain HTTP."""
 
 import re
 from collections.abc import Awaitable, Callable
 
-import orjson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from holdhub.app import http, signin
+from holdhub.app import exports, http, plain, signin
 from holdhub.db import errors, paging, queue
 from holdhub.db.actors import Caller
 from holdhub.db.badges import Badge
 from holdhub.db.errors import InvalidInput
-from holdhub.db.items import Item
-from holdhub.schema import links
 from holdhub.schema.context import sign_in_first
 from holdhub.schema.errors import described, refusal_for
 
@@ -27,7 +24,11 @@ _STATUSES = http.STATUSES | {
 
 
 def routes() -> list[BaseRoute]:
-    return [Route("/v1/action-items", _door(_items)), Route("/v1/action-items/count", _door(_count))]
+    return [
+        Route("/v1/action-items", _door(_items)),
+        Route("/v1/action-items/count", _door(_count)),
+        Route("/v1/workspaces/{slug}/audit.{format}", _door(exports.trail)),
+    ]
 
 
 async def _items(request: Request, caller: Caller) -> object:
@@ -37,7 +38,7 @@ async def _items(request: Request, caller: Caller) -> object:
     badge = await _badge(request, caller)
     page = await queue.addressed(hub.db, caller, queue.Filter(), first, request.query_params.get("after"))
     return {
-        "items": [_item(item, hub.public_url) for item in page.nodes],
+        "items": [plain.item(item, hub.public_url) | {"canAnswer": item.can_answer} for item in page.nodes],
         "count": badge.count,
         "revision": badge.revision,
         "next": page.page_info.end_cursor if page.page_info.has_next_page else None,
@@ -52,28 +53,6 @@ async def _count(request: Request, caller: Caller) -> object:
 async def _badge(request: Request, caller: Caller) -> Badge:
     since, wait = request.query_params.get("since"), _number(request, "wait", 0)
     return await http.while_connected(request, signin.hub_of(request).live.badge_after(caller, since, wait))
-
-
-def _item(item: Item, public_url: str) -> object:
-    return {
-        "id": str(item.id),
-        "workspace": item.workspace.slug,
-        "kind": item.kind,
-        "title": item.title,
-        "body": item.body,
-        "tool": item.tool,
-        "arguments": item.arguments and orjson.Fragment(item.arguments),
-        "options": item.options,
-        "priority": item.priority.name,
-        "metadata": item.metadata and orjson.Fragment(item.metadata),
-        "session": item.session,
-        "targets": [role.name for role in item.targets],
-        "raisedBy": {"id": str(item.raised_by.id), "name": item.raised_by.name},
-        "raisedAt": item.raised_at,
-        "expiresAt": item.hold.expires_at,
-        "canAnswer": item.can_answer,
-        "url": links.item(public_url, item.id),
-    }
 
 
 def _number(request: Request, name: str, default: int) -> int:
@@ -91,7 +70,8 @@ def _door(read: Callable[[Request, Caller], Awaitable[object]]) -> Callable[[Req
                 raise sign_in_first()
             signin.check_origin(request, credential, writes=False)
             caller = await credential.caller(signin.hub_of(request), renew=False)
-            return http.json_response(await read(request, caller))
+            result = await read(request, caller)
+            return result if isinstance(result, Response) else http.json_response(result)
         except ClientDisconnect:
             return Response(status_code=499)
         except Exception as error:

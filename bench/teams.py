@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from bench.stage import Stage
 from bench.wire import Http, Socket
-from holdhub.db import credentials, database, members, roles, workspaces
+from holdhub.db import credentials, database, members, roles, tenancy
 from holdhub.db.credentials import Kind
 
 AGENTS = 16
@@ -57,7 +57,7 @@ class HubTeam:
         async with database.connect(database_url) as db:
             (operator,) = await credentials.issue_by_email(db, ["operator@example.com"], operator=True)
             caller = await credentials.authenticate(db, Kind.TOKEN, operator)
-            workspace = await workspaces.create(db, caller, self._slug, "Bench")
+            workspace = await tenancy.create(db, caller, self._slug, "Bench", None, may_exist=False)
             emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
             self._people = await credentials.issue_by_email(db, emails)
             async with db.transaction() as tx:

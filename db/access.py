@@ -76,6 +76,16 @@ async def require(db: Queries, caller: Caller, authority: Authority, workspace_i
         raise Forbidden(f"This needs {authority} in {place}. Ask one of its managers.")
 
 
+async def require_operator(db: Queries, caller: Caller) -> None:
+    await require(db, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
+
+
+async def operate(tx: Transaction, caller: Caller) -> None:
+    """Require an operator, who then stays one until the transaction ends. It holds nobody else up."""
+    await locks.take(tx, *locks.scope(PLATFORM))
+    await require_operator(tx, caller)
+
+
 async def take_charge(
     tx: Transaction,
     caller: Caller,

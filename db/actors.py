@@ -32,6 +32,11 @@ class Caller(Actor):
 
     credential_id: UUID
     agent_workspace: UUID | None = None
+    delegated: bool = False  # The credential is from `issueToken`.
+
+    def require_own_credential(self) -> None:
+        if self.delegated:
+            raise Forbidden("A token from issueToken cannot make other credentials. Sign in another way.")
 
     def as_agent(self, doing: str) -> UUID:
         """The workspace of the calling agent."""

@@ -21,6 +21,7 @@ class Agent(Actor):
     workspace_id: UUID
     created_by: Actor
     created_at: datetime
+    cap: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,10 @@ async def page(
             "SELECT count(*) FROM agents WHERE workspace_id = $id AND revoked_at IS NULL", id=workspace_id
         ),
     )
+
+
+async def made_by(db: Queries, person_id: UUID) -> list[Agent]:
+    return await _select(db, "agent.created_by = $person ORDER BY name_key", person=person_id)
 
 
 async def open_items(db: Queries, caller: Caller, agent_ids: Sequence[UUID]) -> list[int]:
@@ -146,18 +151,19 @@ async def in_charge_of(tx: Transaction, caller: Caller, agent_id: str, authority
 
 
 async def _new_token(tx: Transaction, caller: Caller, agent: Actor) -> AgentToken:
+    caller.require_own_credential()
     return AgentToken(agent, (await credentials.issue(tx, agent.id, caller, agent.name)).token)
 
 
 async def _select(db: Queries, tail: str, **parameters: object) -> list[Agent]:
     rows = await db.rows(
         f"""
-        SELECT id, name, workspace_id, {actor_json("agent.created_by")}, created_at
+        SELECT id, name, workspace_id, {actor_json("agent.created_by")}, created_at, item_cap
         FROM agents AS agent JOIN actors USING (id) WHERE revoked_at IS NULL AND {tail}
         """,
         **parameters,
     )
     return [
-        Agent(agent_id, ActorKind.AGENT, name, workspace_id, actor_from(by), created_at)
-        for agent_id, name, workspace_id, by, created_at in rows
+        Agent(agent_id, ActorKind.AGENT, name, workspace_id, actor_from(by), created_at, cap)
+        for agent_id, name, workspace_id, by, created_at, cap in rows
     ]

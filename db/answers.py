@@ -1,16 +1,15 @@
-"""Settling items: answering one, or dismissing some."""
+"""Answering an item."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from uuid import UUID
 
-from holdhub.db import agents, holds, inputs, items
+from holdhub.db import exact_json, forms, holds, inputs, items, topics
 from holdhub.db.access import Authority
 from holdhub.db.actors import Caller
-from holdhub.db.database import Database
-from holdhub.db.errors import Forbidden, InvalidInput, TooLarge
+from holdhub.db.database import Database, Transaction
+from holdhub.db.errors import Forbidden, InvalidInput
 from holdhub.db.items import Item, Kind, Outcome
-
-MAX_DISMISSED = 1000
 
 
 class Decision(StrEnum):
@@ -25,84 +24,151 @@ _OUTCOMES = {
 }
 
 
-async def answer(
-    db: Database, caller: Caller, item_id: str, decision: Decision, text: str | None, option: str | None
-) -> Item:
+@dataclass(frozen=True, slots=True)
+class Given:
+    """An answer as it was sent. `arguments` and `data` are JSON text."""
+
+    decision: Decision
+    text: str | None
+    option: str | None
+    arguments: str | None
+    data: str | None
+
+
+def given(
+    *,
+    decision: Decision,
+    text: str | None,
+    option: str | None,
+    arguments: object,
+    arguments_text: str | None,
+    data: object,
+    data_text: str | None,
+) -> Given:
+    return Given(
+        decision,
+        inputs.prose(text, "text"),
+        inputs.optional_line(option, "option"),
+        exact_json.either(arguments, arguments_text, "arguments"),
+        exact_json.either(data, data_text, "data"),
+    )
+
+
+async def answer(db: Database, caller: Caller, item_id: str, sent: Given) -> Item:
     """Racing answers queue on the hold's row, and the first to get it wins."""
-    text = inputs.prose(text, "text")
-    option = inputs.optional_line(option, "option")
+    wanted = inputs.identifier(item_id, "item")
+    await _check_against_schema(db, caller, wanted, sent)
     async with db.transaction() as tx:
-        (item,) = await items.lock(tx, caller, [inputs.identifier(item_id, "item")])
+        (item,) = await items.lock(tx, caller, [wanted])
         require_answerer(caller, item)
-        outcome, option = _read_decision(item, decision, text, option)
-        if (given := item.answer) and (given.by.id, given.outcome, given.text, given.option) == (
-            caller.id,
-            outcome,
-            text,
-            option,
-        ):
-            return item  # The winner is retrying.
+        outcome, sent = _read(item, sent)
+        if _is_repeat(caller, item, outcome, sent):
+            return item
         item.require_open()
-        verb = "replied to" if outcome is Outcome.REPLIED else outcome.lower()
-        if in_time := await holds.release(tx, caller, item.workspace.id, [item.hold.id], text, verb):
-            await tx.run(
-                "INSERT INTO answers VALUES ($workspace, $item, $outcome, $option)",
-                workspace=item.workspace.id,
-                item=item.id,
-                outcome=outcome,
-                option=option,
-            )
+        if outcome is Outcome.APPROVED and len(item.votes) + 1 < item.approvals_required:
+            in_time = await _vote(tx, caller, item, sent)
+        else:
+            in_time = await _settle(tx, caller, item, outcome, sent)
     item = await items.reread(db, caller, item.id)
     if not in_time:
         item.require_open()  # Refused only now that the expiry has been committed.
     return item
 
 
-async def dismiss(db: Database, caller: Caller, item_ids: Sequence[str], text: str | None) -> int:
-    """All or nothing: one item that is out of the caller's reach refuses the whole list."""
-    if len(item_ids) > MAX_DISMISSED:
-        raise TooLarge(f"itemIds has {len(item_ids)} entries. Dismiss at most {MAX_DISMISSED} at a time.")
-    text = inputs.prose(text, "text")
-    ids = {inputs.identifier(item_id, "item") for item_id in item_ids}
-    count = 0
-    async with db.transaction() as tx:
-        found = await items.lock_to_tend(tx, caller, ids, "dismiss an item")
-        for workspace_id in {item.workspace.id for item in found}:
-            hold_ids = [item.hold.id for item in found if item.workspace.id == workspace_id]
-            count += await holds.release(tx, caller, workspace_id, hold_ids, text)
-    return count
+async def _settle(tx: Transaction, caller: Caller, item: Item, outcome: Outcome, sent: Given) -> bool:
+    verb = (
+        "replied to"
+        if outcome is Outcome.REPLIED
+        else f"{'edited and ' if sent.arguments else ''}{outcome.lower()}"
+    )
+    if not await holds.release(tx, caller, item.workspace.id, [item.hold.id], sent.text, verb):
+        return False
+    await tx.run(
+        "INSERT INTO answers VALUES ($workspace, $item, $outcome, $option, $arguments, $data)",
+        workspace=item.workspace.id,
+        item=item.id,
+        outcome=outcome,
+        option=sent.option,
+        arguments=sent.arguments,
+        data=sent.data,
+    )
+    if outcome is Outcome.APPROVED and item.approvals_required > 1:
+        await _count_in(tx, caller, item)
+    return True
 
 
-async def dismiss_all_from(db: Database, caller: Caller, agent_id: str, text: str | None) -> int:
-    text = inputs.prose(text, "text")
-    async with db.transaction() as tx:
-        agent = await agents.in_charge_of(tx, caller, agent_id, Authority.AGENTS_INHIBIT)
-        return await holds.release_all_of(tx, caller, agent.workspace_id, agent.id, text, holds.OPEN_ITEM)
+async def _vote(tx: Transaction, caller: Caller, item: Item, sent: Given) -> bool:
+    if await holds.expire_if_overdue(tx, item.workspace.id, item.hold):
+        return False
+    await _count_in(tx, caller, item)
+    did = f"gave approval {len(item.votes) + 1} of {item.approvals_required}"
+    item.record(tx, "item.voted", caller, did, body=sent.text)
+    tx.announce(topics.queue(item.workspace.id))
+    return True
+
+
+async def _count_in(tx: Transaction, caller: Caller, item: Item) -> None:
+    sql = "INSERT INTO votes VALUES ($workspace, $item, $person)"
+    await tx.run(sql, workspace=item.workspace.id, item=item.id, person=caller.id)
 
 
 def require_answerer(caller: Caller, item: Item) -> None:
     if not item.visible:
         raise inputs.unknown("item")
     caller.as_person("answer an item")
+    if item.requested_by and item.requested_by.id == caller.id:
+        raise Forbidden("This was asked on your behalf, so someone else has to answer it.")
     if not item.may_answer:
         raise Forbidden(
             f"Answering needs {Authority.APPROVALS_ANSWER} in this workspace. Ask a manager for it."
         )
 
 
-def _read_decision(
-    item: Item, decision: Decision, text: str | None, option: str | None
-) -> tuple[Outcome, str | None]:
+async def _check_against_schema(db: Database, caller: Caller, item_id: UUID, sent: Given) -> None:
+    """This can be slow, and a schema never changes, so it comes before any lock."""
+    if sent.arguments or sent.data:
+        item = await items.find(db, caller, item_id)
+        require_answerer(caller, item)
+        _, sent = _read(item, sent)
+        if item.open and item.schema and (value := sent.arguments or sent.data):
+            await forms.check_answer("arguments" if sent.arguments else "data", value, item.schema)
+
+
+def _read(item: Item, sent: Given) -> tuple[Outcome, Given]:
+    """What the answer means for this item. Arguments remain only if they are an edit."""
     outcomes = _OUTCOMES[item.kind]
-    if decision not in outcomes:
+    if (outcome := outcomes.get(sent.decision)) is None:
         raise InvalidInput(f"This item's kind is {item.kind}, so decision must be {' or '.join(outcomes)}.")
+    if sent.arguments and exact_json.same(sent.arguments, item.arguments):
+        sent = replace(sent, arguments=None)
+    if sent.arguments and not (item.editable and outcome is Outcome.APPROVED):
+        raise InvalidInput("arguments can differ only when approving an editable item. Leave them out.")
+    is_form = item.kind is Kind.QUESTION and item.schema is not None
+    if is_form != (sent.data is not None):
+        raise InvalidInput(
+            "This question is a form. Give data." if is_form else "This item has no form. Leave data out."
+        )
     if item.options:
-        return outcomes[decision], _chosen(item.options, option)
-    if option is not None:
+        return outcome, replace(sent, option=_chosen(item.options, sent.option))
+    if sent.option is not None:
         raise InvalidInput("This item has no options. Leave option out.")
-    if decision is Decision.REPLY and text is None:
+    if outcome is Outcome.REPLIED and not (sent.text or is_form):
         raise InvalidInput("A reply needs text. Write one, or dismiss the question.")
-    return outcomes[decision], None
+    return outcome, sent
+
+
+def _is_repeat(caller: Caller, item: Item, outcome: Outcome, sent: Given) -> bool:
+    """A voter or the winner is retrying, which succeeds and changes nothing."""
+    if (settled := item.answer) is None or (
+        item.approvals_required > 1 and outcome is settled.outcome is Outcome.APPROVED
+    ):
+        return item.has_voted and outcome is Outcome.APPROVED
+    return (
+        (settled.by.id, settled.outcome, settled.text, settled.option)
+        == (caller.id, outcome, sent.text, sent.option)
+        and exact_json.same(settled.arguments if settled.edited else None, sent.arguments)
+        and exact_json.same(settled.data, sent.data)
+    )
 
 
 def _chosen(options: list[str], typed: str | None) -> str:

@@ -11,7 +11,7 @@ from holdhub.db import holds, topics
 from holdhub.db.database import Database, Queries
 from holdhub.db.items import ITEMS
 from holdhub.db.switchboard import Switchboard
-from holdhub.db.visibility import addressed_to
+from holdhub.db.visibility import asked_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +30,26 @@ class Badge:
 
 
 # People with the same roles in a workspace have the same count there, so one of them is counted for all.
+# The exceptions are those who are excused from an item, whom a single reader need not look for.
 _RECOUNT = f"""
     WITH seats AS (
         SELECT person_id, workspace_id, array_agg(role_id ORDER BY role_id) AS roles
         FROM memberships WHERE person_id = ANY($people) GROUP BY person_id, workspace_id
+    ), excused AS (
+        SELECT unnest(ARRAY[requested_by, votes.person_id]) AS person_id
+        FROM {ITEMS} LEFT JOIN votes ON (votes.workspace_id, item_id) = (item.workspace_id, item.id)
+        WHERE cardinality($people) > 1
+          AND hold.workspace_id = ANY(ARRAY(SELECT DISTINCT workspace_id FROM seats))
+          AND {holds.OPEN_ITEM} AND (requested_by IS NOT NULL OR approvals_required > 1)
     ), alike AS (
-        SELECT workspace_id, array_agg(person_id) AS people FROM seats GROUP BY workspace_id, roles
+        SELECT workspace_id, array_agg(person_id) AS people FROM seats
+        GROUP BY workspace_id, roles, CASE WHEN person_id IN (SELECT * FROM excused) THEN person_id END
     )
     SELECT people, workspaces.id, slug, waiting.count, waiting.digest
     FROM alike JOIN workspaces ON workspaces.id = alike.workspace_id, LATERAL (
         SELECT count(*), coalesce(bit_xor(uuid_hash_extended(item.id, 0)), 0) AS digest FROM {ITEMS}
         WHERE hold.workspace_id = alike.workspace_id AND {holds.OPEN_ITEM}
-          AND {addressed_to("item", "alike.people[1]")}
+          AND {asked_of("item", "alike.people[1]")}
     ) AS waiting
     ORDER BY slug
 """

@@ -20,19 +20,26 @@ class Caps:
 
 async def require_room(tx: Transaction, caps: Caps, place: Place, wanted: int) -> None:
     """Refuse new items that would pass a cap. The caller holds the workspace's cap lock."""
-    if not wanted or not (caps.items_per_agent or caps.items_per_workspace):
+    if not wanted:
         return
-    own, everyone = await tx.one(
+    own_cap, shared_cap, own, everyone = await tx.one(
         f"""
-        SELECT count(*) FILTER (WHERE agent_id = $agent), count(*)
-        FROM holds AS hold WHERE workspace_id = $workspace AND {holds.OPEN_ITEM}
+        SELECT caps.*, held.* FROM (
+            SELECT coalesce((SELECT item_cap FROM agents WHERE id = $agent), $per_agent) AS own,
+                   coalesce((SELECT item_cap FROM workspaces WHERE id = $workspace), $per_workspace) AS shared
+        ) AS caps, LATERAL (
+            SELECT count(*) FILTER (WHERE agent_id = $agent), count(*) FROM holds AS hold
+            WHERE (own > 0 OR shared > 0) AND workspace_id = $workspace AND {holds.OPEN_ITEM}
+        ) AS held
         """,
         workspace=place.workspace_id,
         agent=place.agent_id,
+        per_agent=caps.items_per_agent,
+        per_workspace=caps.items_per_workspace,
     )
     for holder, held, cap, setting in (
-        ("agent", own, caps.items_per_agent, "HUB_INBOX_ACTION_PER_AGENT"),
-        ("workspace", everyone, caps.items_per_workspace, "HUB_INBOX_ACTION_PER_PROJECT"),
+        ("agent", own, own_cap, "HUB_INBOX_ACTION_PER_AGENT or setAgentCap"),
+        ("workspace", everyone, shared_cap, "HUB_INBOX_ACTION_PER_PROJECT or setWorkspaceCap"),
     ):
         if cap and held + wanted > cap:
             raise RateLimited(

@@ -29,6 +29,7 @@ class Kind(StrEnum):
 class Issued:
     id: UUID
     token: str = field(repr=False)
+    expires_at: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ async def authenticate(db: Queries, kind: Kind, secret: str, *, renew: bool = Fa
     row = await db.row(
         f"""
         SELECT actors.id, actors.kind, name, credentials.id AS credential_id, agents.workspace_id,
-               expires_at - now() AS life_left
+               delegated, expires_at - now() AS life_left
         FROM credentials JOIN actors ON actors.id = actor_id LEFT JOIN agents ON agents.id = actor_id
         WHERE secret_hash = $hash AND credentials.kind = $kind AND {LIVE}
         """,
@@ -78,7 +79,14 @@ async def authenticate(db: Queries, kind: Kind, secret: str, *, renew: bool = Fa
             id=row["credential_id"],
             life=COOKIE_LIFE,
         )
-    return Caller(row["id"], ActorKind(row["kind"]), row["name"], row["credential_id"], row["workspace_id"])
+    return Caller(
+        row["id"],
+        ActorKind(row["kind"]),
+        row["name"],
+        row["credential_id"],
+        row["workspace_id"],
+        row["delegated"],
+    )
 
 
 async def life_left(db: Queries, ids: Collection[UUID]) -> dict[UUID, timedelta | None]:
@@ -91,23 +99,31 @@ async def life_left(db: Queries, ids: Collection[UUID]) -> dict[UUID, timedelta 
 
 
 async def issue(
-    db: Queries, holder: UUID, by: Actor, label: str, kind: Kind = Kind.TOKEN, life: timedelta | None = None
+    db: Queries,
+    holder: UUID,
+    by: Actor,
+    label: str,
+    kind: Kind = Kind.TOKEN,
+    life: timedelta | None = None,
+    delegated: bool = False,
 ) -> Issued:
-    issued = Issued(uuid4(), new_secret())
-    await db.run(
+    credential_id, secret = uuid4(), new_secret()
+    expires_at = await db.value(
         """
-        INSERT INTO credentials (id, actor_id, kind, secret_hash, label, created_by, expires_at)
-        VALUES ($id, $holder, $kind, $hash, $label, $by, now() + $life::interval)
+        INSERT INTO credentials (id, actor_id, kind, secret_hash, label, created_by, expires_at, delegated)
+        VALUES ($id, $holder, $kind, $hash, $label, $by, now() + $life::interval, $delegated)
+        RETURNING expires_at
         """,
-        id=issued.id,
+        id=credential_id,
         holder=holder,
         kind=kind,
-        hash=digest(issued.token),
+        hash=digest(secret),
         label=label,
         by=by.id,
         life=life,
+        delegated=delegated,
     )
-    return issued
+    return Issued(credential_id, secret, expires_at)
 
 
 async def open_session(tx: Transaction, person_id: UUID) -> SignedIn:
@@ -146,6 +162,7 @@ async def tokens(db: Database, caller: Caller) -> list[Token]:
 
 async def create_token(db: Database, caller: Caller, label: str, expires_in_seconds: int | None) -> Issued:
     person_id = caller.as_person("make tokens")
+    caller.require_own_credential()
     label = inputs.name(label, "label")
     seconds = inputs.seconds(expires_in_seconds, "expiresInSeconds")
     async with db.transaction() as tx:
@@ -163,11 +180,13 @@ async def revoke_token(db: Database, caller: Caller, token_id: str) -> None:
 
 
 async def keep_alive(tx: Transaction, caller: Caller) -> timedelta | None:
-    """Hold off the revocation of the caller's credential, so that a dead one begets no other.
-
-    For a token that expires, return how long it has: nothing made with it may outlive it.
-    """
+    """Hold off the revocation of the caller's credential, so that a dead one begets no other."""
     await tx.run("SELECT FROM people WHERE id = $id FOR NO KEY UPDATE", id=caller.id)
+    return await remaining(tx, caller)
+
+
+async def remaining(tx: Transaction, caller: Caller) -> timedelta | None:
+    """For a token that expires, how long it has: nothing made with it may outlive it."""
     row = await tx.row(
         f"SELECT kind, expires_at - now() AS life FROM credentials WHERE id = $id AND {LIVE} FOR SHARE",
         id=caller.credential_id,
@@ -191,6 +210,7 @@ async def issue_by_email(db: Database, emails: Sequence[str], operator: bool = F
             await people.create(tx, email, people.name_from(email), None)
             account = await people.by_email(tx, email)
             assert account is not None
+            await people.require_enabled(tx, account.id)
             if operator:
                 await members.seat(tx, HUB, account.id, [admin])
             tx.record("token.created", HUB, PLATFORM, f"made a token for {email}", subject=account.id)

@@ -103,6 +103,7 @@ class Transaction(Queries):
 
     def append(self, entry: Entry) -> None:
         """Add an event to the feed, as this transaction's last step."""
+        assert entry.kind in journal.KINDS, "A webhook can only ask for the kinds that are listed"
         self._entries.append(entry)
         self.announce(topics.feed(entry.workspace_id), within=entry.workspace_id)
         if entry.subject_id:

@@ -11,11 +11,21 @@ from holdhub.db.errors import InvalidInput, TooLarge
 from holdhub.db.items import Kind, Priority
 
 MAX_OPTIONS = 100
+MAX_APPROVALS = 100
+MAX_STEPS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A step of escalation. With no roles it is a reminder."""
+
+    after_seconds: int
+    roles: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """`roles` are keys, and `arguments` and `metadata` are JSON text."""
+    """`roles` are keys, and `arguments`, `metadata` and `schema` are JSON text."""
 
     title: str
     kind: Kind
@@ -29,6 +39,11 @@ class Draft:
     idempotency_key: str | None
     metadata: str | None
     expires_in_seconds: int | None
+    further_approvals: int  # Beyond the first, so that the usual number adds nothing to the fingerprint.
+    requested_by: str | None
+    editable: bool
+    schema: str | None
+    escalation: list[Step]
 
     def fingerprint(self) -> bytes:
         """Equal for drafts with the same content.
@@ -36,7 +51,12 @@ class Draft:
         It is stored, so a field that is left out adds nothing to it: a key that was used before that
         field existed still finds its item.
         """
-        same = replace(self, arguments=_canonical(self.arguments), metadata=_canonical(self.metadata))
+        same = replace(
+            self,
+            arguments=_canonical(self.arguments),
+            metadata=_canonical(self.metadata),
+            schema=_canonical(self.schema),
+        )
         content = {name: value for name, value in zip(self.__slots__, astuple(same), strict=True) if value}
         return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()
 
@@ -55,7 +75,15 @@ def draft(
     idempotency_key: str | None = None,
     metadata: object = None,
     expires_in_seconds: int | None = None,
+    approvals_required: int = 1,
+    requested_by: str | None = None,
+    editable: bool = False,
+    schema: object = None,
+    escalation: Sequence[Step] = (),
 ) -> Draft:
+    _check_terms(
+        kind, approvals_required, editable, has_form_and_options=bool(options) and schema is not None
+    )
     return Draft(
         title=inputs.line(title, "title"),
         kind=kind,
@@ -69,7 +97,35 @@ def draft(
         idempotency_key=inputs.exact_key(idempotency_key, "idempotencyKey"),
         metadata=exact_json.to_text(metadata, "metadata"),
         expires_in_seconds=inputs.seconds(expires_in_seconds, "expiresInSeconds"),
+        further_approvals=approvals_required - 1,
+        requested_by=inputs.optional_line(requested_by, "requestedBy"),
+        editable=editable,
+        schema=exact_json.to_text(schema, "schema"),
+        escalation=_steps(escalation),
     )
+
+
+def _check_terms(kind: Kind, approvals: int, editable: bool, *, has_form_and_options: bool) -> None:
+    if not 1 <= approvals <= MAX_APPROVALS:
+        raise InvalidInput(f"approvalsRequired is {approvals}. Give a number from 1 to {MAX_APPROVALS}.")
+    if kind is Kind.QUESTION and (approvals > 1 or editable):
+        raise InvalidInput(
+            "approvalsRequired and editable are for an approval. Leave them out of a question."
+        )
+    if approvals > 1 and editable:
+        raise InvalidInput(
+            "With approvalsRequired over 1, all must approve the same thing. Leave editable out."
+        )
+    if has_form_and_options:
+        raise InvalidInput("Give either options or a schema. A schema offers choices with enum.")
+
+
+def _steps(given: Sequence[Step]) -> list[Step]:
+    if len(given) > MAX_STEPS:
+        raise TooLarge(f"escalation has {len(given)} steps. Give at most {MAX_STEPS}.")
+    for step in given:
+        inputs.seconds(step.after_seconds, "afterSeconds")
+    return [Step(step.after_seconds, roles.keys(step.roles) if step.roles else []) for step in given]
 
 
 def _options(kind: Kind, given: Sequence[str]) -> list[str]:

@@ -76,6 +76,21 @@ def to_text(value: object, field: str) -> str | None:
     return written.decode()
 
 
+def either(value: object, text: str | None, field: str) -> str | None:
+    """The text to store for a value that came parsed, or as JSON text in the field `…Text`."""
+    if text is None:
+        return to_text(value, field)
+    if value is not None:
+        raise InvalidInput(f"Give either {field} or {field}Text.")
+    if len(text) > 4 * MAX_BYTES:
+        raise TooLarge(f"{field}Text is over {MAX_BYTES // 1024} KB. Send less.")
+    return to_text(parse(text, f"{field}Text"), field) or "null"
+
+
+def same(one: str | None, other: str | None) -> bool:
+    return canonical(one) == canonical(other)
+
+
 def canonical(text: str | None) -> bytes:
     """Equal for equal JSON values: key order is free, `1` is `1.0`, and `true` is not `1`."""
     value = json.loads(text or "null", parse_int=_normal_number, parse_float=_normal_number)

@@ -1,6 +1,6 @@
-"""The timer that releases overdue holds and ends overdue leases. Any number of processes may run it."""
+"""The timer that releases overdue holds, ends overdue leases and escalates. Every server runs it."""
 
-from holdhub.db import claims, holds, locks, topics
+from holdhub.db import claims, escalation, holds, locks, topics
 from holdhub.db.actors import HUB
 from holdhub.db.alarm import Alarm
 from holdhub.db.database import Database
@@ -20,6 +20,7 @@ async def run(live: Live) -> None:
             await alarm.wait()
             await _release_overdue(live.db)
             await claims.lapse_overdue(live.db)
+            await escalation.fire_due(live.db)
             alarm.ring_again_in(await _next_deadline(live.db))
 
 
@@ -42,7 +43,8 @@ async def _next_deadline(db: Database) -> float | None:
         """
         SELECT extract(epoch FROM least(
             (SELECT min(expires_at) FROM holds WHERE released_at IS NULL),
-            (SELECT min(lease_ends_at) FROM turns)
+            (SELECT min(lease_ends_at) FROM turns),
+            (SELECT min(due_at) FROM escalations)
         ) - clock_timestamp())::float
         """
     )

@@ -18,7 +18,7 @@ from holdhub.db.visibility import visible_to
 from holdhub.db.workspaces import Workspace
 
 MOST_UNREAD = 10_000
-_END = 2**63 - 1
+END = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,7 @@ class Event:
     body: str | None
     item_id: UUID | None
     read: bool
+    audited: bool = False  # Read in the audit trail, where a manager sees every item.
 
     @property
     def cursor(self) -> str:
@@ -50,6 +51,11 @@ def position(cursor: str) -> int:
     return int(paging.position(cursor, "events", paging.whole)[0])
 
 
+def direction(newest_first: bool) -> tuple[str, str]:
+    """SQL for what lies beyond `$start`, and for its order."""
+    return ("position < $start", "position DESC") if newest_first else ("position > $start", "position")
+
+
 def page_of(found: Sequence[Event], first: int, after: str | None) -> EventPage:
     """An empty page ends where it began, so that a reader can always go on from `end_cursor`."""
     nodes = found[:first]
@@ -59,7 +65,7 @@ def page_of(found: Sequence[Event], first: int, after: str | None) -> EventPage:
 async def page(
     live: Live, caller: Caller, first: int, after: str | None, newest_first: bool, seconds: int
 ) -> EventPage:
-    start = position(after) if after else _END if newest_first else 0
+    start = position(after) if after else END if newest_first else 0
     read = partial(_beyond, live.db, caller, start, paging.limit(first), newest_first)
     wanted = await _topics(live.db, caller) if seconds > 0 else []
     nothing_can_come = newest_first and bool(after)
@@ -68,7 +74,7 @@ async def page(
 
 
 async def follow(live: Live, caller: Caller, after: str | None) -> AsyncGenerator[Event, None]:
-    last = position(after) if after else await patiently(partial(_newest, live.db))
+    last = position(after) if after else await patiently(partial(newest, live.db))
     while True:
         # Gaining a role is an event for whoever gains it, so the topics are renewed in time.
         wanted = await patiently(partial(_topics, live.db, caller))
@@ -95,7 +101,7 @@ async def mark_read(db: Queries, caller: Caller, cursor: str) -> int:
         ON CONFLICT (reader_id) DO UPDATE SET position = greatest(old.position, $position)
         """,
         caller=caller.id,
-        position=min(position(cursor), await _newest(db)),
+        position=min(position(cursor), await newest(db)),
     )
     return await unread(db, caller)
 
@@ -120,9 +126,7 @@ _MARK = "coalesce((SELECT position FROM read_marks WHERE reader_id = $caller), 0
 async def _beyond(
     db: Queries, caller: Caller, start: int, limit: int, newest_first: bool = False
 ) -> list[Event]:
-    beyond, order = (
-        ("position < $start", "position DESC") if newest_first else ("position > $start", "position")
-    )
+    beyond, order = direction(newest_first)
     tail = f"position = ANY(ARRAY({_positions(caller, beyond, order)})) ORDER BY {order}"
     return await select(db, caller.id, tail, **_reader(caller), start=start, limit=limit)
 
@@ -163,11 +167,11 @@ def _reader(caller: Caller) -> dict[str, object]:
 async def _topics(db: Queries, caller: Caller) -> list[str]:
     if caller.agent_workspace:
         return [topics.feed(caller.id), topics.workspace(caller.agent_workspace)]
-    own = [workspace.id for workspace in await workspaces.of(db, caller)]
+    own = [workspace.id for workspace in await workspaces.select(db, workspaces.OWN, caller=caller.id)]
     return [*map(topics.feed, [caller.id, *own]), *map(topics.workspace, own), topics.person(caller.id)]
 
 
-async def _newest(db: Queries) -> int:
+async def newest(db: Queries) -> int:
     return int(await db.value("SELECT coalesce(max(position), 0) FROM events"))
 
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from uuid import UUID, uuid4
 
 from holdhub.db import topics
-from holdhub.db.actors import HUB, Actor, Caller, actor_from, actor_json
+from holdhub.db.actors import HUB, Actor, actor_from, actor_json
 from holdhub.db.database import Queries, Row, Transaction
 from holdhub.db.journal import Audience
 from holdhub.db.visibility import visible_to
@@ -73,7 +73,7 @@ class Hold:
         return f"{self.held_by.name} {self.deed}"
 
 
-async def select(db: Queries, caller: Caller | None, tail: str, **parameters: object) -> list[Hold]:
+async def select(db: Queries, caller: Actor | None, tail: str, **parameters: object) -> list[Hold]:
     """The holds that a WHERE clause on `hold` picks. An item's title shows only if the caller may see it."""
     seen = visible_to(caller) if caller else "false"
     rows = await db.rows(
@@ -163,6 +163,14 @@ async def release(
     if rows:
         await _unblock_turns(tx, [row["id"] for row in rows])
     return sum(not row["expired"] for row in rows)
+
+
+async def expire_if_overdue(tx: Transaction, workspace_id: UUID, hold: Hold) -> bool:
+    """For a change that does not itself release the hold, whose row the caller has locked."""
+    if hold.expires_at and await tx.value("SELECT $deadline <= clock_timestamp()", deadline=hold.expires_at):
+        await release(tx, HUB, workspace_id, [hold.id], None)
+        return True
+    return False
 
 
 async def release_all_of(

@@ -15,7 +15,7 @@ from holdhub.db.holds import Hold, Scope, Strength
 from holdhub.db.journal import Audience
 from holdhub.db.places import Place
 from holdhub.db.roles import Role
-from holdhub.db.visibility import addressed_to, visible_to
+from holdhub.db.visibility import asked_of, visible_to
 from holdhub.db.workspaces import Workspace
 
 
@@ -47,6 +47,8 @@ class Answer:
     text: str | None
     option: str | None
     arguments: str | None
+    edited: bool
+    data: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,7 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """`arguments` and `metadata` are JSON text. The last three fields are about the reader."""
+    """`arguments`, `metadata` and `schema` are JSON text. The last four fields are about the reader."""
 
     id: UUID
     workspace: Workspace
@@ -75,6 +77,11 @@ class Item:
     raised_by: Actor
     raised_at: datetime
     hold: Hold
+    approvals_required: int
+    votes: list[Actor]
+    requested_by: Actor | None
+    editable: bool
+    schema: str | None
     answer: Answer | None
     redeemed_at: datetime | None
     result: Result | None
@@ -83,6 +90,7 @@ class Item:
     revoke_text: str | None
     visible: bool
     may_answer: bool
+    has_voted: bool
     may_manage: bool
 
     @property
@@ -91,14 +99,25 @@ class Item:
 
     @property
     def can_answer(self) -> bool:
-        return self.open and self.may_answer
+        return self.open and self.may_answer and not self.has_voted
+
+    @property
+    def approved_by(self) -> list[Actor]:
+        approved_alone = self.answer and self.answer.outcome is Outcome.APPROVED and not self.votes
+        return [self.answer.by] if self.answer and approved_alone else self.votes
 
     @property
     def place(self) -> Place:
         return Place(self.workspace.id, self.raised_by.id, self.session)
 
     def record(
-        self, tx: Transaction, kind: str, by: Actor, did: str, calls: Sequence[UUID] | None = None
+        self,
+        tx: Transaction,
+        kind: str,
+        by: Actor,
+        did: str,
+        calls: Sequence[UUID] | None = None,
+        body: str | None = None,
     ) -> None:
         """Add an event about this item, and wake whoever follows it."""
         summary = f"{did}: {self.title}"
@@ -111,6 +130,7 @@ class Item:
             subject=self.raised_by.id,
             item=self.id,
             calls=calls,
+            body=body,
         )
         tx.announce(topics.item(self.id))
 
@@ -129,10 +149,15 @@ class Item:
 
 ITEMS = "items AS item JOIN holds AS hold ON (hold.workspace_id, hold.id) = (item.workspace_id, item.hold_id)"
 
-# Nobody who is asked has the authority to answer.
-UNATTENDED = f"""NOT EXISTS (
-    SELECT FROM memberships AS member WHERE member.workspace_id = item.workspace_id
-    AND {addressed_to("item", "member.person_id")}
+_OWN_VOTES = "votes WHERE (workspace_id, item_id) = (item.workspace_id, item.id)"
+_VOTES = f"""CASE WHEN approvals_required > 1 THEN (
+    SELECT json_agg({actor_json("person_id")} ORDER BY at) FROM {_OWN_VOTES}
+) END"""
+
+# Too few of those who are asked have the authority to answer.
+UNATTENDED = f"""item.approvals_required > (SELECT count(*) FROM {_OWN_VOTES}) + (
+    SELECT count(DISTINCT person_id) FROM memberships AS member WHERE member.workspace_id = item.workspace_id
+    AND {asked_of("item", "member.person_id")}
     AND {access.has(Authority.APPROVALS_ANSWER, "member.person_id", "item.workspace_id")}
 )"""
 
@@ -141,7 +166,7 @@ _TARGETED = """(role.workspace_id, role.id) IN (
 )"""
 
 
-async def select(db: Queries, caller: Caller, tail: str, **parameters: object) -> list[Item]:
+async def select(db: Queries, caller: Actor, tail: str, **parameters: object) -> list[Item]:
     """The items that a WHERE clause on `item` and `hold` picks. The clause decides what the caller sees."""
     person = caller.kind is ActorKind.PERSON
     rows = await db.rows(
@@ -150,6 +175,8 @@ async def select(db: Queries, caller: Caller, tail: str, **parameters: object) -
                hold.release_text, spent.redeemed_at, spent.revoked_at, spent.reported_at, spent.succeeded,
                spent.text AS grant_text, {actor_json("spent.revoked_by")} AS revoked_by,
                workspace.slug, workspace.name AS workspace_name, answer.outcome, answer.option,
+               answer.edited_arguments, answer.data, {_VOTES} AS votes,
+               {actor_json("item.requested_by")} AS requester,
                {actor_json("item.agent_id")} AS agent, {actor_json("hold.released_by")} AS released_by,
                {roles.roles_json(_TARGETED)} AS targets, {visible_to(caller)} AS visible,
                {person and access.has(Authority.APPROVALS_ANSWER, "$caller", "item.workspace_id")} AS answers,
@@ -163,7 +190,7 @@ async def select(db: Queries, caller: Caller, tail: str, **parameters: object) -
         caller=caller.id,
         **parameters,
     )
-    return [_item(row) for row in rows]
+    return [_item(row, caller) for row in rows]
 
 
 async def find(db: Queries, caller: Caller, item_id: UUID) -> Item:
@@ -179,7 +206,7 @@ async def each(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | 
     return list(map({item.id: item for item in found}.get, ids))
 
 
-async def reread(db: Queries, caller: Caller, item_id: UUID) -> Item:
+async def reread(db: Queries, caller: Actor, item_id: UUID) -> Item:
     """The item as it stands, for an operation that has made its own check of who may see it."""
     found = await select(db, caller, "item.id = $id", id=item_id)
     if not found:
@@ -225,10 +252,11 @@ async def lock_to_tend(tx: Transaction, caller: Caller, ids: Collection[UUID], d
     return found
 
 
-def _item(row: Row) -> Item:
+def _item(row: Row, reader: Actor) -> Item:
     workspace = Workspace(row["workspace_id"], row["slug"], row["workspace_name"])
     agent = actor_from(row["agent"])
     answer = _answer(row) if row["released_at"] else None
+    votes = [actor_from(voter) for voter in row["votes"] or ()]
     hold = Hold(
         id=row["hold_id"],
         scope=Scope.SESSION,
@@ -262,6 +290,11 @@ def _item(row: Row) -> Item:
         raised_by=agent,
         raised_at=row["taken_at"],
         hold=hold,
+        approvals_required=row["approvals_required"],
+        votes=votes,
+        requested_by=row["requester"] and actor_from(row["requester"]),
+        editable=row["editable"],
+        schema=row["schema"],
         answer=answer,
         redeemed_at=row["redeemed_at"],
         result=row["reported_at"] and Result(row["succeeded"], row["grant_text"], row["reported_at"]),
@@ -269,7 +302,8 @@ def _item(row: Row) -> Item:
         revoked_by=row["revoked_by"] and actor_from(row["revoked_by"]),
         revoke_text=row["revoked_at"] and row["grant_text"],
         visible=row["visible"],
-        may_answer=row["visible"] and row["answers"],
+        may_answer=row["visible"] and row["answers"] and row["requested_by"] != reader.id,
+        has_voted=any(voter.id == reader.id for voter in votes),
         may_manage=row["manages"],
     )
 
@@ -283,5 +317,7 @@ def _answer(row: Row) -> Answer:
         at=row["released_at"],
         text=row["release_text"],
         option=row["option"],
-        arguments=row["arguments"] if outcome is Outcome.APPROVED else None,
+        arguments=row["edited_arguments"] or row["arguments"] if outcome is Outcome.APPROVED else None,
+        edited=row["edited_arguments"] is not None,
+        data=row["data"],
     )

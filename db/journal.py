@@ -7,6 +7,26 @@ from uuid import UUID
 
 import orjson
 
+KINDS = tuple(
+    f"{subject}.{deed}"
+    for subject, deeds in {
+        "item": "raised voted settled retargeted escalated redeemed revoked reported",
+        "hold": "taken released",
+        "notice": "posted",
+        "turn": "failed discarded",
+        "role": "created updated deleted granted revoked",
+        "invitation": "created revoked",
+        "agent": "created rotated revoked",
+        "workspace": "created renamed archived restored",
+        "cap": "changed",
+        "webhook": "created deleted",
+        "person": "created disabled enabled",
+        "token": "created revoked",
+        "password": "changed",
+    }.items()
+    for deed in deeds.split()
+)
+
 
 class Audience(StrEnum):
     """Who is shown an event, besides its subject."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from holdhub.db import access, inputs, paging, roles, topics, workspaces
+from holdhub.db import access, inputs, paging, people, roles, topics, workspaces
 from holdhub.db.access import Authority
 from holdhub.db.actors import Actor, Caller
 from holdhub.db.database import Database, Transaction
@@ -67,7 +67,7 @@ async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         role = await roles.named(tx, workspace.id, role_name)
-        await _unseat(tx, caller, workspace, await _known(tx, caller, workspace, person_id), [role])
+        await unseat(tx, caller, workspace, await _known(tx, caller, workspace, person_id), [role])
     return role
 
 
@@ -75,12 +75,13 @@ async def remove(db: Database, caller: Caller, slug: str, person_id: str) -> Wor
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         person = await _known(tx, caller, workspace, person_id)
-        await _unseat(tx, caller, workspace, person, await roles.of(tx, workspace.id))
+        await unseat(tx, caller, workspace, person, await roles.of(tx, workspace.id))
     return workspace
 
 
 async def seat(tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Role]) -> None:
     """Give a person roles. The caller has locked their workspaces and checked who is asking."""
+    await people.require_enabled(tx, person_id)
     for role in granted:
         if name := await tx.value(
             f"""
@@ -96,7 +97,7 @@ async def seat(tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Ro
     tx.announce(topics.person(person_id))
 
 
-async def _unseat(
+async def unseat(
     tx: Transaction, by: Actor, workspace: Workspace, person_id: UUID, revoked: Iterable[Role]
 ) -> None:
     for role in revoked:

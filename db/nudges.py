@@ -14,7 +14,7 @@ from uuid import UUID
 from holdhub.db import badges, devices, holds, topics
 from holdhub.db.database import Database, Queries, Row
 from holdhub.db.items import ITEMS, Priority
-from holdhub.db.visibility import addressed_to
+from holdhub.db.visibility import asked_of
 from holdhub.db.workspaces import Workspace
 
 GRACE = timedelta(seconds=2)
@@ -123,7 +123,7 @@ _DUE_AT = """greatest(
 
 _UNSEEN = f"""
     SELECT FROM {_OPEN_CALLS} AND event.workspace_id = leased.workspace_id AND position > covered
-    AND event.at > coalesce(sighting.seen_until, 'epoch') AND {addressed_to("item", "leased.person_id")}
+    AND event.at > coalesce(sighting.seen_until, 'epoch') AND {asked_of("item", "leased.person_id")}
     AND event.role_ids && ARRAY(SELECT role_id FROM memberships WHERE person_id = leased.person_id)
 """
 

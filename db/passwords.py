@@ -56,6 +56,7 @@ async def change(db: Database, caller: Caller, current: str | None, new: str) ->
     """Someone who has no password yet needs no current one."""
     account = await people.by_id(db, caller.as_person("have a password"))
     assert account is not None
+    caller.require_own_credential()
     typed = _typed(current or "", "current")
     if account.password_hash and not await _matches(db, inputs.key(account.email or ""), account, typed):
         raise Forbidden("current is not your password. Try again, or ask an operator to reset it.")
@@ -80,6 +81,7 @@ async def reset(db: Database, email: str, password: str) -> None:
 
 
 async def _store(tx: Transaction, by: Actor, account: Account, password_hash: str) -> None:
+    await people.require_enabled(tx, account.id)
     tx.record("password.changed", by, PLATFORM, f"set the password of {account.email}", subject=account.id)
     await tx.run("UPDATE people SET password_hash = $hash WHERE id = $id", id=account.id, hash=password_hash)
 

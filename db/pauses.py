@@ -8,7 +8,7 @@ from holdhub.db import access, agents, holds, inputs, items, topics, workspaces
 from holdhub.db.access import Authority
 from holdhub.db.actors import PLATFORM, Caller
 from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import InvalidInput
+from holdhub.db.errors import Conflict, InvalidInput
 from holdhub.db.holds import Hold, Scope, Strength
 from holdhub.db.items import Outcome
 from holdhub.db.live import Live
@@ -61,6 +61,8 @@ async def release(db: Database, caller: Caller, hold_id: str, text: str | None) 
             await _take_charge(tx, caller, workspace_id, hold.agent.id if hold.agent else None, hold.session)
             if hold.agent:
                 await agents.find(tx, caller, str(hold.agent.id))  # A revoked agent stays stopped.
+            if await tx.value("SELECT archived_at FROM workspaces WHERE id = $id", id=workspace_id):
+                raise Conflict("The workspace is archived, so it stays stopped. An operator can restore it.")
         await holds.release(tx, caller, workspace_id, [hold.id], text)
         hold = await _find(tx, caller, hold.id)
     if hold.for_item:  # Refused only now, so that an expiry which this found is committed.
@@ -73,7 +75,7 @@ async def release(db: Database, caller: Caller, hold_id: str, text: str | None) 
 async def in_force(db: Queries, caller: Caller, workspace_id: UUID | None = None) -> list[Hold]:
     """In one workspace, or in all of the caller's. An agent is told only of those that cover it."""
     own = "ARRAY(SELECT workspace_id FROM memberships WHERE person_id = $caller) || $own::uuid"
-    anywhere = f"hold.workspace_id = ANY({own})"
+    anywhere = f"hold.workspace_id = ANY({own}) AND (archived_at IS NULL OR $own IS NOT NULL)"
     here = f"hold.workspace_id = $workspace AND {access.belongs('$caller', '$workspace')}"
     return await holds.select(
         db,

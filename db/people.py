@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
 
 from holdhub.db import access, inputs
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import InvalidInput
+from holdhub.db.errors import Conflict, InvalidInput
 
 _EMAIL_CHARACTERS = 254
 
@@ -38,6 +39,27 @@ async def by_email(db: Queries, email: str) -> Account | None:
 async def by_id(db: Queries, person_id: UUID) -> Account | None:
     row = await db.row("SELECT id, email, password_hash FROM people WHERE id = $id", id=person_id)
     return None if row is None else Account(*row)
+
+
+async def requester(db: Queries, named: str) -> UUID:
+    """The person with this id, or else with this external id."""
+    person_id = None
+    with suppress(ValueError):
+        person_id = UUID(named)
+    found: UUID | None = await db.value(
+        "SELECT id FROM people WHERE id = $id OR external_id = $named ORDER BY id = $id DESC LIMIT 1",
+        id=person_id,
+        named=named,
+    )
+    if found is None:
+        raise InvalidInput("requestedBy names nobody. Give a person's id or external id.")
+    return found
+
+
+async def require_enabled(tx: Transaction, person_id: UUID) -> None:
+    """The row's lock makes `disablePerson` wait, and then undo whatever this transaction gives them."""
+    if await tx.value("SELECT disabled_at FROM people WHERE id = $id FOR NO KEY UPDATE", id=person_id):
+        raise Conflict("This person is disabled. An operator can enable them again.")
 
 
 async def self_made(db: Queries, emails: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from holdhub.db.database import Database
 from holdhub.db.items import ITEMS, Item, Kind
 from holdhub.db.live import Live
 from holdhub.db.paging import Page
-from holdhub.db.visibility import addressed_to
+from holdhub.db.visibility import addressed_to, asked_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ async def addressed(
     """What is asked of the caller, in one workspace or in all where they hold a role."""
     places = "ARRAY(SELECT DISTINCT workspace_id FROM memberships WHERE person_id = $caller)"
     place = "$workspace" if workspace_id else f"ANY({places})"
-    scope = f"hold.workspace_id = {place} AND {addressed_to('item', '$caller')}"
+    asked, was_asked = asked_of("item", "$caller"), addressed_to("item", "$caller")
+    mine = {True: asked, False: was_asked, None: f"CASE WHEN {holds.HELD} THEN {asked} ELSE {was_asked} END"}
+    scope = f"hold.workspace_id = {place} AND {mine[wanted.open]}"
     return await _page(db, caller, scope, workspace_id, wanted, first, after)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID, uuid4
 
-from holdhub.db import caps, holds, items, locks, places, roles, topics, verdicts
+from holdhub.db import caps, escalation, forms, holds, items, locks, people, places, roles, topics, verdicts
 from holdhub.db.actors import Caller
 from holdhub.db.caps import Caps
 from holdhub.db.database import Database, Transaction
@@ -17,10 +17,18 @@ from holdhub.db.roles import Role
 
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
     place = places.of(caller, "raise items", draft.session or str(uuid4()))
+    await check_schemas([draft])
     async with db.transaction() as tx:
         await admit(tx, caller, place)
         (item_id,) = await raise_all(tx, caller, limits, place, [draft])
     return await items.reread(db, caller, item_id)
+
+
+async def check_schemas(drafts: Sequence[Draft]) -> None:
+    """This can be slow, so it comes before any lock."""
+    for draft in drafts:
+        if draft.schema:
+            await forms.check_schema(draft.schema)
 
 
 async def admit(tx: Transaction, caller: Caller, place: Place) -> None:
@@ -35,10 +43,11 @@ async def raise_all(
     earlier = [await _raised_before(tx, caller, draft) for draft in drafts]
     new = [draft for draft, item_id in zip(drafts, earlier, strict=True) if item_id is None]
     known = await roles.of(tx, place.workspace_id) if new else []
-    targets = iter([roles.pick(known, draft.roles) for draft in new])
+    for draft in new:  # A wrong role is named even at the cap.
+        roles.pick(known, draft.roles)
     await caps.require_room(tx, limits, place, len(new))
     return [
-        item_id or await _insert(tx, caller, place, draft, next(targets))
+        item_id or await _insert(tx, caller, place, draft, known)
         for draft, item_id in zip(drafts, earlier, strict=True)
     ]
 
@@ -56,8 +65,9 @@ async def _raised_before(tx: Transaction, caller: Caller, draft: Draft) -> UUID 
     return row["id"] if row else None
 
 
-async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, targets: list[Role]) -> UUID:
-    workspace_id, item_id, role_ids = place.workspace_id, uuid4(), [role.id for role in targets]
+async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, known: list[Role]) -> UUID:
+    workspace_id, item_id = place.workspace_id, uuid4()
+    role_ids = [role.id for role in roles.pick(known, draft.roles)]
     await tx.run(
         """
         WITH hold AS (
@@ -67,9 +77,11 @@ async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, t
                     $reason, $agent, clock_timestamp() + make_interval(secs => $seconds))
         ), item AS (
             INSERT INTO items (workspace_id, id, hold_id, agent_id, kind, priority, title, body, tool,
-                               arguments, metadata, options, idempotency_key, fingerprint)
+                               arguments, metadata, options, idempotency_key, fingerprint,
+                               approvals_required, requested_by, editable, schema)
             VALUES ($workspace, $item, $hold, $agent, $kind, $priority, $title, $body, $tool,
-                    $arguments, $metadata, $options, $key, $fingerprint)
+                    $arguments, $metadata, $options, $key, $fingerprint,
+                    $approvals, $requester, $editable, $schema)
         )
         INSERT INTO targets SELECT $workspace, $item, unnest($roles::uuid[])
         """,
@@ -90,8 +102,13 @@ async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, t
         options=draft.options,
         key=draft.idempotency_key,
         fingerprint=draft.fingerprint() if draft.idempotency_key else None,
+        approvals=1 + draft.further_approvals,
+        requester=draft.requested_by and await people.requester(tx, draft.requested_by),
+        editable=draft.editable,
+        schema=draft.schema,
         roles=role_ids,
     )
+    await escalation.plan(tx, workspace_id, item_id, draft.escalation, known)
     did = f"asked: {draft.title}"
     tx.record(
         "item.raised",

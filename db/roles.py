@@ -164,6 +164,10 @@ _USES = {
     "memberships": "people hold it. Revoke it from them first.",
     "invitation_roles": "an invitation grants it. Revoke the invitation first.",
     "targets": "items were addressed to it, and they keep it as their record. Rename it instead.",
+    """(
+        SELECT escalations.workspace_id, unnest(role_ids) AS role_id FROM escalations
+        JOIN items ON items.id = item_id JOIN holds ON holds.id = hold_id WHERE released_at IS NULL
+    ) AS planned""": "an open item will escalate to it. Settle the item first.",
 }
 
 

@@ -92,6 +92,8 @@ Table(
     Column("email", Text),
     Column("email_key", Text, unique=True),
     Column("password_hash", Text),
+    Column("external_id", Text, unique=True),
+    _time("disabled_at"),
     _stamp("created_at"),
 )
 
@@ -106,6 +108,7 @@ Table(
     _actor("created_by"),
     _stamp("created_at"),
     _time("expires_at"),
+    _required("delegated", Boolean, server_default="false"),
     _one_of("kind", "COOKIE", "TOKEN"),
 )
 
@@ -124,6 +127,8 @@ Table(
     _required("slug", Text, unique=True),
     _required("name", Text),
     _stamp("created_at"),
+    _time("archived_at"),
+    Column("item_cap", Integer),
 )
 
 Table(
@@ -179,6 +184,7 @@ Table(
     _actor("created_by"),
     _stamp("created_at"),
     _time("revoked_at"),
+    Column("item_cap", Integer),
     UniqueConstraint("id"),
     _partial("agents_name", "workspace_id", "name_key", where="revoked_at IS NULL", unique=True),
 )
@@ -250,6 +256,11 @@ Table(
     _required("options", ARRAY(Text)),
     Column("idempotency_key", Text),
     Column("fingerprint", LargeBinary),
+    _required("approvals_required", SmallInteger, server_default="1"),
+    Column("requested_by", Uuid, ForeignKey("people.id")),
+    _required("editable", Boolean, server_default="false"),
+    Column("schema", Text),
+    CheckConstraint("approvals_required = 1 OR NOT editable", name="edit"),
     UniqueConstraint("id"),
     _in_workspace("hold_id", "holds"),
     _in_workspace("agent_id", "agents"),
@@ -277,6 +288,8 @@ Table(
     _key("item_id"),
     _required("outcome", Text),
     Column("option", Text),
+    Column("edited_arguments", Text),
+    Column("data", Text),
     _in_workspace("item_id", "items"),
     _one_of("outcome", "APPROVED", "DENIED", "REPLIED"),
 )
@@ -366,6 +379,7 @@ Table(
     _one_of("audience", "ITEM", "ROLES", "MANAGERS", "MEMBERS", "WORKSPACE", "EVERYONE"),
     Index(None, "workspace_id", "position"),
     Index(None, "subject_id", "position"),
+    UniqueConstraint("id"),
     _partial("events_of_item", "item_id", where="item_id IS NOT NULL"),
     _partial("events_for_all", "position", where="audience IN ('WORKSPACE', 'EVERYONE')"),
 )
@@ -438,4 +452,60 @@ Table(
     _key("process_id"),
     _required("seen_until", DateTime(timezone=True)),
     _required("looking_until", DateTime(timezone=True)),
+)
+
+# Approvals of an item that needs several. The primary key counts a person once.
+Table(
+    "votes",
+    metadata,
+    _key("workspace_id"),
+    _key("item_id"),
+    Column("person_id", Uuid, ForeignKey("people.id"), primary_key=True, index=True),
+    _stamp("at"),
+    _in_workspace("item_id", "items"),
+)
+
+# Steps that have not come due. Firing one deletes it.
+Table(
+    "escalations",
+    metadata,
+    _key("workspace_id"),
+    _key("item_id"),
+    Column("step", SmallInteger, primary_key=True),
+    _required("due_at", DateTime(timezone=True), index=True),
+    _required("role_ids", ARRAY(Uuid)),
+    _in_workspace("item_id", "items"),
+)
+
+# `position` is how far along the feed it has been served. Its secret is stored as it is, since it signs.
+Table(
+    "webhooks",
+    metadata,
+    _workspace(),
+    _key("id"),
+    _required("url", Text),
+    Column("kinds", ARRAY(Text)),
+    _required("secret", LargeBinary),
+    _actor("created_by"),
+    _stamp("created_at"),
+    _required("position", BigInteger),
+    _required("redeliveries", ARRAY(Uuid), server_default="{}"),
+    _required("failures", Integer, server_default="0"),
+    Column("lease", Uuid),
+    _time("held_until"),
+    UniqueConstraint("id"),
+)
+
+Table(
+    "webhook_attempts",
+    metadata,
+    _key("workspace_id"),
+    _key("webhook_id"),
+    Column("number", BigInteger, Identity(always=True), primary_key=True),
+    _required("event_id", Uuid),
+    _required("kind", Text),
+    _stamp("at"),
+    Column("status", SmallInteger),
+    Column("failure", Text),
+    _in_workspace("webhook_id", "webhooks", ondelete="CASCADE"),
 )

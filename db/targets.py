@@ -3,7 +3,7 @@
 from holdhub.db import inputs, items, roles, topics
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database
-from holdhub.db.errors import InvalidInput
+from holdhub.db.errors import Forbidden, InvalidInput
 from holdhub.db.items import Item
 
 _ADD = "INSERT INTO targets VALUES ($workspace, $item, $role) ON CONFLICT DO NOTHING"
@@ -24,6 +24,10 @@ async def _change(db: Database, caller: Caller, item_id: str, role_name: str, st
         ids = [inputs.identifier(item_id, "item")]
         (before,) = await items.lock_to_tend(tx, caller, ids, "change an item's targets")
         before.require_open()
+        if (before.approvals_required > 1 or before.requested_by) and not before.may_manage:
+            raise Forbidden(
+                "Only a manager changes who is asked about an item with a requester or several approvers."
+            )
         workspace_id = before.workspace.id
         role = await roles.named(tx, workspace_id, role_name)
         could_read = before.visible or await tx.value(

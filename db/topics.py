@@ -12,6 +12,7 @@ _PAYLOAD_BYTES = 7999
 
 EVERYTHING = "*"
 NUDGES = "nudges"  # One may have come due.
+WEBHOOKS = "webhooks"  # Likewise.
 ANY_WORKSPACE = "workspace"
 ANY_QUEUE = "queue"
 ANY_FEED = "feed"

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import partial
 
 from holdhub.db import credentials, holds, locks, places
-from holdhub.db.actors import Caller
+from holdhub.db.actors import Actor, Caller
 from holdhub.db.database import Queries, Transaction
 from holdhub.db.errors import Stopped, Suspended
 from holdhub.db.holds import Hold, Strength
@@ -37,12 +37,12 @@ class Verdict:
             raise Suspended(f"{hold.story} (Wait on verdict, then try again.)", holdId=str(hold.id))
 
 
-async def at(db: Queries, caller: Caller, place: Place, which: str = holds.HELD) -> Verdict:
+async def at(db: Queries, caller: Actor, place: Place, which: str = holds.HELD) -> Verdict:
     return (await at_each(db, caller, [place], which))[0]
 
 
 async def at_each(
-    db: Queries, caller: Caller, wanted: Sequence[Place], which: str = holds.HELD
+    db: Queries, caller: Actor, wanted: Sequence[Place], which: str = holds.HELD
 ) -> list[Verdict]:
     """For places that the caller is known to see, in one query."""
     tail = f"covers = ANY($covers) AND {which} ORDER BY {holds.STRONGEST_FIRST}"

@@ -1,6 +1,6 @@
 """Who may see an item. Every read of the queue goes through these fragments of SQL."""
 
-from holdhub.db.actors import ActorKind, Caller
+from holdhub.db.actors import Actor, ActorKind
 
 
 def addressed_to(item: str, person: str) -> str:
@@ -11,7 +11,17 @@ def addressed_to(item: str, person: str) -> str:
     )"""
 
 
-def visible_to(caller: Caller, item: str = "item") -> str:
+def asked_of(item: str, person: str) -> str:
+    """The item is addressed to the person, who neither requested it nor has voted on it."""
+    return f"""({addressed_to(item, person)} AND {item}.requested_by IS DISTINCT FROM {person} AND (
+        {item}.approvals_required = 1 OR NOT EXISTS (
+            SELECT FROM votes
+            WHERE (workspace_id, item_id, person_id) = ({item}.workspace_id, {item}.id, {person})
+        )
+    ))"""
+
+
+def visible_to(caller: Actor, item: str = "item") -> str:
     """Whether `$caller` may see the item: an agent sees its own, and a person those addressed to them."""
     if caller.kind is ActorKind.AGENT:
         return f"{item}.agent_id = $caller"

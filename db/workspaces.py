@@ -1,14 +1,14 @@
-"""Workspaces: finding, creating and renaming them."""
+"""Workspaces: finding and renaming them."""
 
 import unicodedata
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
-from holdhub.db import access, inputs, locks, topics
+from holdhub.db import access, inputs, topics
 from holdhub.db.access import Authority
 from holdhub.db.actors import HUB, PLATFORM, Caller
 from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import Conflict, InvalidInput, NotFound
+from holdhub.db.errors import InvalidInput, NotFound
 from holdhub.db.journal import Audience
 
 MAIN = "main"
@@ -46,35 +46,17 @@ async def managed(tx: Transaction, caller: Caller, slug: str) -> Workspace:
     return workspace
 
 
+OWN = "id IN (SELECT workspace_id FROM memberships WHERE person_id = $caller)"
+
+
 async def of(db: Queries, caller: Caller) -> list[Workspace]:
-    rows = await db.rows(
-        """
-        SELECT id, slug, name FROM workspaces
-        WHERE id = $own OR id IN (SELECT workspace_id FROM memberships WHERE person_id = $caller)
-        ORDER BY slug
-        """,
-        own=caller.agent_workspace,
-        caller=caller.id,
-    )
+    tail = f"id = $own OR ({OWN} AND archived_at IS NULL) ORDER BY slug"
+    return await select(db, tail, own=caller.agent_workspace, caller=caller.id)
+
+
+async def select(db: Queries, tail: str, **parameters: object) -> list[Workspace]:
+    rows = await db.rows(f"SELECT id, slug, name FROM workspaces WHERE {tail}", **parameters)
     return [Workspace(*row) for row in rows]
-
-
-async def create(db: Database, caller: Caller, slug: str, name: str) -> Workspace:
-    workspace = Workspace(uuid4(), _slug(slug), inputs.name(name, "name"))
-    async with db.transaction() as tx:
-        await locks.take(tx, *locks.scope(PLATFORM))
-        await access.require(tx, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
-        admin = await _insert(tx, workspace)
-        await tx.run(
-            "INSERT INTO memberships VALUES ($workspace, $role, $person)",
-            workspace=workspace.id,
-            role=admin,
-            person=caller.id,
-        )
-        did = f"created the workspace {workspace.name}"
-        tx.record("workspace.created", caller, workspace.id, did, Audience.MEMBERS, subject=caller.id)
-        tx.announce(topics.person(caller.id))
-    return workspace
 
 
 async def rename(db: Database, caller: Caller, slug: str, name: str) -> Workspace:
@@ -97,35 +79,33 @@ async def found_hub(db: Database) -> None:
             kind=HUB.kind,
             name=HUB.name,
         ):
-            await _insert(tx, Workspace(PLATFORM, "platform", "Platform"))
-            await _insert(tx, Workspace(uuid4(), MAIN, "Main"))
+            await insert(tx, Workspace(PLATFORM, "platform", "Platform"))
+            await insert(tx, Workspace(uuid4(), MAIN, "Main"))
 
 
-async def _insert(tx: Transaction, workspace: Workspace) -> UUID:
-    """Write a workspace with its two first roles, and return the id of `admin`."""
+async def insert(tx: Transaction, workspace: Workspace) -> bool:
+    """Write a workspace with its two first roles, unless its slug is taken."""
     if not await tx.value(
         "INSERT INTO workspaces VALUES ($id, $slug, $name) ON CONFLICT DO NOTHING RETURNING true",
         id=workspace.id,
         slug=workspace.slug,
         name=workspace.name,
     ):
-        raise Conflict(f"A workspace {workspace.slug!r} exists already. Choose another slug.")
-    admin = uuid4()
+        return False
     await tx.run(
         """
         INSERT INTO roles (workspace_id, id, name, name_key, authorities, is_default) VALUES
-            ($workspace, $admin, 'admin', 'admin', $everything, false),
+            ($workspace, gen_random_uuid(), 'admin', 'admin', $everything, false),
             ($workspace, gen_random_uuid(), 'approver', 'approver', $answering, true)
         """,
         workspace=workspace.id,
-        admin=admin,
         everything=list(Authority),
         answering=[Authority.APPROVALS_ANSWER],
     )
-    return admin
+    return True
 
 
-def _slug(typed: str) -> str:
+def new_slug(typed: str) -> str:
     slug = inputs.key(inputs.name(typed, "slug"))
     if not slug[0].isalnum() or not all(c in "-_" or unicodedata.category(c)[0] in "LMN" for c in slug):
         raise InvalidInput("slug takes letters, digits, - and _, and starts with a letter or digit.")

@@ -20,6 +20,7 @@ class Agent:
     name: str = about("Unique in its workspace.")
     created_by: Actor = about("Who made it.")
     created_at: datetime = about("When it was made.")
+    cap: int | None = about("Its own cap on open items. Null for the hub's, and 0 for none.")
 
     @field()
     @staticmethod

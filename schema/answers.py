@@ -3,12 +3,13 @@
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import answers, targets
+from holdhub.db import answers, dismissals, targets
 from holdhub.db.answers import Decision
 from holdhub.db.items import Item
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, input_type, object_type
 from holdhub.schema.items import ActionItem
+from holdhub.schema.scalars import JSON
 
 strawberry.enum(Decision, description="APPROVE or DENY for an approval, REPLY for a question.")
 
@@ -21,6 +22,14 @@ class AnswerInput:
     decision: Decision = about("The answer.")
     text: str | None = about("The reply, or a reason. The agent reads it.", default=None)
     option: str | None = about("For a question with options: one of them.", default=None)
+    arguments: JSON | None = about(
+        "For an editable item: all the arguments, as they should run.", default=None
+    )
+    arguments_text: str | None = about(
+        "In place of `arguments`, for clients whose numbers would round.", default=None
+    )
+    data: JSON | None = about("For a question with a schema: the filled form.", default=None)
+    data_text: str | None = about("In place of `data`, likewise.", default=None)
 
 
 @object_type
@@ -38,20 +47,22 @@ class Dismissal:
 class Mutation:
     @field(ActionItem | None)
     async def answer(self, info: Info, input: AnswerInput) -> Item:
-        """Settles an item and releases its agent. The first answer wins, and its sender may repeat it."""
+        """Settles an item and releases its agent. The first answer wins, and its sender may repeat it.
+        Where several must approve, it is one vote, and the last one settles."""
+        fields = dict(vars(input))
         return await answers.answer(
-            info.context.db, info.context.caller, input.item_id, input.decision, input.text, input.option
+            info.context.db, info.context.caller, fields.pop("item_id"), answers.given(**fields)
         )
 
     @field(Dismissal | None)
     async def dismiss(self, info: Info, item_ids: list[strawberry.ID], text: str | None = None) -> int:
         """Settles items without approving them. For those who can answer them, and managers."""
-        return await answers.dismiss(info.context.db, info.context.caller, item_ids, text)
+        return await dismissals.dismiss(info.context.db, info.context.caller, item_ids, text)
 
     @field(Dismissal | None)
     async def dismiss_all_from(self, info: Info, agent_id: strawberry.ID, text: str | None = None) -> int:
         """Dismisses every open item of one agent. Needs AGENTS_INHIBIT."""
-        return await answers.dismiss_all_from(info.context.db, info.context.caller, agent_id, text)
+        return await dismissals.dismiss_all_from(info.context.db, info.context.caller, agent_id, text)
 
     @field(ActionItem | None)
     async def add_target(self, info: Info, item_id: strawberry.ID, role: str) -> Item | None:

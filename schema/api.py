@@ -7,6 +7,7 @@ from graphql import GraphQLInputObjectType, GraphQLObjectType, GraphQLSchema, Un
 from strawberry.schema.config import StrawberryConfig
 
 from holdhub.schema import (
+    accounts,
     agents,
     answers,
     badges,
@@ -20,7 +21,9 @@ from holdhub.schema import (
     queue,
     raising,
     roles,
+    tenancy,
     turns,
+    webhooks,
     workspaces,
 )
 from holdhub.schema.declare import object_type
@@ -36,6 +39,9 @@ class Query(
     turns.Query,
     feed.Query,
     devices.Query,
+    webhooks.Query,
+    accounts.Query,
+    tenancy.Query,
     workspaces.Query,
     invitations.Query,
 ):
@@ -57,6 +63,9 @@ class Mutation(
     roles.Mutation,
     members.Mutation,
     agents.Mutation,
+    webhooks.Mutation,
+    accounts.Mutation,
+    tenancy.Mutation,
 ):
     """Writes. Each field is one transaction, and is null when refused, which spares its neighbours."""
 

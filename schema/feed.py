@@ -6,7 +6,7 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import feed, items, notices
+from holdhub.db import audit, feed, items, journal, notices
 from holdhub.schema.actors import Actor
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, later, object_type, subscription
@@ -36,7 +36,8 @@ class Event:
     @staticmethod
     async def item(event: Parent[feed.Event], info: Info) -> items.Item | None:
         """The item that it is about, as it stands now."""
-        return await info.context.batched(items.each, event.item_id) if event.item_id else None
+        load = audit.each_item if event.audited else items.each
+        return await info.context.batched(load, event.item_id) if event.item_id else None
 
 
 @object_type
@@ -74,6 +75,11 @@ class Query:
         page = await feed.page(context.hub.live, context.caller, first, after, newest_first, wait_seconds)
         context.spend(len(page.nodes))
         return page
+
+    @field()
+    def event_kinds(self) -> list[str]:
+        """Every kind of event that this hub knows. Later releases may add more."""
+        return list(journal.KINDS)
 
     @field()
     async def unread_count(self, info: Info) -> int:

@@ -33,6 +33,14 @@ class Answer:
     text: str | None = about("Their reply or reason.")
     option: str | None = about("The option that they picked.")
     arguments: JSON | None = about("The arguments that were approved. Null unless the outcome is APPROVED.")
+    edited: bool = about("Whether the approver changed the arguments.")
+    data: JSON | None = about("The filled form.")
+
+    @field()
+    @staticmethod
+    def data_text(answer: Parent[items.Answer]) -> str | None:
+        """`data` as exact JSON text."""
+        return answer.data
 
     @field()
     @staticmethod
@@ -72,6 +80,11 @@ class ActionItem:
     open: bool = about("Whether the hold is still held.")
     can_answer: bool = about("Whether it is open and the caller may answer it.")
     answer: Answer | None = about("Null while it is open.")
+    approvals_required: int = about("How many different people must approve.")
+    approved_by: list[Actor] = about("Who has approved, in order. Only `answer` says whether that is enough.")
+    requested_by: Actor | None = about("On whose behalf the agent asks. They cannot answer.")
+    editable: bool = about("Whether the approver may change the arguments.")
+    schema: JSON | None = about("A JSON Schema for edited arguments, or for a question's `data`.")
     redeemed_at: datetime | None = about("When the agent spent the approval, just before running.")
     result: RunResult | None = about("How the run went, once the agent has said.")
     revoked_at: datetime | None = about("When the approval was taken back. The outcome stays APPROVED.")
@@ -95,6 +108,12 @@ class ActionItem:
     def metadata_text(item: Parent[Item]) -> str | None:
         """`metadata` as exact JSON text."""
         return item.metadata
+
+    @field()
+    @staticmethod
+    def schema_text(item: Parent[Item]) -> str | None:
+        """`schema` as exact JSON text."""
+        return item.schema
 
     @field()
     @staticmethod

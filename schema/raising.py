@@ -1,11 +1,21 @@
 """Raising an item."""
 
+import strawberry
+
 from holdhub.db import drafts, raising
 from holdhub.db.items import Item, Kind, Priority
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, input_type, object_type
 from holdhub.schema.items import ActionItem
 from holdhub.schema.scalars import JSON
+
+
+@input_type
+class EscalationInput:
+    """Something to do if the item is still open after a while."""
+
+    after_seconds: int = about("Counted from when the item is raised.")
+    roles: list[str] = about("Added as targets. Empty: a reminder to those already asked.")
 
 
 @input_type
@@ -26,10 +36,22 @@ class RaiseInput:
     )
     metadata: JSON | None = about("The agent's own data. Those who are asked can read it.", default=None)
     expires_in_seconds: int | None = about("Left out: the item waits for ever.", default=None)
+    approvals_required: int = about(
+        "How many different people must approve. One denial settles it.", default=1
+    )
+    requested_by: strawberry.ID | None = about(
+        "The person on whose behalf the agent asks, by id or external id. They cannot answer.", default=None
+    )
+    editable: bool = about("Whether the approver may change the arguments.", default=False)
+    schema: JSON | None = about(
+        "A JSON Schema for edited arguments, or for a question's `data`.", default=None
+    )
+    escalation: list[EscalationInput] | None = about("At most 10 steps.", default=None)
 
     def draft(self) -> drafts.Draft:
         fields = dict(vars(self))
-        return drafts.draft(role_names=fields.pop("roles"), **fields)
+        steps = [drafts.Step(**vars(step)) for step in fields.pop("escalation") or ()]
+        return drafts.draft(role_names=fields.pop("roles"), escalation=steps, **fields)
 
 
 @object_type

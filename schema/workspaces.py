@@ -1,9 +1,25 @@
 """Workspaces, and all that can be listed in one."""
 
+from datetime import datetime
+
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import access, agents, holds, invitations, members, pauses, queue, roles, workspaces
+from holdhub.db import (
+    access,
+    agents,
+    audit,
+    feed,
+    holds,
+    invitations,
+    members,
+    pauses,
+    queue,
+    roles,
+    tenancy,
+    webhooks,
+    workspaces,
+)
 from holdhub.db.access import Authority
 from holdhub.db.items import Item
 from holdhub.db.paging import Page
@@ -11,12 +27,14 @@ from holdhub.schema import badges
 from holdhub.schema.agents import AgentConnection
 from holdhub.schema.context import Info
 from holdhub.schema.declare import about, field, object_type
+from holdhub.schema.feed import EventConnection
 from holdhub.schema.holds import Hold
 from holdhub.schema.invitations import PendingInvitation
 from holdhub.schema.items import ActionItemConnection
 from holdhub.schema.members import MemberConnection
 from holdhub.schema.queue import ActionItemFilter, wanted
 from holdhub.schema.roles import Role
+from holdhub.schema.webhooks import Webhook
 
 Here = Parent[workspaces.Workspace]
 
@@ -66,7 +84,7 @@ class Workspace:
     async def unattended_items(
         here: Here, info: Info, first: int = 50, after: str | None = None
     ) -> Page[Item]:
-        """Open items that nobody can answer today. For managers."""
+        """Open items that too few people can answer today. For managers."""
         return await info.context.listed(queue.unattended, here.id, first, after)
 
     @field(list[Hold])
@@ -95,6 +113,34 @@ class Workspace:
         """Invitations that can still be accepted. For managers."""
         return await info.context.read(invitations.pending, here.id)
 
+    @field(list[Webhook])
+    @staticmethod
+    async def webhooks(here: Here, info: Info) -> list[webhooks.Webhook]:
+        """Its webhooks, oldest first. For managers."""
+        return await info.context.read(webhooks.of, here.id)
+
+    @field(EventConnection)
+    @staticmethod
+    async def audit_trail(
+        here: Here, info: Info, first: int = 50, after: str | None = None, newest_first: bool = False
+    ) -> feed.EventPage:
+        """Every event here, each with its item, whoever it was addressed to. For managers."""
+        page = await info.context.read(audit.page, here.id, first, after, newest_first)
+        info.context.spend(1 + len(page.nodes))
+        return page
+
+    @field()
+    @staticmethod
+    async def archived_at(here: Here, info: Info) -> datetime | None:
+        """Null unless it is archived."""
+        return (await info.context.batched(tenancy.standings, here.id)).archived_at
+
+    @field()
+    @staticmethod
+    async def cap(here: Here, info: Info) -> int | None:
+        """Its own cap on open items. Null for the hub's, and 0 for none."""
+        return (await info.context.batched(tenancy.standings, here.id)).cap
+
 
 @object_type
 class Query:
@@ -106,11 +152,6 @@ class Query:
 
 @object_type
 class Mutation:
-    @field(Workspace | None)
-    async def create_workspace(self, info: Info, slug: str, name: str) -> workspaces.Workspace:
-        """Makes a workspace with the roles `admin`, which the caller gets, and `approver`. For operators."""
-        return await workspaces.create(info.context.db, info.context.caller, slug, name)
-
     @field(Workspace | None)
     async def rename_workspace(self, info: Info, workspace: str, name: str) -> workspaces.Workspace:
         """Changes a workspace's name, but not its slug. For managers."""

@@ -8,8 +8,9 @@ from functools import partial
 import aiohttp
 import uvloop
 
-from holdhub.app.sender import nudging, setup
+from holdhub.app.sender import guard, nudging, setup
 from holdhub.app.sender.push import Pusher
+from holdhub.app.sender.webhooks import Courier
 from holdhub.app.settings import Settings
 from holdhub.db import database, live, push_keys
 from holdhub.db.errors import Unavailable
@@ -29,15 +30,20 @@ async def _send(settings: Settings, database_url: str, public_url: str) -> None:
     async with (
         database.connect(database_url) as db,
         live.listening(db, database_url) as changes,
-        aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
-        ) as session,
+        _session() as session,
+        _session(guard.public_socket) as guarded,
     ):
         contact = setup.contact(settings, public_url)
         pusher = Pusher(session, await push_keys.load(db), contact, public_url, settings.outbound_allow)
         dispatcher = nudging.Dispatcher(changes, pusher)
-        async with live.in_background(partial(nudging.gather, changes), dispatcher.run):
+        courier = Courier(changes, session, guarded, settings.outbound_allow, public_url)
+        async with live.in_background(partial(nudging.gather, changes), dispatcher.run, courier.run):
             print("The sender is running.", flush=True)
             await leaving.wait()
         with suppress(Unavailable):
             await dispatcher.finish(_DRAIN_SECONDS)
+
+
+def _session(socket_factory: aiohttp.SocketFactoryType | None = None) -> aiohttp.ClientSession:
+    connector = aiohttp.TCPConnector(limit=0, socket_factory=socket_factory)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())

@@ -1,0 +1,43 @@
+"""A program that checks one JSON Schema, and perhaps a value against it. `forms` runs it.
+
+Its input is a JSON list of the schema and the value, if there is one. It prints the faults as JSON.
+"""
+
+import json
+import resource
+import sys
+from contextlib import suppress
+from decimal import Decimal
+from itertools import islice
+from typing import Any, NoReturn
+
+import jsonschema_rs
+
+_MOST_FAULTS = 10
+_LIMITS = {resource.RLIMIT_AS: 1024**3, resource.RLIMIT_CPU: 2, resource.RLIMIT_CORE: 0}
+
+
+def _never_fetch(address: str) -> NoReturn:
+    raise LookupError("the hub follows no reference that leaves the schema")
+
+
+def _faults(schema: Any, values: list[Any]) -> list[jsonschema_rs.ValidationError]:
+    try:
+        validator = jsonschema_rs.validator_for(schema, retriever=_never_fetch, validate_formats=True)
+    except jsonschema_rs.ValidationError as fault:
+        return [fault]
+    return [fault for value in values for fault in islice(validator.iter_errors(value), _MOST_FAULTS)]
+
+
+def _path(fault: jsonschema_rs.ValidationError) -> list[str | int]:
+    if isinstance(fault.kind, jsonschema_rs.ValidationErrorKind.Required):
+        return [*fault.instance_path, fault.kind.property]
+    return fault.instance_path
+
+
+if __name__ == "__main__":
+    for limit, most in _LIMITS.items():
+        with suppress(ValueError, OSError):  # macOS has no limit on address space.
+            resource.setrlimit(limit, (most, most))
+    schema, *values = json.load(sys.stdin.buffer, parse_float=Decimal)
+    json.dump([[_path(fault), fault.message[-300:]] for fault in _faults(schema, values)], sys.stdout)

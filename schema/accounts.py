@@ -1,0 +1,95 @@
+"""Company accounts. All of this is for operators."""
+
+from datetime import datetime
+
+import strawberry
+from strawberry import Parent
+
+from holdhub.db import accounts, actors, agents, credentials, webhooks
+from holdhub.db.paging import Page
+from holdhub.schema.actors import Actor
+from holdhub.schema.agents import Agent
+from holdhub.schema.context import Info
+from holdhub.schema.declare import about, field, object_type
+from holdhub.schema.paging import Connection
+from holdhub.schema.webhooks import Webhook
+
+
+@object_type
+class Person:
+    """Someone with an account, as an operator sees them."""
+
+    id: strawberry.ID = about("The same as their id as an actor.")
+    name: str = about("What others see.")
+    email: str | None = about("What they sign in with. Nobody has verified it.")
+    external_id: str | None = about("How another system knows them.")
+    disabled_at: datetime | None = about("Null unless they are disabled.")
+
+    @field(list[Agent])
+    @staticmethod
+    async def agents(person: Parent[accounts.Person], info: Info) -> list[agents.Agent]:
+        """The live agents that they made. Disabling them leaves these working."""
+        return await info.context.read(accounts.agents_of, person.id)
+
+    @field(list[Webhook])
+    @staticmethod
+    async def webhooks(person: Parent[accounts.Person], info: Info) -> list[webhooks.Webhook]:
+        """The webhooks that they made. Disabling them leaves these working."""
+        return await info.context.read(accounts.webhooks_of, person.id)
+
+
+@object_type
+class PersonConnection(Connection):
+    """A page of people, by name."""
+
+    nodes: list[Person] = about("The people on this page.")
+
+
+@object_type
+class IssuedToken:
+    """A bearer token that acts as a person for a while."""
+
+    token: str = about("Shown this once.")
+    expires_at: datetime = about("When it stops working.")
+
+
+@object_type
+class Query:
+    @field(PersonConnection)
+    async def people(
+        self, info: Info, search: str | None = None, first: int = 50, after: str | None = None
+    ) -> Page[accounts.Person]:
+        """Everyone, or those with `search` in their name, e-mail address or external id. For operators."""
+        return await info.context.listed(accounts.page, search, first, after)
+
+    @field(Person)
+    async def person(self, info: Info, id: strawberry.ID) -> accounts.Person:
+        """One person. For operators."""
+        return await accounts.find(info.context.db, info.context.caller, id)
+
+
+@object_type
+class Mutation:
+    @field(Actor | None)
+    async def ensure_person(self, info: Info, external_id: str, name: str) -> actors.Actor:
+        """Finds or creates the person whom another system knows by this id, and names them. For operators."""
+        return await accounts.ensure(info.context.db, info.context.caller, external_id, name)
+
+    @field(IssuedToken | None)
+    async def issue_token(
+        self, info: Info, person_id: strawberry.ID, expires_in_seconds: int = 3600
+    ) -> credentials.Issued:
+        """Lets a company's own back end sign a person in, for at most 30 days. The token cannot make other
+        tokens or set a password. For operators."""
+        return await accounts.issue_token(info.context.db, info.context.caller, person_id, expires_in_seconds)
+
+    @field(Actor | None)
+    async def disable_person(self, info: Info, person_id: strawberry.ID) -> actors.Actor:
+        """Ends a person's password, credentials, roles, invitations, devices and votes on open items.
+        `person` and the event list the agents and webhooks that they made. For operators."""
+        return await accounts.disable(info.context.db, info.context.caller, person_id)
+
+    @field(Actor | None)
+    async def enable_person(self, info: Info, person_id: strawberry.ID) -> actors.Actor:
+        """Lets a disabled person be given roles and credentials again. For operators."""
+        return await accounts.enable(info.context.db, info.context.caller, person_id)
