@@ -1,10 +1,13 @@
-"""Turning a program's values into the JSON that a person is shown."""
+"""Turning a program's values into the JSON that a person is shown, and their edits back into values."""
 
+import ast
+import copy
 import dataclasses
 import json
 import math
+import re
 from collections.abc import Collection, Mapping, Set
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -14,6 +17,7 @@ from typing import Any
 from uuid import UUID
 
 from holdhub_client.errors import BadArguments
+from holdhub_client.exact_json import same
 
 HIDDEN = "(hidden)"
 _DEEPEST = 64
@@ -23,8 +27,16 @@ _AS_TEXT = (Decimal, Fraction, PurePath, UUID, timedelta, IPv4Address, IPv6Addre
 
 def shown(arguments: Mapping[str, object], hide: Collection[str] = ()) -> dict[str, Any]:
     """Named arguments as JSON. Those in `hide` keep their name and lose their value."""
-    hide = [hide] if isinstance(hide, str) else hide
-    return {name: HIDDEN if name in hide else to_json(value, name) for name, value in arguments.items()}
+    return {name: HIDDEN if among(name, hide) else to_json(value, name) for name, value in arguments.items()}
+
+
+def among(name: str, names: Collection[str]) -> bool:
+    """Whatever the letter case, dashes and underscores: `api_key` is `apiKey` and `API-Key`."""
+    return _bare(name) in map(_bare, [names] if isinstance(names, str) else names)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[-_\s]", "", str(name)).casefold()
 
 
 def to_json(value: object, path: str, depth: int = 0) -> Any:
@@ -80,3 +92,111 @@ def _name(key: object, path: str, depth: int) -> str:
 
 def _is_pydantic_url(value: object) -> bool:
     return type(value).__module__.startswith("pydantic") and hasattr(value, "unicode_string")
+
+
+def revived(original: Mapping[str, object], edited: object, hide: Collection[str] = ()) -> dict[str, Any]:
+    """The values to run once a person has approved `edited` in place of `shown(original, hide)`.
+
+    Untouched and hidden values are the very same objects, and changed ones regain their type.
+    """
+    if not isinstance(edited, Mapping):
+        raise BadArguments("The edited arguments have no names, so they cannot be run.")
+    if moved := _hidden_places(shown(original, hide)) ^ _hidden_places(edited):
+        where = min(".".join(map(str, place)) for place in moved)
+        raise BadArguments(f"{where} is hidden, so it cannot be edited.")
+    return {
+        name: original[name]
+        if name in original and among(name, hide)
+        else _revived(original.get(name), new, name)
+        for name, new in edited.items()
+    }
+
+
+def _hidden_places(value: object, place: tuple[object, ...] = ()) -> set[tuple[object, ...]]:
+    if isinstance(value, Mapping | list):
+        members = value.items() if isinstance(value, Mapping) else enumerate(value)
+        return {found for key, inner in members for found in _hidden_places(inner, (*place, key))}
+    return {place} if value == HIDDEN else set()
+
+
+def _revived(old: Any, new: Any, path: str) -> Any:
+    if same(to_json(old, path), new):
+        return old
+    try:
+        value = _rebuilt(old, new, path)
+        # A set is shown in an order of its own.
+        if len(value) == len(new) if isinstance(value, Set) else same(to_json(value, path), new):
+            return value
+    except (ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError):
+        pass  # Its text is left out, since it may quote a secret.
+    raise BadArguments(f"The edit of {path} cannot be run exactly as a {type(old).__name__}.")
+
+
+def _rebuilt(old: Any, new: Any, path: str) -> Any:
+    """A value of the old one's type, which the caller checks against `new`."""
+    kind = type(old)
+    match old, new:
+        case (None, _) | (_, None):
+            return new
+        case Enum(), _:
+            return {True: member for member in kind if same(to_json(member, path), new)}[True]
+        case int(), float() if kind is int:  # Python lets a whole number stand for a float.
+            return int(new) if new.is_integer() else new
+        case datetime(), str():
+            moment = kind.fromisoformat(new)
+            zoned = moment.replace(tzinfo=old.tzinfo)
+            return zoned if zoned.isoformat() == new else moment
+        case date() | time(), str():
+            return kind.fromisoformat(new)
+        case timedelta(), str():
+            days, hours, minutes, seconds = re.findall(r"(?:(-?\d+) days?, )?(\d+):(\d+):(.+)", new)[0]
+            return kind(int(days or 0), float(seconds), hours=int(hours), minutes=int(minutes))
+        case bytes() | bytearray(), str():
+            return kind(b"" + ast.literal_eval(new))
+        case list() | tuple() | Set(), list() if members_of(old) is None:
+            return kind(_elements(list(old), new, path))
+        case _, Mapping() if (members := members_of(old)) is not None:
+            return _with_members(old, members, new, path)
+        case _, bool() | int() | float() | str() if members_of(old) is None:
+            return kind(new)
+    raise TypeError
+
+
+def _elements(old: list[Any], new: list[Any], path: str) -> list[Any]:
+    """One that only moved is found again. Any other takes the type of the one at its place, or the last."""
+    spare = {index: to_json(inner, path) for index, inner in enumerate(old)}
+    values = []
+    for index, inner in enumerate(new):
+        found = next((at for at in (index, *spare) if at in spare and same(spare[at], inner)), None)
+        if found is None:
+            values.append(_revived(old[min(index, len(old) - 1)] if old else None, inner, f"{path}[{index}]"))
+        else:
+            values.append(old[found])
+            del spare[found]
+    return values
+
+
+def _with_members(old: Any, members: Mapping[Any, object], new: Mapping[str, Any], path: str) -> Any:
+    keys = {_name(key, path, 0): key for key in members}
+    values = {}
+    for name, inner in new.items():
+        key = keys[name] if name in keys else _new_key(next(iter(members), ""), name, path)
+        values[key] = _revived(members.get(key), inner, f"{path}.{name}")
+    if isinstance(old, dict):
+        emptied = copy.copy(old)  # A defaultdict keeps its factory.
+        emptied.clear()
+        emptied.update(values)
+        return emptied
+    if isinstance(old, Mapping):
+        return old.__class__(values)  # type: ignore[call-arg]
+    changed = {name: value for name, value in values.items() if value is not members[name]}
+    if isinstance(old, tuple):
+        return old._replace(**changed)  # type: ignore[attr-defined]
+    if not hasattr(type(old), "model_fields"):
+        return dataclasses.replace(old, **changed)
+    valid = old.model_validate(values, by_alias=False, by_name=True)
+    return old.model_copy(update={name: getattr(valid, name) for name in changed})
+
+
+def _new_key(neighbour: object, name: str, path: str) -> object:
+    return _revived(neighbour, name if isinstance(to_json(neighbour, path), str) else json.loads(name), path)

@@ -5,9 +5,9 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Unpack
 
-from holdhub_client import errors
+from holdhub_client import errors, exact_json
 from holdhub_client.arguments import shown
-from holdhub_client.records import Request, Terms
+from holdhub_client.records import Grant, Request, Terms
 from holdhub_client.templates import fill_title
 
 # These end one call, and the model can go on without it. Any other error ends the run.
@@ -42,3 +42,12 @@ def for_the_model(error: errors.HubError) -> str:
     if isinstance(error, errors.AlreadyRedeemed):
         return "This call was started before, and was not run again. Check its effect before repeating it."
     return f"The tool did not run. {error} Do not repeat the call unless a person asks for it."
+
+
+def edit_note(grant: Grant) -> str:
+    """What a model must know beside the result of a call that a person changed. Empty if nobody did."""
+    if not grant.edited:
+        return ""
+    changes = "; ".join(exact_json.changes(grant.item.arguments, grant.arguments))
+    note = f"{grant.by} edited the arguments before approving, and the tool ran with the edit: {changes}."
+    return f"{note} They said: {grant.text}" if grant.text else note

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
-from holdhub_client import errors, steps
+from holdhub_client import errors, exact_json, steps
 from holdhub_client.arguments import to_json
 from holdhub_client.records import Answer, Claim, Grant, Item, Options, Request, Turn, listed
 from holdhub_client.steps import Call, Deadline, Sleep, Steps
@@ -109,7 +109,10 @@ def obtain(manner: Manner, request: Request, *, timeout: float | None = None) ->
 def redeem(
     manner: Manner, item: Item, *, tool: str | None, arguments: object, timeout: float | None = None
 ) -> Steps[Grant]:
-    """Spend a settled item's approval on what is about to run. It waits out a pause."""
+    """Spend a settled item's approval on what is about to run. It waits out a pause.
+
+    `arguments` are those that were asked for. After an edit, run the grant's instead.
+    """
     return (yield from _redeem(manner, item, tool, to_json(arguments, "arguments"), Deadline(timeout)))
 
 
@@ -261,6 +264,11 @@ def _redeem(
     manner: Manner, item: Item, tool: str | None, arguments: object, deadline: Deadline
 ) -> Steps[Grant]:
     answer = item.require("APPROVED")
+    if answer.edited:
+        # The hub compares only with the edit, which says nothing of a call that the person never saw.
+        if not exact_json.same(arguments, item.arguments):
+            raise errors.Conflict("arguments are not those that the approver was shown. Raise a new item.")
+        arguments = answer.arguments
     query = f"""mutation($id: ID!, $tool: String, $arguments: JSON, $attempt: String) {{
         redeemApproval(itemId: $id, tool: $tool, arguments: $arguments, attempt: $attempt) {{
             {Item.SELECTION}
@@ -270,7 +278,7 @@ def _redeem(
     while True:
         try:
             data = yield from steps.post(query, variables, min(manner.patience, _LONGEST_REDEEMING))
-            return Grant(Item.read(data["redeemApproval"]), answer.by, answer.text, arguments)
+            return Grant(Item.read(data["redeemApproval"]), answer.by, answer.text, arguments, answer.edited)
         except errors.Conflict:
             (yield from _wait(item.id, Deadline(0))).require("APPROVED")  # It may have been revoked.
             raise

@@ -1,11 +1,10 @@
 """What is sent to the hub, and what comes back."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from holdhub_client import errors
+from holdhub_client import errors, exact_json
 from holdhub_client.arguments import to_json
 
 
@@ -17,6 +16,12 @@ class Terms(TypedDict, total=False):
     priority: Literal["LOW", "NORMAL", "HIGH", "URGENT"] | None
     expires_in: int | None  # Seconds.
     metadata: object
+    approvals_required: int | None  # How many different people must approve.
+    requested_by: str | None  # The id or external id of the person it is for, who cannot answer.
+    editable: bool | None  # Whether the approver may change the arguments.
+    schema: Mapping[str, Any] | None  # A JSON Schema for edited arguments, or for a question's form.
+    # Steps of (seconds after raising, roles to add). With no roles, a step is a reminder.
+    escalation: Sequence[tuple[int, Sequence[str]]] | None
 
 
 class Options(Terms, total=False):
@@ -26,7 +31,12 @@ class Options(Terms, total=False):
     key: str | None  # A durable name for the call: the same one finds the same item after a restart.
 
 
-_ON_THE_WIRE = {"key": "idempotencyKey", "expires_in": "expiresInSeconds"}
+_ON_THE_WIRE = {
+    "key": "idempotencyKey",
+    "expires_in": "expiresInSeconds",
+    "approvals_required": "approvalsRequired",
+    "requested_by": "requestedBy",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +66,16 @@ class Request:
         given = {**options, "roles": listed(options.get("roles"))}
         if priority := options.get("priority"):
             given["priority"] = priority.strip().upper()
+        given["escalation"] = [_step(step) for step in options.get("escalation") or ()] or None
         fields |= {_ON_THE_WIRE.get(name, name): to_json(value, name) for name, value in given.items()}
         return cls({name: value for name, value in fields.items() if value is not None})
+
+
+def _step(step: object) -> dict[str, object]:
+    match step:
+        case (int(seconds), roles):
+            return {"afterSeconds": seconds, "roles": listed(roles) or []}
+    raise TypeError(f'escalation has the step {step!r}. Give (seconds, roles), as in [(600, ["leads"])].')
 
 
 def listed(names: Sequence[str] | None) -> list[str] | None:
@@ -72,6 +90,8 @@ class Answer:
     text: str | None
     option: str | None
     arguments: Any  # Those that were approved.
+    edited: bool = False  # Whether they differ from those that were asked for.
+    data: Any = None  # A filled form.
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +117,7 @@ class Item:
 
     SELECTION = """
         id url title kind session tool argumentsText redeemedAt revokedBy { name } revokeText
-        result { succeeded text } answer { outcome by { name } text option argumentsText }
+        result { succeeded text } answer { outcome by { name } text option argumentsText edited dataText }
     """
 
     @classmethod
@@ -118,6 +138,8 @@ class Item:
                 given["text"],
                 given["option"],
                 _parsed(given["argumentsText"]),
+                given["edited"],
+                _parsed(given["dataText"]),
             ),
             redeemed=data["redeemedAt"] is not None,
             result=data["result"] and Result(**data["result"]),
@@ -142,7 +164,7 @@ _ENDINGS = {"DENIED": errors.Denied, "DISMISSED": errors.Dismissed, "EXPIRED": e
 
 
 def _parsed(text: str | None) -> Any:
-    return None if text is None else json.loads(text)
+    return None if text is None else exact_json.loads(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +175,7 @@ class Grant:
     by: str
     text: str | None
     arguments: Any
+    edited: bool = False  # If so, `arguments` are the approver's, and `item.arguments` must not run.
 
 
 @dataclass(frozen=True, slots=True)

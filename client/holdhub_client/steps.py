@@ -1,6 +1,5 @@
 """Operations are generators that yield what they need done. So each is written once, for sync and async."""
 
-import json
 import random
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -10,7 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import httpx
 
-from holdhub_client import errors
+from holdhub_client import errors, exact_json
 
 T = TypeVar("T")
 
@@ -82,7 +81,7 @@ def post(query: str, variables: Mapping[str, object], patience: float, wait: int
 
     `wait` is how long the hub may take on purpose.
     """
-    body = json.dumps({"query": query, "variables": variables}, allow_nan=False).encode()
+    body = exact_json.dumps({"query": query, "variables": variables}).encode()
     deadline, pause = Deadline(patience), 0.1
     while True:
         try:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from string import Formatter
 
-from holdhub_client.arguments import HIDDEN, to_json
+from holdhub_client.arguments import HIDDEN, among, to_json
 from holdhub_client.errors import BadArguments
 
 _LONGEST_TITLE = 500
@@ -30,7 +30,9 @@ def fill_title(template: str, arguments: Mapping[str, object], hidden: Collectio
         title += text
         if field is not None:
             try:
-                title += HIDDEN if _argument(field) in hidden else _value(field, spec, conversion, arguments)
+                title += (
+                    HIDDEN if among(_argument(field), hidden) else _value(field, spec, conversion, arguments)
+                )
             except BadArguments:  # A model may leave an argument out, or give it another type.
                 title += f"{{{field}}}"
     line = " ".join(title.replace("\0", " ").split())
