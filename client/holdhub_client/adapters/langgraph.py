@@ -1,0 +1,243 @@
+"""Approvals for LangGraph: a `ToolNode` whose gated tools wait for a person, or park the run.
+
+LangGraph's resume values play no part. A resumed call finds its item by its key and redeems it, so an
+answer cannot reach the wrong call, and a replay cannot run one twice.
+"""
+
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import interrupt
+from pydantic import BaseModel, ValidationError
+
+from holdhub_client import hubs
+from holdhub_client.errors import NotConfigured
+from holdhub_client.gates import TOLD_TO_THE_MODEL, Gate, durable_key, for_the_model
+from holdhub_client.hubs import AsyncHub, Hub
+from holdhub_client.records import Park, Request, Turn
+from holdhub_client.steps import Call, Steps
+
+Execute = Callable[[ToolCallRequest], Any]
+Session = str | Callable[[RunnableConfig], str] | None
+
+_INTERRUPT = "holdhub"
+_PARKED_KEYS = "holdhub_parked"
+
+
+def gated_tool_node(
+    tools: Sequence[BaseTool | Callable[..., Any]],
+    gates: Mapping[str, Gate] | Collection[str],
+    *,
+    hub: Hub | AsyncHub | None = None,
+    session: Session = None,
+    park: bool = False,
+    messages_key: str = "messages",
+    **options: Any,
+) -> ToolNode:
+    """A `ToolNode` that runs the tools in `gates` only with an approval. `options` are the node's own.
+
+    The session is the thread's id unless given. With `park`, the graph is interrupted instead of waiting.
+    """
+    guard = Guard(gates, hub, session, park, messages_key, whole_message=True)
+    node = ToolNode(
+        tools, messages_key=messages_key, wrap_tool_call=guard.run, awrap_tool_call=guard.arun, **options
+    )
+    guard.check(node.tools_by_name)
+    return node
+
+
+def parked(result: Any) -> Park | None:
+    """What to park, given what `invoke` returned. None if the run waits for no approval."""
+    interrupts = result.get("__interrupt__", ()) if isinstance(result, Mapping) else result.interrupts
+    ours = [
+        each.value[_INTERRUPT]
+        for each in interrupts
+        if isinstance(each.value, dict) and _INTERRUPT in each.value
+    ]
+    if not ours:
+        return None
+    asked = {fields["idempotencyKey"]: fields for each in ours for fields in json.loads(each["requests"])}
+    state = json.dumps({"thread_id": ours[0]["thread_id"], "keys": sorted(asked)})
+    return Park(state, [Request(fields) for fields in asked.values()])
+
+
+def resuming(turn: Turn) -> RunnableConfig:
+    """The config with which `invoke(None, config)` takes up a parked run."""
+    state = json.loads(turn.state)
+    return {"configurable": {"thread_id": state["thread_id"], _PARKED_KEYS: state["keys"]}}
+
+
+class BadCall(Exception):
+    """A mistake of the model's, which it can mend with no person's help."""
+
+
+@dataclass
+class ToolError(Exception):
+    """Carries a failure that the framework has already turned into a message."""
+
+    message: ToolMessage
+
+
+class _Origin(NamedTuple):
+    """The message that made a call: a durable name for it, and all of its calls."""
+
+    name: object
+    calls: Sequence[ToolCall]
+
+
+class Guard:
+    """Stands around each tool call, for this module's node and for LangChain's middleware.
+
+    `whole_message` says that the calls of one message are one task, which an interrupt starts over.
+    """
+
+    def __init__(
+        self,
+        gates: Mapping[str, Gate] | Collection[str],
+        hub: Hub | AsyncHub | None,
+        session: Session,
+        park: bool,
+        messages_key: str = "messages",
+        whole_message: bool = False,
+    ) -> None:
+        names = [gates] if isinstance(gates, str) else gates
+        self._gates = dict(gates) if isinstance(gates, Mapping) else dict.fromkeys(names, Gate())
+        self._hub = hub
+        self._session = session
+        self._park = park
+        self._messages_key = messages_key
+        self._whole_message = whole_message
+
+    def check(self, tools: Mapping[str, BaseTool]) -> None:
+        """A misspelt name would leave a tool ungated, or send the secret that it was meant to hide."""
+        for name, gate in self._gates.items():
+            if name not in tools:
+                raise ValueError(f"gates names {name!r}, which is no tool. The tools: {', '.join(tools)}.")
+            hidden = {gate.hide} if isinstance(gate.hide, str) else set(gate.hide)
+            if unknown := hidden - tools[name].args.keys():
+                raise ValueError(f"hide names {min(unknown)!r}, which is not an argument of {name}.")
+
+    def run(self, request: ToolCallRequest, execute: Execute) -> Any:
+        client = hubs.blocking(self._hub)
+        return client.carry_out(self._steps(client, request, execute, _run))
+
+    async def arun(self, request: ToolCallRequest, execute: Execute) -> Any:
+        client = hubs.asynchronous(self._hub)
+        return await client.carry_out(self._steps(client, request, execute, _arun))
+
+    def _steps(
+        self, client: Hub | AsyncHub, request: ToolCallRequest, execute: Execute, run: Callable[..., Any]
+    ) -> Steps[Any]:
+        tools = {tool.name: tool for tool in request.runtime.tools}
+        self.check(tools)
+        if self._park:
+            self._interrupt_unless_parked(request, tools)
+        call = request.tool_call
+        if call["name"] not in self._gates:
+            return (yield Call(partial(execute, request)))
+        try:
+            arguments = _arguments(tools[call["name"]], call)
+            grant = yield Call(partial(client.obtain, self._request(request, call, arguments)))
+        except BadCall as mistake:
+            return _failure(call, f"The tool did not run. {mistake}")
+        except TOLD_TO_THE_MODEL as error:
+            return _failure(call, for_the_model(error))
+        approved = request.override(tool_call={**call, "args": arguments})
+        try:
+            return (yield Call(partial(client.perform, grant, partial(run, execute, approved))))
+        except ToolError as error:
+            return error.message
+
+    def _interrupt_unless_parked(self, request: ToolCallRequest, tools: Mapping[str, BaseTool]) -> None:
+        """Ungated calls of the same task stop here too, or they would run again when it is resumed."""
+        asked = []
+        for call in self._origin(request).calls if self._whole_message else [request.tool_call]:
+            if call["name"] in self._gates:
+                with suppress(BadCall):
+                    asked.append(self._request(request, call, _arguments(tools[call["name"]], call)).fields)
+        settings = request.runtime.config["configurable"]
+        if all(fields["idempotencyKey"] in settings.get(_PARKED_KEYS, ()) for fields in asked):
+            return
+        info = request.runtime.execution_info
+        if not (info and info.thread_id and settings.get("__pregel_checkpointer")):
+            raise NotConfigured("A parked run lives in its checkpointer. Compile the graph with one.")
+        # As text, since a checkpointer need not keep every JSON value exactly.
+        interrupt({_INTERRUPT: {"thread_id": str(info.thread_id), "requests": json.dumps(asked)}})
+
+    def _request(self, request: ToolCallRequest, call: ToolCall, arguments: Mapping[str, object]) -> Request:
+        config = request.runtime.config
+        thread = str(config["configurable"].get("thread_id", ""))
+        session = self._session(config) if callable(self._session) else self._session or thread
+        if not session:
+            raise NotConfigured("Name the conversation: put a thread_id in the config, or pass session=.")
+        origin = self._origin(request)
+        if sum(each["id"] == call["id"] for each in origin.calls) > 1:
+            raise BadCall("Another call in the same message has its id. Make the calls one at a time.")
+        name = durable_key(thread, origin.name, call["id"])
+        return self._gates[call["name"]].request(call["name"], arguments, session=session, call=name)
+
+    def _origin(self, request: ToolCallRequest) -> _Origin:
+        """Models reuse call ids, and a task's id changes when a checkpoint is replayed. A message's stays."""
+        state, info = request.state, request.runtime.execution_info
+        if isinstance(state, Mapping):
+            messages = state.get(self._messages_key, [])
+        else:
+            messages = state if isinstance(state, list) else getattr(state, self._messages_key, [])
+        task = info and info.task_id
+        for position, message in reversed(list(enumerate(messages))):
+            if isinstance(message, AIMessage):
+                if any(call["id"] == request.tool_call["id"] for call in message.tool_calls):
+                    return _Origin([message.id or task, position], message.tool_calls)
+                break
+        return _Origin(task, [request.tool_call])
+
+
+def _arguments(tool: BaseTool, call: ToolCall) -> dict[str, Any]:
+    """What the person is shown and the tool is given: the model's arguments, and the tool's defaults."""
+    given, schema = call["args"], tool.args_schema
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        required = schema.get("required", ()) if isinstance(schema, dict) else ()
+        if missing := [name for name in required if name not in given]:
+            raise BadCall(f"Give these arguments, and call it again: {', '.join(missing)}.")
+        return dict(given)
+    # The others are injected by the framework, and are not there yet.
+    fields = {name: field for name, field in schema.model_fields.items() if name in tool.args}
+    try:
+        schema.model_validate(dict(given))
+    except ValidationError as invalid:
+        errors = [error for error in invalid.errors() if error["loc"] and error["loc"][0] in fields]
+        if errors:
+            faults = "; ".join(f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors)
+            raise BadCall(f"Correct its arguments, and call it again. {faults}.") from invalid
+    return given | {
+        name: field.default
+        for name, field in fields.items()
+        if name not in given and not (field.is_required() or field.default_factory or field.validation_alias)
+    }
+
+
+def _run(execute: Execute, request: ToolCallRequest) -> Any:
+    return _succeeded(execute(request))
+
+
+async def _arun(execute: Execute, request: ToolCallRequest) -> Any:
+    return _succeeded(await execute(request))
+
+
+def _succeeded(result: Any) -> Any:
+    if isinstance(result, ToolMessage) and result.status == "error":
+        raise ToolError(result)
+    return result
+
+
+def _failure(call: ToolCall, text: str) -> ToolMessage:
+    return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")
