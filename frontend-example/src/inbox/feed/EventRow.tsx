@@ -1,35 +1,23 @@
-import { Bot, CirclePause, Inbox, Megaphone, Settings, Workflow, type LucideIcon } from "lucide-react";
-import { lazy, Suspense } from "react";
+import { createElement, lazy, Suspense } from "react";
 import { Link } from "wouter";
 import type { FeedEventFragment } from "../api/generated";
 import { useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
+import { iconOf } from "./icons";
+import { Sentence } from "./Sentence";
 
 const Markdown = lazy(() => import("../ui/Markdown"));
 
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short" });
-const ICONS: Record<string, LucideIcon> = {
-  agent: Bot,
-  hold: CirclePause,
-  item: Inbox,
-  notice: Megaphone,
-  turn: Workflow,
-};
 
 export function EventRow({ event }: { event: FeedEventFragment }) {
   const inSeveral = useViewer().workspaces.length > 1;
-  const Icon = ICONS[event.kind.split(".")[0]!] ?? Settings;
   const isNotice = event.kind === "notice.posted";
-  const line = (
-    <Sentence
-      actor={event.actor.name}
-      text={isNotice ? `${event.actor.name} posted a notice` : event.summary}
-    />
-  );
+  const line = <Sentence event={event} />;
 
   return (
     <li className="feed-event">
-      <Icon className="muted" />
+      {createElement(iconOf(event.kind), { className: "muted" })}
       <div className="grow">
         <p>{event.item ? <Link href={`/items/${event.item.id}`}>{line}</Link> : line}</p>
         {isNotice ? (
@@ -56,19 +44,6 @@ export function EventRow({ event }: { event: FeedEventFragment }) {
         </span>
       )}
     </li>
-  );
-}
-
-/** A summary begins with its actor's name, as it was at the time. */
-function Sentence({ actor, text }: { actor: string; text: string }) {
-  if (!text.startsWith(`${actor} `)) return <Plain>{text}</Plain>;
-  return (
-    <>
-      <b>
-        <Plain>{actor}</Plain>
-      </b>{" "}
-      <Plain>{text.slice(actor.length + 1)}</Plain>
-    </>
   );
 }
 

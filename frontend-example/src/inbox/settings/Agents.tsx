@@ -3,6 +3,7 @@ import {
   SettingsRevokeAgentDocument,
   SettingsRotateTokenDocument,
 } from "../api/generated";
+import { useViewer } from "../api/viewer";
 import Connect from "../connect/Connect";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
@@ -11,9 +12,11 @@ import { Action } from "../ui/Action";
 import { usePages } from "../api/pages";
 import { PagedList } from "../ui/PagedList";
 import { Entry, Name, Section } from "../ui/parts";
+import { AgentCap, capInWords } from "./caps";
 import type { Place } from "./place";
 
 export function Agents({ workspace, manages }: Place) {
+  const { isOperator } = useViewer();
   const read = usePages(SettingsAgentsDocument, { slug: workspace.slug }, (data) => data.workspace.page);
   return (
     <>
@@ -23,16 +26,18 @@ export function Agents({ workspace, manages }: Place) {
           {(list) =>
             list.nodes.length ? (
               <PagedList list={list}>
-                {({ id, name, createdBy, createdAt }) => (
+                {({ id, name, cap, createdBy, createdAt }) => (
                   <Entry
                     key={id}
                     name={name}
+                    tags={cap !== null && <span className="tag">{capInWords(cap)}</span>}
                     detail={
                       <>
                         Added by <Plain>{createdBy.name}</Plain> <Time at={createdAt} />
                       </>
                     }
                   >
+                    {isOperator && <AgentCap id={id} name={name} cap={cap} />}
                     {manages && <AgentActions id={id} name={name} />}
                   </Entry>
                 )}
@@ -47,7 +52,7 @@ export function Agents({ workspace, manages }: Place) {
   );
 }
 
-function AgentActions({ id, name }: { id: string; name: string }) {
+export function AgentActions({ id, name }: { id: string; name: string }) {
   return (
     <>
       <Action

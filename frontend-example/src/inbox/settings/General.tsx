@@ -1,10 +1,15 @@
 import { SettingsRenameWorkspaceDocument } from "../api/generated";
+import { useViewer } from "../api/viewer";
 import { Copy } from "../ui/Copy";
 import { NameForm } from "../ui/NameForm";
 import { Section } from "../ui/parts";
+import { Archive } from "./Archive";
+import { WorkspaceCap } from "./caps";
 import type { Place } from "./place";
 
-export function General({ workspace: { slug, name }, manages }: Place) {
+export function General({ workspace, manages }: Place) {
+  const { slug, name, isPlatform } = workspace;
+  const { isOperator } = useViewer();
   return (
     <>
       {manages && (
@@ -21,6 +26,8 @@ export function General({ workspace: { slug, name }, manages }: Place) {
       >
         <Copy label="address">{slug}</Copy>
       </Section>
+      {isOperator && <WorkspaceCap workspace={workspace} />}
+      {isOperator && !isPlatform && <Archive workspace={workspace} />}
     </>
   );
 }

@@ -1,32 +1,28 @@
 import { useState } from "react";
 import { useLocation } from "wouter";
-import { SettingsCreateWorkspaceDocument } from "../api/generated";
+import { SettingsCreateWorkspaceDocument, SettingsEveryWorkspaceDocument } from "../api/generated";
+import { usePages } from "../api/pages";
 import { useViewer } from "../api/viewer";
 import { Dialog } from "../ui/Dialog";
 import { submitted } from "../ui/forms";
 import { Action } from "../ui/Action";
 import { settingsPath } from "./place";
 
-export function Picker({ current, tab }: { current: { slug: string; name: string }; tab?: string }) {
+type Listed = { slug: string; name: string; archivedAt?: string | null };
+type Choosing = { current: Listed; open: (slug: string) => void };
+
+export function Picker({ current, tab }: { current: Listed; tab?: string }) {
   const { workspaces, isOperator } = useViewer();
   const [, navigate] = useLocation();
   const open = (slug: string) => navigate(settingsPath(slug, tab));
-  const choices = workspaces.some((own) => own.slug === current.slug) ? workspaces : [current, ...workspaces];
 
   return (
     <>
-      <select
-        className="settings-picker"
-        aria-label="Workspace"
-        value={current.slug}
-        onChange={(event) => open(event.target.value)}
-      >
-        {choices.map(({ slug, name }) => (
-          <option key={slug} value={slug}>
-            {name.toLowerCase() === slug ? name : `${name} (${slug})`}
-          </option>
-        ))}
-      </select>
+      {isOperator ? (
+        <EveryWorkspace current={current} open={open} />
+      ) : (
+        <Choices listed={workspaces} current={current} open={open} />
+      )}
       {isOperator && (
         <>
           <OpenAnother open={open} />
@@ -50,6 +46,31 @@ export function Picker({ current, tab }: { current: { slug: string; name: string
         </>
       )}
     </>
+  );
+}
+
+function EveryWorkspace(props: Choosing) {
+  const { workspaces } = useViewer();
+  const { data } = usePages(SettingsEveryWorkspaceDocument, {}, ({ page }) => page, Infinity);
+  return <Choices listed={data?.nodes ?? workspaces} {...props} />;
+}
+
+function Choices({ listed, current, open }: Choosing & { listed: Listed[] }) {
+  const choices = listed.some(({ slug }) => slug === current.slug) ? listed : [current, ...listed];
+  return (
+    <select
+      className="settings-picker"
+      aria-label="Workspace"
+      value={current.slug}
+      onChange={(event) => open(event.target.value)}
+    >
+      {choices.map(({ slug, name, archivedAt }) => (
+        <option key={slug} value={slug}>
+          {name.toLowerCase() === slug ? name : `${name} (${slug})`}
+          {archivedAt && " · archived"}
+        </option>
+      ))}
+    </select>
   );
 }
 

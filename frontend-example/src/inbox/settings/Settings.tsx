@@ -3,6 +3,7 @@ import { SettingsWorkspaceDocument } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
 import { Empty, Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
 import "./settings.css";
 import { Picker } from "./Picker";
 import { settingsPath, type Place } from "./place";
@@ -43,12 +44,20 @@ function WorkspaceSettings({ slug, path }: { slug: string; path?: string }) {
 }
 
 function Tabs({ workspace, manages, path }: Place & { path?: string }) {
-  const open = TABS.find((tab) => !path || tab.path === path.toLowerCase());
+  const { isOperator } = useViewer();
+  const tabs = TABS.filter((tab) => isOperator || !tab.operatorsOnly);
+  const open = tabs.find((tab) => !path || tab.path === path.toLowerCase());
   return (
     <>
+      {workspace.archivedAt && (
+        <p className="note warn">
+          This workspace was archived <Time at={workspace.archivedAt} />, so its agents are stopped. An
+          operator can restore it under General.
+        </p>
+      )}
       {manages && <Unattended workspace={workspace} />}
       <nav className="settings-tabs" aria-label="Settings">
-        {TABS.map((tab) => (
+        {tabs.map((tab) => (
           <Link
             key={tab.path}
             href={settingsPath(workspace.slug, tab.path)}

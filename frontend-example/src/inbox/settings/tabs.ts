@@ -1,9 +1,12 @@
 import type { ComponentType } from "react";
 import { Agents } from "./Agents";
+import { Audit } from "./Audit";
 import { General } from "./General";
 import { Members } from "./Members";
+import { People } from "./People";
 import type { Place } from "./place";
 import { Roles } from "./Roles";
+import { Webhooks } from "./Webhooks";
 
 type Tab = {
   path: string;
@@ -13,6 +16,8 @@ type Tab = {
   reserved: string;
   /** Whether the panel has nothing to show them. */
   managersOnly?: boolean;
+  /** Whether it is about the whole hub, and so offered to operators alone. */
+  operatorsOnly?: boolean;
 };
 
 /** The first is the one that opens by default. */
@@ -31,5 +36,14 @@ export const TABS: Tab[] = [
     managersOnly: true,
   },
   { path: "roles", label: "Roles", Panel: Roles, reserved: "change its roles" },
+  {
+    path: "webhooks",
+    label: "Webhooks",
+    Panel: Webhooks,
+    reserved: "see or add its webhooks",
+    managersOnly: true,
+  },
+  { path: "audit", label: "Audit", Panel: Audit, reserved: "read its audit trail", managersOnly: true },
   { path: "general", label: "General", Panel: General, reserved: "rename it" },
+  { path: "people", label: "People", Panel: People, reserved: "see everyone", operatorsOnly: true },
 ];

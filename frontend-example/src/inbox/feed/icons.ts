@@ -1,0 +1,40 @@
+import {
+  Archive,
+  ArchiveRestore,
+  BellRing,
+  Bot,
+  CirclePause,
+  Gauge,
+  Inbox,
+  KeyRound,
+  Megaphone,
+  Settings,
+  User,
+  UserX,
+  Vote,
+  Webhook,
+  Workflow,
+  type LucideIcon,
+} from "lucide-react";
+
+/** By kind of event, or else by the part of it before the dot. */
+const ICONS: Record<string, LucideIcon> = {
+  agent: Bot,
+  cap: Gauge,
+  hold: CirclePause,
+  item: Inbox,
+  "item.escalated": BellRing,
+  "item.voted": Vote,
+  notice: Megaphone,
+  person: User,
+  "person.disabled": UserX,
+  token: KeyRound,
+  turn: Workflow,
+  webhook: Webhook,
+  "workspace.archived": Archive,
+  "workspace.restored": ArchiveRestore,
+};
+
+export function iconOf(kind: string): LucideIcon {
+  return ICONS[kind] ?? ICONS[kind.split(".")[0]!] ?? Settings;
+}

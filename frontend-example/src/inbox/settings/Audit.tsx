@@ -1,0 +1,86 @@
+import { Download } from "lucide-react";
+import type { ReactNode } from "react";
+import { SettingsAuditDocument, type SettingsAuditEventFragment } from "../api/generated";
+import { usePages } from "../api/pages";
+import { Sentence } from "../feed/Sentence";
+import { Section } from "../ui/parts";
+import { Plain } from "../ui/Plain";
+import { Loaded } from "../ui/states";
+import { AuditItem, ItemTags } from "./AuditItem";
+import type { Place } from "./place";
+import { Unfolding } from "./Unfolding";
+
+const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
+const FORMATS = { jsonl: "JSON Lines", csv: "CSV" };
+
+export function Audit({ workspace: { slug } }: Place) {
+  const read = usePages(SettingsAuditDocument, { slug }, (data) => data.workspace.page);
+  const downloads = Object.entries(FORMATS).map(([format, name]) => (
+    <a
+      key={format}
+      className="button"
+      href={`/v1/workspaces/${encodeURIComponent(slug)}/audit.${format}`}
+      download
+      aria-label={`Download as ${name}`}
+    >
+      <Download /> {name}
+    </a>
+  ));
+
+  return (
+    <Section
+      title="Audit trail"
+      hint="Everything that happened here, newest first. Items are shown as they stand now."
+      action={downloads}
+    >
+      <Loaded read={read}>
+        {({ nodes, hasMore, more }) => (
+          <>
+            <ol className="rows">
+              {nodes.map((event) => (
+                <Event key={event.id} event={event} />
+              ))}
+            </ol>
+            {hasMore && (
+              <button type="button" onClick={more}>
+                Show older
+              </button>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function Event({ event }: { event: SettingsAuditEventFragment }) {
+  const { kind, at, summary, body, item } = event;
+  const words = (kind === "notice.posted" ? [summary, body] : [body]).filter(Boolean).join("\n");
+  const line = (toggle?: ReactNode) => (
+    <li className="row settings-event">
+      <div className="entry-line-text">
+        <p>
+          <Sentence event={event} />
+        </p>
+        {words && (
+          <blockquote>
+            <Plain>{words}</Plain>
+          </blockquote>
+        )}
+        <div className="row">
+          <small>
+            <time dateTime={at}>{MOMENT.format(new Date(at))}</time> · {kind}
+          </small>
+          {item && kind === "item.settled" && <ItemTags item={item} />}
+        </div>
+      </div>
+      {toggle && <div className="row entry-line-buttons">{toggle}</div>}
+    </li>
+  );
+  if (!item) return line();
+  return (
+    <Unfolding label="Item" about={summary} line={line}>
+      <AuditItem item={item} />
+    </Unfolding>
+  );
+}

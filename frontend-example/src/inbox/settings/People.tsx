@@ -1,0 +1,109 @@
+import { useState, type ReactNode } from "react";
+import {
+  SettingsDisablePersonDocument,
+  SettingsEnablePersonDocument,
+  SettingsPeopleDocument,
+  type SettingsPersonFragment,
+} from "../api/generated";
+import { usePages } from "../api/pages";
+import { useViewer } from "../api/viewer";
+import { Action } from "../ui/Action";
+import { PagedList } from "../ui/PagedList";
+import { Entry, Name, Section } from "../ui/parts";
+import { Plain } from "../ui/Plain";
+import { Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
+import { MadeBy } from "./MadeBy";
+import { Unfolding } from "./Unfolding";
+
+export function People() {
+  const [typed, setTyped] = useState("");
+  const read = usePages(SettingsPeopleDocument, { search: typed.trim() || null }, (data) => data.page);
+  return (
+    <Section title="People" hint="Everyone on this hub, whatever their workspace.">
+      <input
+        type="search"
+        aria-label="Search people"
+        placeholder="Name, e-mail address or external id"
+        value={typed}
+        onChange={(event) => setTyped(event.target.value)}
+      />
+      <Loaded read={read}>
+        {(list) =>
+          list.nodes.length ? (
+            <PagedList list={list}>{(person) => <Person key={person.id} person={person} />}</PagedList>
+          ) : (
+            <p className="card muted">Nobody matches.</p>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+function Person({ person }: { person: SettingsPersonFragment }) {
+  const { id, name, email, externalId, disabledAt } = person;
+  const isViewer = useViewer().id === id;
+  // Two people can share a name, but neither of these.
+  const known = <Plain>{[email, externalId].filter(Boolean).join(" · ")}</Plain>;
+  const who = (
+    <>
+      <Name>{name}</Name> ({known})
+    </>
+  );
+
+  const action = disabledAt ? (
+    <Action
+      key="enable"
+      title="Enable person"
+      label="Enable"
+      about={name}
+      mutation={SettingsEnablePersonDocument}
+      variables={() => ({ id })}
+    >
+      <p>{who} can be given roles and credentials again. Nothing that they had comes back.</p>
+    </Action>
+  ) : (
+    <Action
+      key="disable"
+      title="Disable person"
+      label="Disable"
+      about={name}
+      danger
+      mutation={SettingsDisablePersonDocument}
+      variables={() => ({ id })}
+    >
+      <p>
+        {who} is signed out at once, and loses their password, tokens, roles, invitations, devices and votes
+        on open items.
+      </p>
+      {isViewer && <p className="note warn">This is you. You cannot undo it yourself.</p>}
+      <MadeBy id={id} />
+    </Action>
+  );
+
+  const line = (toggle: ReactNode) => (
+    <Entry
+      name={name}
+      detail={known}
+      tags={
+        <>
+          {isViewer && <span className="tag accent">You</span>}
+          {disabledAt && (
+            <span className="tag danger">
+              Disabled <Time at={disabledAt} />
+            </span>
+          )}
+        </>
+      }
+    >
+      {toggle}
+      {action}
+    </Entry>
+  );
+  return (
+    <Unfolding label="What they made" about={name} line={line}>
+      <MadeBy id={id} withActions />
+    </Unfolding>
+  );
+}
