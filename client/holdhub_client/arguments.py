@@ -139,7 +139,7 @@ def _rebuilt(old: Any, new: Any, path: str) -> Any:
         case (None, _) | (_, None):
             return new
         case Enum(), _:
-            return {True: member for member in kind if same(to_json(member, path), new)}[True]
+            return next((member for member in kind if same(to_json(member, path), new)), None) or kind(new)
         case int(), float() if kind is int:  # Python lets a whole number stand for a float.
             return int(new) if new.is_integer() else new
         case datetime(), str():

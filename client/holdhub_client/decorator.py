@@ -1,13 +1,13 @@
 """Putting a person in front of a function."""
 
 import inspect
-import json
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial, wraps
 from typing import Any, TypeVar, Unpack, cast, overload
 
-from holdhub_client import hubs
-from holdhub_client.arguments import HIDDEN, shown
+from holdhub_client import exact_json, hubs
+from holdhub_client.arguments import HIDDEN, among, revived, shown
 from holdhub_client.errors import BadArguments
 from holdhub_client.hubs import AsyncHub, Hub
 from holdhub_client.records import Grant, Request, Terms
@@ -45,17 +45,19 @@ def requires_approval(
 ) -> Any:
     """Make each call raise an approval, wait for it, redeem it, run, and report how it went.
 
-    `title`, `key` and `session` may name arguments, as in "refund-{order}"; the last two may instead be
-    functions of the call's arguments. Arguments named in `hide` are not sent. Unless a person approves,
-    the function does not run and the call raises a `HubError`.
+    `title`, `key`, `session` and `requested_by` may name arguments, as in "refund-{order}"; `key` and
+    `session` may instead be functions of the call's arguments. Arguments named in `hide` are not sent.
+    Unless a person approves, the function does not run and the call raises a `HubError`. If it is
+    `editable`, the function gets the arguments as the person left them.
     """
     if not isinstance(title, str | None):
         return requires_approval()(title)
     hidden = {hide} if isinstance(hide, str) else set(hide)
+    requested_by = terms.get("requested_by")
 
     def decorate(function: F) -> F:
         signature = _checked(function, hidden)
-        _check_templates(signature, hidden, title=title, key=key, session=session)
+        _check_templates(signature, hidden, title=title, key=key, session=session, requested_by=requested_by)
         name = tool or function.__name__
 
         def requested(call: inspect.BoundArguments) -> Request:
@@ -66,21 +68,24 @@ def requires_approval(
                     return template(*call.args, **call.kwargs)
                 return template and fill_name(template, values)
 
+            filled_terms: Terms = {**terms, "requested_by": filled(requested_by)}
             return Request.approval(
                 fill_title(title, values, hidden) if title else f"Run {name}?",
                 tool=name,
                 arguments=shown(values, hidden),
                 key=filled(key),
                 session=filled(session),
-                **terms,
+                **filled_terms,
             )
 
         def granted(call: inspect.BoundArguments, grant: Grant) -> Any:
-            # As text, because to Python True equals 1.
-            if json.dumps(shown(_values(call, hidden), hidden)) != json.dumps(grant.arguments):
+            asked = grant.item.arguments if grant.edited else grant.arguments
+            if not exact_json.same(shown(_values(call, hidden), hidden), asked):
                 raise BadArguments(
                     "An argument was changed during the wait, so this is not what was approved."
                 )
+            if grant.edited:
+                call = _edited(call, grant.arguments, hidden)
             return function(*call.args, **call.kwargs)
 
         @wraps(function)
@@ -110,7 +115,7 @@ def _checked(function: Callable[..., Any], hidden: set[str]) -> inspect.Signatur
     signature = inspect.signature(function)
     takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     # A misspelt name would send the secret that it was meant to hide.
-    if not takes_any and (unknown := hidden - signature.parameters.keys()):
+    if not takes_any and (unknown := {name for name in hidden if not among(name, signature.parameters)}):
         raise TypeError(f"hide names {min(unknown)!r}, which is not an argument of {function.__name__}.")
     return signature
 
@@ -120,7 +125,7 @@ def _check_templates(signature: inspect.Signature, hidden: set[str], **templates
         named = named_in(template) if isinstance(template, str) else set()
         if unknown := named - (signature.parameters.keys() - _own_object(signature)):
             raise TypeError(f"{option} names {{{min(unknown)}}}, which is not an argument that is shown.")
-        if option != "title" and (secret := named & hidden):
+        if option != "title" and (secret := {name for name in named if among(name, hidden)}):
             raise TypeError(f"{option} names {{{min(secret)}}}, which is hidden. Use another argument.")
 
 
@@ -142,7 +147,26 @@ def _values(call: inspect.BoundArguments, hidden: set[str]) -> dict[str, Any]:
     values = {}
     for name, value in call.arguments.items():
         if call.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
-            value = {inner: HIDDEN if inner in hidden else each for inner, each in value.items()}
+            value = {inner: HIDDEN if among(inner, hidden) else each for inner, each in value.items()}
         if name not in _own_object(call.signature):
             values[name] = value
     return values
+
+
+def _edited(call: inspect.BoundArguments, edit: object, hidden: set[str]) -> inspect.BoundArguments:
+    """The call that a person approved in this one's place."""
+    values = revived(_values(call, hidden), edit, hidden)
+    changed = inspect.BoundArguments(call.signature, call.arguments.copy())
+    changed.arguments.update(values)
+    with suppress(TypeError):
+        for name, parameter in call.signature.parameters.items():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                secrets = {
+                    inner: each for inner, each in call.arguments[name].items() if among(inner, hidden)
+                }
+                changed.arguments[name] = changed.arguments[name] | secrets
+        # Bound afresh, so that no value runs unseen: one that was removed, or is overridden from `**kwargs`.
+        changed = _bound(call.signature, changed.args, changed.kwargs)
+        if exact_json.same(shown(_values(changed, hidden), hidden), shown(values, hidden)):
+            return changed
+    raise BadArguments("The edit adds or removes an argument, so the function cannot run as approved.")

@@ -37,7 +37,10 @@ def approve(
     timeout: float | None = None,
     **options: Unpack[Options],
 ) -> Steps[Grant]:
-    """Ask for leave, wait for it and spend it. If this returns, act once; anything else raises."""
+    """Ask for leave, wait for it and spend it. If this returns, act once; anything else raises.
+
+    If it is `editable`, act on the grant's `arguments`.
+    """
     return (
         yield from obtain(
             manner, Request.approval(title, tool=tool, arguments=arguments, **options), timeout=timeout
@@ -53,7 +56,7 @@ def ask(
     timeout: float | None = None,
     **options: Unpack[Options],
 ) -> Steps[Answer]:
-    """Ask a question and wait for the reply."""
+    """Ask a question and wait for the reply. With a `schema` it is a form, which comes back as `data`."""
     item = yield from _settle(manner, Request.question(title, choices=choices, **options), Deadline(timeout))
     return item.require("REPLIED")
 

@@ -108,7 +108,7 @@ class Item:
     kind: str
     session: str
     tool: str | None
-    arguments: Any
+    arguments: Any  # As they were asked for, whatever the approver made of them.
     answer: Answer | None
     redeemed: bool
     result: Result | None

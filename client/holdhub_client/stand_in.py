@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
@@ -10,6 +10,7 @@ from typing import Any, TypedDict, Unpack
 import pytest
 
 from holdhub_client import errors
+from holdhub_client.arguments import shown, to_json
 from holdhub_client.hubs import Hub
 from holdhub_client.records import Item
 
@@ -72,21 +73,37 @@ class StandIn:
         self.token: str = made["token"]
         self._agent = made["agent"]["id"]
 
-    def approve(self, text: str | None = None, **match: Unpack[Match]) -> None:
-        self._add("APPROVAL", match, lambda item: self._answer(item, "APPROVE", text=text))
+    def approve(
+        self, text: str | None = None, *, edit: Mapping[str, object] | None = None, **match: Unpack[Match]
+    ) -> None:
+        """Approve, as many people as it takes. `edit` gives new values for some of the arguments."""
+
+        def act(item: Item) -> None:
+            edited = None if edit is None else {**item.arguments, **shown(edit)}
+            for colleague in self._other_voters(item):
+                self._answer(item, "APPROVE", by=colleague)
+            self._answer(item, "APPROVE", text=text, arguments=edited)
+
+        self._add("APPROVAL", match, act)
 
     def deny(self, reason: str | None = None, **match: Unpack[Match]) -> None:
         self._add("APPROVAL", match, lambda item: self._answer(item, "DENY", text=reason))
 
-    def reply(self, text: str | None = None, *, option: str | None = None, **match: Unpack[Match]) -> None:
-        """Answer questions. Text that is one of a question's choices chooses it."""
+    def reply(
+        self,
+        text: str | None = None,
+        *,
+        option: str | None = None,
+        data: object = None,
+        **match: Unpack[Match],
+    ) -> None:
+        """Answer questions. Text that is one of a question's choices chooses it, and `data` fills a form."""
 
         def act(item: Item) -> None:
             found = self._hub.graphql("query($id: ID!) { actionItem(id: $id) { options } }", {"id": item.id})
-            if option is None and text in found["actionItem"]["options"]:
-                self._answer(item, "REPLY", option=text)
-            else:
-                self._answer(item, "REPLY", text=text, option=option)
+            chooses = option is None and text in found["actionItem"]["options"]
+            words = {"option": text} if chooses else {"text": text, "option": option}
+            self._answer(item, "REPLY", by=None, data=to_json(data, "data"), **words)
 
         self._add("QUESTION", match, act)
 
@@ -100,13 +117,18 @@ class StandIn:
     def add_roles(self, *names: str) -> None:
         """Make the roles that the agent asks, since the hub refuses a request for an unknown one."""
         for name in names:
-            self._hub.graphql(
-                """mutation($slug: String!, $role: String!, $person: ID!) {
-                    createRole(workspace: $slug, name: $role) { id }
-                    grantRole(workspace: $slug, role: $role, personId: $person) { id }
-                }""",
-                {"slug": self._slug, "role": name, "person": self._person},
-            )
+            query = """mutation($slug: String!, $role: String!) {
+                createRole(workspace: $slug, name: $role) { id }
+            }"""
+            self._hub.graphql(query, {"slug": self._slug, "role": name})
+            self._grant(name, self._person)
+
+    def add_person(self, external_id: str) -> str:
+        """Make someone whom `requested_by` can name, and return their id."""
+        query = "mutation($id: String!) { ensurePerson(externalId: $id, name: $id) { id } }"
+        person: str = self._hub.graphql(query, {"id": external_id})["ensurePerson"]["id"]
+        self._grant("approver", person)
+        return person
 
     @property
     def requests(self) -> list[Item]:
@@ -183,9 +205,25 @@ class StandIn:
                 return [Item.read(node) for node in sorted(nodes, key=lambda node: node["raisedAt"])]
             variables["after"] = page["pageInfo"]["endCursor"]
 
-    def _answer(self, item: Item, decision: str, **given: str | None) -> None:
+    def _other_voters(self, item: Item) -> Iterator[Hub]:
+        """As many more people as the item needs, each in a role that it asks."""
+        query = "query($id: ID!) { actionItem(id: $id) { approvalsRequired targets { name } } }"
+        found = self._hub.graphql(query, {"id": item.id}, repeatable=True)["actionItem"]
+        for number in range(2, found["approvalsRequired"] + 1):
+            person = self.add_person(f"{self._slug}-approver-{number}")
+            self._grant(found["targets"][0]["name"], person)
+            query = "mutation($id: ID!) { issueToken(personId: $id) { token } }"
+            yield Hub(self.url, self._hub.graphql(query, {"id": person})["issueToken"]["token"])
+
+    def _grant(self, role: str, person: str) -> None:
+        query = """mutation($slug: String!, $role: String!, $person: ID!) {
+            grantRole(workspace: $slug, role: $role, personId: $person) { id }
+        }"""
+        self._hub.graphql(query, {"slug": self._slug, "role": role, "person": person}, repeatable=True)
+
+    def _answer(self, item: Item, decision: str, by: Hub | None = None, **given: object) -> None:
         with suppress(errors.AlreadyAnswered):  # It has just expired.
-            self._hub.graphql(
+            (by or self._hub).graphql(
                 "mutation($input: AnswerInput!) { answer(input: $input) { id } }",
                 {"input": {"itemId": item.id, "decision": decision, **given}},
             )

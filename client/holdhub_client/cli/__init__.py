@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from holdhub_client.cli import answering, asking, exits, feed, holds, running, signin
+from holdhub_client.cli.audit import audit
 from holdhub_client.cli.hook import hook
 from holdhub_client.errors import HubError
 
@@ -45,6 +46,7 @@ main = _Hold(
         answering.deny,
         answering.reply,
         feed.watch,
+        audit,
         holds.pause,
         holds.stop,
         holds.holds,

@@ -6,6 +6,7 @@ import click
 
 from holdhub_client import Hub, errors
 from holdhub_client.cli import finding, items, output
+from holdhub_client.cli.given_json import json_text
 from holdhub_client.cli.signin import as_person
 
 
@@ -43,18 +44,26 @@ def show(item: str) -> None:
 @click.command()
 @click.argument("item")
 @click.argument("comment", required=False)
+@click.option(
+    "--arguments",
+    type=json_text,
+    metavar="JSON",
+    help="For an editable item: all the arguments as they should run, or @FILE.",
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @output.json_option
-def approve(item: str, comment: str | None, yes: bool) -> None:
+def approve(item: str, comment: str | None, arguments: str | None, yes: bool) -> None:
     """Show what an item would run, and approve it."""
     hub = as_person()
     found = items.fetch(hub, finding.item_id(hub, item))
-    output.write(items.describe(found), err=True)
+    output.write(items.describe(found, output.exact(arguments)), err=True)
     if found["kind"] != "APPROVAL":
         raise errors.InvalidInput("This is a question. Answer it with `hold reply`.")
+    if arguments and not found["editable"]:
+        raise errors.InvalidInput("This item is not editable. Approve it as it is, or deny it with a reason.")
     if not (yes or click.confirm("Approve this?", err=True)):
         raise errors.HubError("Nothing was approved.")
-    _answer(hub, found["id"], "APPROVE", text=comment)
+    _answer(hub, found["id"], "APPROVE", text=comment, argumentsText=arguments)
 
 
 @click.command()
@@ -69,18 +78,28 @@ def deny(item: str, reason: str | None) -> None:
 
 @click.command()
 @click.argument("item")
-@click.argument("answer")
+@click.argument("answer", required=False)
+@click.option("--data", type=json_text, metavar="JSON", help="For a form: its values, or @FILE.")
 @click.option("--comment", help="Words to go with a choice.")
 @output.json_option
-def reply(item: str, answer: str, comment: str | None) -> None:
-    """Answer a question, in your own words or with one of its choices."""
+def reply(item: str, answer: str | None, data: str | None, comment: str | None) -> None:
+    """Answer a question: in your own words, with one of its choices, or by filling its form."""
+    if answer is None and data is None:
+        raise click.UsageError("Give an ANSWER, or --data for a form.")
     hub = as_person()
     found = items.fetch(hub, finding.item_id(hub, item))
-    if choices := found["options"]:
+    if found["kind"] == "QUESTION" and found["schema"] is not None and data is None:
+        raise errors.InvalidInput(
+            "This question is a form. See it with `hold show`, and fill it with --data."
+        )
+    if answer is None:
+        _answer(hub, found["id"], "REPLY", text=comment, dataText=data)
+    elif choices := found["options"]:
         alike = [choice for choice in choices if choice.strip().casefold() == answer.strip().casefold()]
-        _answer(hub, found["id"], "REPLY", option=alike[0] if len(alike) == 1 else answer, text=comment)
+        option = alike[0] if len(alike) == 1 else answer
+        _answer(hub, found["id"], "REPLY", option=option, text=comment, dataText=data)
     elif comment is None:
-        _answer(hub, found["id"], "REPLY", text=answer)
+        _answer(hub, found["id"], "REPLY", text=answer, dataText=data)
     else:
         raise errors.InvalidInput("This item has no choices. Put all of the reply in the answer.")
 
@@ -89,7 +108,12 @@ def _answer(hub: Hub, item_id: str, decision: str, **words: str | None) -> None:
     query = f"mutation($input: AnswerInput!) {{ answer(input: $input) {{ {items.SELECTION} }} }}"
     given = {"itemId": item_id, "decision": decision, **words}
     item = items.read(hub.graphql(query, {"input": given}, repeatable=True)["answer"])
-    output.result(item, [f"{item['answer']['outcome'].title()}: {item['title']}"])
+    done = (
+        item["answer"]["outcome"].title()
+        if item["answer"]
+        else f"Counted, and still open ({items.votes(item)})"
+    )
+    output.result(item, [f"{done}: {item['title']}"])
 
 
 def _row(item: Any) -> tuple[str, ...]:

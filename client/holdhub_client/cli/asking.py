@@ -4,19 +4,22 @@ from typing import Any
 
 import click
 
-from holdhub_client import Hub, Request
+from holdhub_client import Hub, Request, exact_json
 from holdhub_client.cli import finding, items, output, waiting
+from holdhub_client.cli.given_json import json_text
 
 
 @click.command()
 @click.argument("title")
 @click.option("--choice", "choices", multiple=True, help="A reply to pick from. It can be repeated.")
+@click.option("--schema", type=json_text, metavar="JSON", help="Ask for a form: a JSON Schema, or @FILE.")
 @click.option("--no-wait", is_flag=True, help="Print the item's id, for `hold wait`.")
 @waiting.request_options
 @waiting.wait_options
 def ask(
     title: str,
     choices: tuple[str, ...],
+    schema: str | None,
     no_wait: bool,
     roles: tuple[str, ...],
     patience: int,
@@ -24,7 +27,8 @@ def ask(
     heartbeat: int,
     **options: Any,
 ) -> None:
-    """Ask a question, and print the reply."""
+    """Ask a question, and print the reply. A filled form is printed as JSON."""
+    options["schema"] = schema and exact_json.loads(schema)
     hub = Hub(patience=patience)
     item = hub.submit(Request.question(title, choices=choices or None, roles=roles or None, **options))
     if no_wait:
@@ -63,7 +67,10 @@ def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -
         item = hub.wait(item_id, timeout=timeout)
     if item.kind == "QUESTION":
         answer = item.require("REPLIED")
-        lines = output.split(answer.option or answer.text or "")
+        is_form = answer.data is not None
+        lines = (
+            [exact_json.dumps(answer.data)] if is_form else output.split(answer.option or answer.text or "")
+        )
     else:
         lines = [f"Approved by {item.require('APPROVED').by}."]
         output.note("This is not leave to run. Only `hold run` spends an approval.")

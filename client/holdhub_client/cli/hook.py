@@ -15,9 +15,10 @@ from typing import Any, NoReturn
 
 import click
 
+from holdhub_client.arguments import revived
 from holdhub_client.cli.output import inert
 from holdhub_client.errors import BadArguments, HubError
-from holdhub_client.gates import durable_key, for_the_model
+from holdhub_client.gates import durable_key, edit_note, for_the_model
 from holdhub_client.hubs import Hub
 from holdhub_client.records import Grant
 
@@ -44,14 +45,15 @@ class _Hook(click.Command):
     show_default=True,
     help="The hook's timeout in Claude Code's settings, in seconds. The request expires just before it.",
 )
-def hook(roles: Sequence[str], timeout: int) -> None:
+@click.option("--editable", is_flag=True, help="Let the approver change the tool's input.")
+def hook(roles: Sequence[str], timeout: int, editable: bool) -> None:
     """Put Claude Code's tool calls to a person, as a PreToolUse hook."""
     margin = min(timeout / 5, _LONGEST_MARGIN)
     # Three margins: to start and reach the hub, to redeem a last-moment approval, and to answer in time.
     hub, expires_in = Hub(patience=margin), int(timeout - 3 * margin)
     try:
-        grant = _within(timeout - margin, lambda: _obtain(hub, _read_call(), roles, expires_in))
-        _decide("allow", f"{grant.by} approved this in holdhub.", updatedInput=grant.arguments)
+        grant = _within(timeout - margin, lambda: _obtain(hub, _read_call(), roles, expires_in, editable))
+        _allow(grant)
     except HubError as error:
         _deny(error)
     except BaseException as error:
@@ -91,7 +93,7 @@ def _read_call() -> dict[str, Any]:
     raise BadArguments("The hook's input is not the JSON of a PreToolUse event.")
 
 
-def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: int) -> Grant:
+def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: int, editable: bool) -> Grant:
     session, call_id = call["session_id"], call.get("tool_use_id")
     return hub.approve(
         _title(call["tool_name"], call["tool_input"]),
@@ -102,6 +104,7 @@ def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: in
         key=durable_key(session, call_id) if call_id else None,
         metadata={"cwd": call.get("cwd")},
         expires_in=expires_in,
+        editable=editable,
     )
 
 
@@ -120,6 +123,15 @@ def _decide(decision: str, reason: str, **more: object) -> None:
         "permissionDecisionReason": reason,
     }
     click.echo(json.dumps({"hookSpecificOutput": output | more}))
+
+
+def _allow(grant: Grant) -> None:
+    reason = f"{grant.by} approved this in holdhub."
+    if grant.edited:  # The model is shown the context, but not the reason for an `allow`.
+        edited = revived(grant.item.arguments, grant.arguments)
+        _decide("allow", reason, updatedInput=edited, additionalContext=edit_note(grant))
+    else:
+        _decide("allow", reason, updatedInput=grant.arguments)
 
 
 def _deny(error: HubError) -> NoReturn:

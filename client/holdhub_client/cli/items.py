@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from holdhub_client import Hub
+from holdhub_client import Hub, exact_json
 from holdhub_client.cli import output
 
 SELECTION = """
     id url kind title body tool argumentsText metadataText options priority session open canAnswer raisedAt
     workspace { slug } raisedBy { id name } targets { name } hold { expiresAt }
-    answer { outcome by { name } at text option argumentsText }
+    approvalsRequired approvedBy { name } requestedBy { name } editable schemaText
+    answer { outcome by { name } at text option argumentsText edited dataText }
     redeemedAt result { succeeded text } revokedBy { name } revokeText
 """
 
@@ -24,8 +25,10 @@ def read(item: Any) -> Any:
     """JSON is fetched as text, since parsing a response would round its numbers."""
     item["arguments"] = output.exact(item.pop("argumentsText"))
     item["metadata"] = output.exact(item.pop("metadataText"))
+    item["schema"] = output.exact(item.pop("schemaText"))
     if answer := item["answer"]:
         answer["arguments"] = output.exact(answer.pop("argumentsText"))
+        answer["data"] = output.exact(answer.pop("dataText"))
     return item
 
 
@@ -39,20 +42,35 @@ def state(item: Any) -> str:
     return "open"
 
 
-def describe(item: Any) -> Iterator[str]:
-    """What will run comes last, where a long explanation cannot push it off the screen."""
+def votes(item: Any) -> str:
+    names = [voter["name"] for voter in item["approvedBy"]]
+    return _saying(f"{len(names)} of {item['approvalsRequired']}", ", ".join(names))
+
+
+def describe(item: Any, edit: object = None) -> Iterator[str]:
+    """What will run comes last, where a long explanation cannot push it off the screen.
+
+    `edit` is the arguments that the reader is about to approve in place of the item's.
+    """
+    answer = item["answer"] or {}
+    if answer.get("edited"):
+        edit = answer["arguments"]
     yield from _block("Body", item["body"] and output.split(item["body"]))
-    yield from _block("Metadata", None if item["metadata"] is None else output.indented(item["metadata"]))
+    yield from _json_block("Metadata", item["metadata"])
+    yield from _json_block("Schema", item["schema"])
     fields = {
         item["kind"].title(): item["title"],
         "Link": item["url"],
         "From": f"{item['raisedBy']['name']} in {item['workspace']['slug']}",
+        "For": item["requestedBy"] and item["requestedBy"]["name"],
         "Session": item["session"],
         "To": ", ".join(role["name"] for role in item["targets"]),
         "Priority": item["priority"].lower(),
         "Raised": moment(item["raisedAt"]),
         "Expires": item["open"] and moment(item["hold"]["expiresAt"]),
         "State": state(item),
+        "Approvals": item["approvalsRequired"] > 1 and votes(item),
+        "Editable": item["editable"] and item["open"] and "yes, with `hold approve --arguments`",
         "Started": moment(item["redeemedAt"]),
         "Result": (ran := item["result"])
         and _saying("succeeded" if ran["succeeded"] else "failed", ran["text"]),
@@ -60,7 +78,13 @@ def describe(item: Any) -> Iterator[str]:
     }
     yield from (f"{label:<10}{value}" for label, value in fields.items() if value)
     yield from _block("Choices", item["options"])
-    yield from _block("Arguments", None if item["arguments"] is None else output.indented(item["arguments"]))
+    yield from _json_block("Data", answer.get("data"))
+    if edit is None:
+        yield from _json_block("Arguments", item["arguments"])
+    else:
+        old, new = (exact_json.loads(output.compact(each)) for each in (item["arguments"], edit))
+        yield from _block("Edits", list(exact_json.changes(old, new)))
+        yield from _json_block("Arguments, as edited", edit)
 
 
 def moment(stamp: str | None) -> str:
@@ -73,6 +97,10 @@ def _block(label: str, lines: list[str] | None) -> Iterator[str]:
     if lines:
         yield label
         yield from (f"  | {line}" for line in lines)
+
+
+def _json_block(label: str, value: object) -> Iterator[str]:
+    return _block(label, None if value is None else output.indented(value))
 
 
 def _saying(*parts: str | None) -> str:

@@ -26,7 +26,7 @@ def wants_json() -> bool:
 def result(data: object, lines: Iterable[str] = ()) -> None:
     """To stdout: `data` for programs, or else `lines` for people."""
     if wants_json():
-        click.echo(_encode(data))
+        click.echo(compact(data))
     else:
         write(lines)
 
@@ -64,6 +64,11 @@ class _Number:
 def exact(text: str | None) -> object:
     """JSON text as a value that is printed with the digits that it came with."""
     return None if text is None else json.loads(text, parse_float=_Number, parse_int=_Number)
+
+
+def compact(value: object) -> str:
+    """JSON on one line, for a program."""
+    return _encode(value)
 
 
 def indented(value: object) -> list[str]:

@@ -46,6 +46,13 @@ def _facts(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
     callback=_facts,
     help="Bind this into the approval too, such as a commit. It can be repeated.",
 )
+@click.option(
+    "--approvals",
+    "approvals_required",
+    type=click.IntRange(min=1),
+    metavar="COUNT",
+    help="How many different people must approve. Default: 1.",
+)
 @waiting.request_options
 @waiting.wait_options
 def run(
@@ -59,8 +66,9 @@ def run(
 ) -> None:
     """Run a command once a person approves it.
 
-    The approval covers the exact argument list, the working directory and each fact.
-    There is no shell. The exit status is the command's, or 200 to 209 if it did not run.
+    The approval covers the exact argument list, the working directory and each fact,
+    and nobody can edit them. There is no shell. The exit status is the command's,
+    or 200 to 209 if it did not run.
     """
     if shutil.which(command[0]) is None:  # Nobody is asked about what cannot run.
         output.note(f"{command[0]!r} is no program that can be run. There is no shell: give each word apart.")

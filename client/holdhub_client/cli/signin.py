@@ -27,9 +27,13 @@ class _SignIn(TypedDict):
 
 
 def as_person(patience: float = _PATIENCE) -> Hub:
+    return Hub(token=own_token(), patience=patience)
+
+
+def own_token() -> str:
     if (stored := _load()) is None:
         raise errors.NotConfigured(f"You are not signed in at {_origin()}. Run `hold login`.")
-    return Hub(token=stored["token"], patience=patience)
+    return stored["token"]
 
 
 @click.command()

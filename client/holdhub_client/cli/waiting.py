@@ -3,13 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any, TypeVar
 
 import click
 
-from holdhub_client import Item
+from holdhub_client import Hub, HubError, Item
 from holdhub_client.cli import output
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,6 +25,27 @@ def duration(given: str | int) -> int:
     if not count.isdecimal() or (seconds := int(count) * _UNITS[unit]) > _LONGEST:
         raise ValueError(f"{given!r} is not a usable length of time. Give one like 90, 15m, 2h or 1d.")
     return seconds
+
+
+def _someone(given: str) -> str:
+    if not given.strip():  # Most often a variable that was never set, and the requester could then approve.
+        raise ValueError("It is empty. Give a person's id or external id.")
+    return given
+
+
+def _steps(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> list[tuple[int, list[str]]]:
+    steps: dict[int, list[str]] = {}
+    for step in given:
+        after, colon, role = step.partition(":")
+        if colon and not role.strip():
+            raise click.BadParameter(f"{step!r} names no role. For a reminder, give the time alone.")
+        try:
+            steps.setdefault(duration(after), []).extend([role] if colon else [])
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from error
+    return sorted(steps.items())
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -48,6 +69,20 @@ request_options = _together(
     click.option("--session", help="The run that this belongs to."),
     click.option("--priority", type=click.Choice(["low", "normal", "high", "urgent"], case_sensitive=False)),
     click.option("--expires-in", type=duration, help="Close the item if nobody has answered by then."),
+    click.option(
+        "--requested-by",
+        type=_someone,
+        metavar="PERSON",
+        help="The id or external id of whoever this is for. They cannot answer.",
+    ),
+    click.option(
+        "--escalate",
+        "escalation",
+        metavar="TIME[:ROLE]",
+        multiple=True,
+        callback=_steps,
+        help="If it is still open then, ask this role too, or remind. It can be repeated.",
+    ),
 )
 wait_options = _together(
     click.option("--timeout", type=duration, help="Stop waiting after this long. The item stays open."),
@@ -76,4 +111,17 @@ def signs_of_life(every: int) -> Iterator[None]:
 
 
 def announce(item: Item) -> None:
-    output.note(f"Waiting for an answer at {item.url}")
+    """Say who is asked, since a wait for a role with nobody in it looks like any other."""
+    query = "query($id: ID!) { actionItem(id: $id) { approvalsRequired targets { name memberCount } } }"
+    found = None
+    with suppress(HubError):  # The wait itself outlasts an absent hub.
+        found = Hub().graphql(query, {"id": item.id})["actionItem"]
+    if found is None:
+        output.note(f"Waiting for an answer at {item.url}")
+        return
+    roles, needed = ", ".join(role["name"] for role in found["targets"]), found["approvalsRequired"]
+    wanted = f"{needed} approvals" if needed > 1 else "an answer"
+    output.note(f"Waiting for {wanted} from {roles} at {item.url}")
+    if (members := sum(role["memberCount"] for role in found["targets"])) < needed:
+        who = "Too few people are" if members else "Nobody is"
+        output.note(f"{who} in {roles}. A manager can give people a role in the inbox, under Settings.")

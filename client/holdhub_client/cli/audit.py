@@ -1,0 +1,60 @@
+"""`hold audit`: a workspace's whole history."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import quote
+
+import click
+import httpx
+
+from holdhub_client import errors
+from holdhub_client.cli import output
+from holdhub_client.cli.signin import own_token
+from holdhub_client.hubs import endpoint
+
+_SILENCE_SECONDS = 60
+
+
+@click.command()
+@click.argument("workspace")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    help="Default: jsonl.",
+)
+def audit(workspace: str, form: str) -> None:
+    """Print a workspace's audit trail, oldest first. For its managers."""
+    with _download(f"v1/workspaces/{quote(workspace.strip(), safe='')}/audit.{form}") as response:
+        if sys.stdout.isatty():
+            output.write(response.iter_lines())
+        else:  # A record is kept exact.
+            sys.stdout.buffer.writelines(response.iter_bytes())
+
+
+@contextmanager
+def _download(path: str) -> Iterator[httpx.Response]:
+    headers = {"Authorization": f"Bearer {own_token()}"}
+    try:
+        with httpx.stream(
+            "GET", endpoint().join(path), headers=headers, timeout=_SILENCE_SECONDS
+        ) as response:
+            if response.status_code != 200:
+                raise _refusal(response)
+            yield response
+    except httpx.RequestError as error:
+        raise errors.Unreachable(
+            f"The hub did not send the whole trail ({type(error).__name__}). Check HUB_URL, and try again."
+        ) from error
+
+
+def _refusal(response: httpx.Response) -> errors.HubError:
+    response.read()
+    with suppress(ValueError):
+        match response.json():
+            case {"error": {"code": str(), "message": message} as details}:
+                return errors.refusal({"message": message, "extensions": details})
+    kind = errors.Unreachable if response.is_server_error else errors.NotFound
+    return kind(f"No trail came: the hub's address answered {response.status_code}.")
