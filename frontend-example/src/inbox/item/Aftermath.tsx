@@ -41,7 +41,7 @@ export function Aftermath({ item }: { item: ItemDetailFragment }) {
     <>
       <ol className="item-steps" aria-label="What happened">
         <Step icon={icon} tone={revokedAt ? "" : tone} at={answer.at} text={answer.text}>
-          {words}
+          {answer.edited ? "Edited and approved" : words}
           {answer.outcome !== "EXPIRED" && (
             <> by {answer.by.id === viewer.id ? "you" : <Plain>{answer.by.name}</Plain>}</>
           )}

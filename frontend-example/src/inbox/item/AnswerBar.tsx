@@ -7,6 +7,8 @@ import { useKey } from "../ui/keys";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import type { Answering } from "./answering";
+import { Changes } from "./Changes";
+import { changesBetween } from "./difference";
 import { DraftField } from "./DraftField";
 
 export function AnswerBar({ item, answering }: { item: ItemDetailFragment; answering: Answering }) {
@@ -15,7 +17,7 @@ export function AnswerBar({ item, answering }: { item: ItemDetailFragment; answe
       <Refusal error={answering.error} />
       {!answering.online && <small>You can answer once the hub is connected. What you type is kept.</small>}
       {item.kind === "APPROVAL" ? (
-        <Decide answering={answering} />
+        <Decide item={item} answering={answering} />
       ) : (
         <Reply options={item.options} answering={answering} />
       )}
@@ -29,8 +31,9 @@ function ignoreHeldEnter(event: KeyboardEvent) {
     event.preventDefault();
 }
 
-function Decide({ answering }: { answering: Answering }) {
-  const { draft, setDraft, send, ready } = answering;
+function Decide({ item, answering }: { item: ItemDetailFragment; answering: Answering }) {
+  const { draft, setDraft, form: edit, send, ready } = answering;
+  const changes = edit?.text ? changesBetween(item.argumentsText, edit.text) : [];
   const [denying, setDenying] = useState(Boolean(draft.text));
   const field = useRef<HTMLTextAreaElement>(null);
 
@@ -40,9 +43,9 @@ function Decide({ answering }: { answering: Answering }) {
   }
   function cancel() {
     setDenying(false);
-    setDraft({});
+    setDraft({ fields: draft.fields });
   }
-  useKey("a", () => denying || send("APPROVE"));
+  useKey("a", () => denying || edit || send("APPROVE"));
   useKey("d", deny);
 
   // Cancel lies where Deny was, and never where Approve will be: a double tap cannot approve.
@@ -59,20 +62,42 @@ function Decide({ answering }: { answering: Answering }) {
       </div>
     </form>
   ) : (
-    <div className="item-buttons">
-      <button type="button" className="danger" aria-keyshortcuts="d" disabled={!ready} onClick={deny}>
-        <X /> Deny <Key>d</Key>
-      </button>
-      <button
-        type="button"
-        className="primary"
-        aria-keyshortcuts="a"
-        disabled={!ready}
-        onClick={() => send("APPROVE")}
-      >
-        <Check /> Approve <Key>a</Key>
-      </button>
-    </div>
+    <>
+      {changes.length > 0 && <Changes changes={changes} />}
+      {edit && changes.length === 0 && (
+        <small>
+          {edit.text
+            ? "Nothing is changed yet. To approve it as it is, discard the edit."
+            : "Correct the edit, or discard it."}
+        </small>
+      )}
+      <div className="item-buttons">
+        <button type="button" className="danger" aria-keyshortcuts="d" disabled={!ready} onClick={deny}>
+          <X /> Deny <Key>d</Key>
+        </button>
+        {edit ? (
+          <button
+            key="edited"
+            type="button"
+            className="primary"
+            disabled={!ready || changes.length === 0}
+            onClick={() => send("APPROVE")}
+          >
+            <Check /> Approve edit
+          </button>
+        ) : (
+          <button
+            type="button"
+            className="primary"
+            aria-keyshortcuts="a"
+            disabled={!ready}
+            onClick={() => send("APPROVE")}
+          >
+            <Check /> Approve <Key>a</Key>
+          </button>
+        )}
+      </div>
+    </>
   );
 }
 
@@ -81,9 +106,15 @@ function Reply({ options, answering }: { options: string[]; answering: Answering
   const form = useRef<HTMLFormElement>(null);
   const group = useId();
   const choice = options.length > 0;
-  const complete = choice ? draft.option !== undefined : Boolean(draft.text?.trim());
+  const noteOnly = choice || answering.form;
+  const complete = choice
+    ? draft.option !== undefined
+    : Boolean(answering.form ? answering.form.text : draft.text?.trim());
   useKey("r", () =>
-    form.current?.querySelector<HTMLElement>(draft.option ? "textarea" : "input, textarea")?.focus(),
+    form.current
+      ?.closest("article")
+      ?.querySelector<HTMLElement>(draft.option ? "textarea" : "input, textarea")
+      ?.focus(),
   );
 
   return (
@@ -106,8 +137,8 @@ function Reply({ options, answering }: { options: string[]; answering: Answering
         </fieldset>
       )}
       <DraftField
-        label={choice ? "Note" : "Reply"}
-        hint={choice ? "Add a note, if you like" : "Write your reply"}
+        label={noteOnly ? "Note" : "Reply"}
+        hint={noteOnly ? "Add a note, if you like" : "Write your reply"}
         answering={answering}
       />
       <div className="item-buttons">

@@ -1,10 +1,18 @@
-import { useMemo, useState } from "react";
+import { useMemo, useState, type ReactNode } from "react";
 import { Plain } from "../ui/Plain";
 import { readJson } from "./json";
 import { JsonTree } from "./JsonTree";
 
-/** The tool and arguments: exactly what an approval allows. */
-export function Call({ tool, argumentsText }: { tool: string | null; argumentsText: string | null }) {
+/** The tool and arguments: exactly what an approval allows. `children` are further buttons. */
+export function Call({
+  tool,
+  argumentsText,
+  children,
+}: {
+  tool: string | null;
+  argumentsText: string | null;
+  children?: ReactNode;
+}) {
   const [raw, setRaw] = useState(false);
   const tree = useMemo(() => argumentsText && <JsonTree json={readJson(argumentsText)} />, [argumentsText]);
 
@@ -19,6 +27,7 @@ export function Call({ tool, argumentsText }: { tool: string | null; argumentsTe
             </code>
           )}
         </h2>
+        {children}
         {argumentsText && (
           <button type="button" className="quiet" aria-pressed={raw} onClick={() => setRaw(!raw)}>
             Raw

@@ -1,14 +1,21 @@
-import { Archive, UsersRound } from "lucide-react";
+import { Archive, UsersRound, X } from "lucide-react";
 import { useState } from "react";
-import { ItemDismissDocument, type ItemDetailFragment } from "../api/generated";
+import { ItemAnswerDocument, ItemDismissDocument, type ItemDetailFragment } from "../api/generated";
 import { useAction } from "../api/requests";
+import { may, useViewer } from "../api/viewer";
 import { ReasonDialog } from "./ReasonDialog";
 import { Targets } from "./Targets";
+import { hasVoted } from "./Votes";
 
-/** What can be done with an open item short of answering it. */
+/** What can be done with an open item short of answering it, and a voter's change of mind. */
 export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: () => void }) {
-  const [dialog, setDialog] = useState<"targets" | "dismiss">();
+  const [dialog, setDialog] = useState<"targets" | "dismiss" | "deny">();
   const dismissal = useAction(ItemDismissDocument);
+  const denial = useAction(ItemAnswerDocument);
+  const viewer = useViewer();
+  const manager = may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
+  const voter = hasVoted(item, viewer) && may(viewer, "APPROVALS_ANSWER", item.workspace.slug);
+  const guarded = item.approvalsRequired > 1 || item.requestedBy;
   const close = () => setDialog(undefined);
 
   async function dismiss(text: string | null) {
@@ -17,14 +24,33 @@ export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: (
     return done;
   }
 
+  if (!item.canAnswer && !voter && !manager) return null;
   return (
     <div className="row">
-      <button type="button" onClick={() => setDialog("targets")}>
-        <UsersRound /> Change who is asked
-      </button>
+      {(manager || !guarded) && (
+        <button type="button" onClick={() => setDialog("targets")}>
+          <UsersRound /> Change who is asked
+        </button>
+      )}
       <button type="button" onClick={() => setDialog("dismiss")}>
         <Archive /> Dismiss
       </button>
+      {voter && (
+        <button type="button" className="danger" onClick={() => setDialog("deny")}>
+          <X /> Deny after all
+        </button>
+      )}
+      {dialog === "deny" && (
+        <ReasonDialog
+          title="Deny this item?"
+          verb="Deny"
+          action={denial}
+          onConfirm={(text) => denial.run({ input: { itemId: item.id, decision: "DENY", text } })}
+          onClose={close}
+        >
+          One denial settles it, whoever has approved.
+        </ReasonDialog>
+      )}
       {dialog === "targets" && <Targets item={item} onClose={close} />}
       {dialog === "dismiss" && (
         <ReasonDialog

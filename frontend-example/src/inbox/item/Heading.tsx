@@ -14,6 +14,12 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
         </strong>{" "}
         in <Plain>{item.workspace.name}</Plain> {item.answer ? "asked" : "asks"}{" "}
         {item.kind === "APPROVAL" ? "for approval" : "a question"}
+        {item.requestedBy && (
+          <>
+            {" "}
+            on behalf of <Plain>{item.requestedBy.name}</Plain>
+          </>
+        )}
       </p>
       <h1>
         <Plain>{item.title}</Plain>

@@ -4,7 +4,7 @@ import type { CombinedError } from "urql";
 import { codeOf } from "../api/client";
 import { ItemDocument, type ItemDetailFragment } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
-import { may, useViewer } from "../api/viewer";
+import { useViewer } from "../api/viewer";
 import { workspaceInView } from "../holds/inView";
 import { Copy } from "../ui/Copy";
 import { Plain } from "../ui/Plain";
@@ -12,11 +12,13 @@ import { Empty, Loaded, Refusal } from "../ui/states";
 import { Aftermath } from "./Aftermath";
 import { AnswerBar } from "./AnswerBar";
 import { useAnswering } from "./answering";
-import { Call } from "./Call";
 import { CoveringHolds } from "./CoveringHolds";
 import { Details } from "./Details";
+import { FilledForm, Form } from "./Form";
 import { Handling } from "./Handling";
 import { Heading } from "./Heading";
+import { Proposal } from "./Proposal";
+import { Votes, whyNotAsked } from "./Votes";
 import "./item.css";
 
 const Markdown = memo(lazy(() => import("../ui/Markdown")));
@@ -39,11 +41,10 @@ export default function ItemView({ id }: { id: string }) {
 /** `stale` is why the item could not be read again, so it may have changed. */
 function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError }) {
   const viewer = useViewer();
-  const answering = useAnswering(item.id, !stale);
+  const answering = useAnswering(item, !stale);
   const [dismissedLate, setDismissedLate] = useState(false);
   const open = !item.answer;
   const mayStillRun = item.answer?.outcome === "APPROVED" && !item.redeemedAt && !item.revokedAt;
-  const mayHandle = item.canAnswer || may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
   const unsent = item.answer && item.answer.by.id !== viewer.id && answering.draft.text;
   const news = useRef<HTMLDivElement>(null);
 
@@ -62,6 +63,7 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
         <div ref={news} className="item-news stack" aria-live="polite">
           <Refusal error={stale} />
           <Aftermath item={item} />
+          {item.approvalsRequired > 1 && <Votes item={item} />}
           {!open && (answering.late || dismissedLate) && (
             <p className="note warn">
               This was settled before your answer arrived, so yours changed nothing.
@@ -76,7 +78,7 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
           {(open || mayStillRun) && <CoveringHolds holds={item.verdict.holds} />}
         </div>
         {/* The call comes first, so that no explanation can push it out of sight. */}
-        {(item.tool || item.argumentsText) && <Call tool={item.tool} argumentsText={item.argumentsText} />}
+        <Proposal item={item} answering={answering} />
         {item.body && (
           <figure className="item-words">
             <figcaption>
@@ -89,13 +91,13 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
             </Suspense>
           </figure>
         )}
+        {item.canAnswer && item.kind === "QUESTION" && <Form answering={answering} />}
+        {item.answer?.dataText && <FilledForm dataText={item.answer.dataText} />}
         <Details item={item} />
-        {open && mayHandle && <Handling item={item} onLate={() => setDismissedLate(true)} />}
+        {open && <Handling item={item} onLate={() => setDismissedLate(true)} />}
       </div>
       {item.canAnswer && <AnswerBar item={item} answering={answering} />}
-      {open && !item.canAnswer && (
-        <p className="item-bar muted">Your roles let you see this item, but not answer it.</p>
-      )}
+      {open && !item.canAnswer && <p className="item-bar muted">{whyNotAsked(item, viewer)}</p>}
     </article>
   );
 }

@@ -1,8 +1,9 @@
 import { useState } from "react";
 import { useViewer } from "../api/viewer";
+import type { Typed } from "../form/filling";
 
-/** What someone has typed or picked, and not yet sent. */
-export type Draft = { text?: string; option?: string };
+/** What someone has typed or picked, and not yet sent. An edit is pending for as long as there are `fields`. */
+export type Draft = { text?: string; option?: string; fields?: Typed };
 
 /** A draft that outlasts leaving its item and reloading the page. */
 export function useDraft(itemId: string) {
@@ -12,7 +13,7 @@ export function useDraft(itemId: string) {
   function keep(next: Draft) {
     setDraft(next);
     try {
-      if (next.text || next.option) sessionStorage.setItem(key, JSON.stringify(next));
+      if (next.text || next.option || next.fields) sessionStorage.setItem(key, JSON.stringify(next));
       else sessionStorage.removeItem(key);
     } catch {
       // Storage is full or forbidden. The draft still lasts while the item is on screen.

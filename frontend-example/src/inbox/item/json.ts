@@ -37,3 +37,31 @@ export function readJson(text: string): Json {
 function unquoted(token: string): string {
   return JSON.parse(token) as string;
 }
+
+/** The way back, with every literal as it was read. With a `margin`, each entry has a line of its own. */
+export function writeJson(json: Json, margin?: string): string {
+  if (!("entries" in json)) return json.kind === "string" ? JSON.stringify(json.text) : json.text;
+  const inner = margin === undefined ? undefined : `${margin}  `;
+  const entries = json.entries.map(([key, value]) => {
+    const name = json.kind === "object" ? `${JSON.stringify(key)}: ` : "";
+    return newLine(inner) + name + writeJson(value, inner);
+  });
+  const body = entries.length > 0 ? entries.join(",") + newLine(margin) : "";
+  return json.kind === "object" ? `{${body}}` : `[${body}]`;
+}
+
+function newLine(margin?: string): string {
+  return margin === undefined ? "" : `\n${margin}`;
+}
+
+export function entriesOf(json: Json | undefined): [key: string, value: Json][] {
+  return json && "entries" in json ? json.entries : [];
+}
+
+export function textOf(json: Json | undefined): string | undefined {
+  return json && "text" in json ? json.text : undefined;
+}
+
+export function member(json: Json | undefined, key: string): Json | undefined {
+  return entriesOf(json).find(([name]) => name === key)?.[1];
+}

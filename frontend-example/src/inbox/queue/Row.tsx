@@ -47,6 +47,9 @@ export const Row = memo(function Row({ item, href, current, inFlood, withWorkspa
         {tag && <span className={`tag ${tone}`}>{tag}</span>}
         <small className="queue-source">
           <Plain>{item.raisedBy.name}</Plain>
+          {!item.answer &&
+            item.approvalsRequired > 1 &&
+            ` · ${item.approvedBy.length} of ${item.approvalsRequired} approvals`}
           {withWorkspace && (
             <>
               {" · "}

@@ -1,0 +1,34 @@
+import { Check } from "lucide-react";
+import type { ItemDetailFragment } from "../api/generated";
+import { useViewer, type Viewer } from "../api/viewer";
+import { Plain } from "../ui/Plain";
+
+/** How far an item that needs several people has come. */
+export function Votes({ item }: { item: ItemDetailFragment }) {
+  const viewer = useViewer();
+  return (
+    <section className="note row" aria-label="Approvals">
+      <b>
+        {item.approvedBy.length} of {item.approvalsRequired} approvals
+      </b>
+      {item.approvedBy.map(({ id, name }) => (
+        <span key={id} className="tag good">
+          <Check /> {id === viewer.id ? "You" : <Plain>{name}</Plain>}
+        </span>
+      ))}
+      {!item.answer && <small>One denial settles it.</small>}
+    </section>
+  );
+}
+
+export function hasVoted(item: ItemDetailFragment, viewer: Viewer): boolean {
+  return item.approvedBy.some(({ id }) => id === viewer.id);
+}
+
+/** For someone who sees an open item and has no answer to give. */
+export function whyNotAsked(item: ItemDetailFragment, viewer: Viewer): string {
+  if (item.requestedBy?.id === viewer.id)
+    return "This was asked on your behalf, so someone else has to answer it.";
+  if (!hasVoted(item, viewer)) return "Your roles let you see this item, but not answer it.";
+  return `You have approved. It waits for ${item.approvalsRequired - item.approvedBy.length} more.`;
+}
