@@ -93,6 +93,14 @@ async def test_data_in_the_first_format_opens_whole(upgraded):
     for name, shown in STORED["shown"].items():
         assert await upgraded[name].graphql(STORED["query"]) == shown
 
+    terms = "approvalsRequired editable schema requestedBy { id }"
+    read = f"nodes {{ {terms} approvedBy {{ id }} answer {{ outcome by {{ id }} edited data }} }}"
+    for item in (await upgraded["approver"].call("actionItems", read, filter={"open": None}))["nodes"]:
+        answer, approved_by = item.pop("answer"), item.pop("approvedBy")
+        assert item == {"approvalsRequired": 1, "editable": False, "schema": None, "requestedBy": None}
+        assert approved_by == ([answer["by"]] if answer and answer["outcome"] == "APPROVED" else [])
+        assert answer is None or (answer["edited"], answer["data"]) == (False, None)
+
     browser = upgraded["approver"].server.browser()
     await browser.call("signIn", email="approver@example.com", password="sample password")
     await browser.call("acceptInvitation", code="sample-invitation")
@@ -104,6 +112,18 @@ async def test_work_begun_in_the_first_format_goes_on(upgraded):
     items = {item["title"]: item["id"] for item in STORED["shown"]["approver"]["actionItems"]["nodes"]}
 
     assert await agent.ask(**STORED["keyed"]) == items["Open"]
+    assert await agent.ask(**STORED["keyed"], approvalsRequired=1, escalation=[]) == items["Open"]
+    for terms in (
+        {"approvalsRequired": 2},
+        {"editable": True},
+        {"schema": {}},
+        {"requestedBy": (await approver.identified()).id},
+        {"escalation": [{"afterSeconds": 60, "roles": []}]},
+    ):
+        with refused("conflict", "idempotencyKey"):
+            await agent.ask(**STORED["keyed"], **terms)
+    with refused("invalid_input", "editable"):
+        await approver.answer(items["Open"], arguments={"z": 1})
 
     turn = await park(agent, "open")
     assert await drain(agent) == []
