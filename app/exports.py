@@ -45,6 +45,7 @@ _OF_ITEM: dict[str, Callable[[Item], object]] = {
     "targets": lambda item: "\n".join(role.name for role in item.targets),
     "approved_by": lambda item: "\n".join(voter.name for voter in item.approved_by),
     "revoked_at": lambda item: item.revoked_at,
+    "revoke_text": lambda item: item.revoke_text,
     "redeemed_at": lambda item: item.redeemed_at,
     "succeeded": lambda item: item.result and item.result.succeeded,
     "result": lambda item: item.result and item.result.text,

@@ -35,6 +35,7 @@ def item(shown: Item, public_url: str) -> dict[str, object]:
         "redeemedAt": shown.redeemed_at,
         "revokedAt": shown.revoked_at,
         "revokedBy": _actor(shown.revoked_by),
+        "revokeText": shown.revoke_text,
         "result": shown.result,
         "url": links.item(public_url, shown.id),
     }

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
+import asyncpg
+
 from holdhub.db import (
     access,
     agents,
@@ -24,6 +26,7 @@ from holdhub.db.actors import PLATFORM, Actor, ActorKind, Caller
 from holdhub.db.agents import Agent
 from holdhub.db.credentials import Issued
 from holdhub.db.database import Database, Queries, Transaction
+from holdhub.db.errors import Conflict
 from holdhub.db.paging import Page
 from holdhub.db.webhooks import Webhook
 
@@ -101,6 +104,27 @@ async def ensure(db: Database, caller: Caller, external_id: str, name: str) -> A
         if person_id == new_id:
             tx.record("person.created", caller, PLATFORM, f"added {name}", subject=person_id)
     return Actor(person_id, ActorKind.PERSON, name)
+
+
+async def link(db: Database, caller: Caller, person_id: str, external_id: str) -> Actor:
+    """Two accounts for one person would let them answer their own request, so an account can take an id."""
+    external_id = inputs.line(external_id, "externalId")
+    try:
+        async with db.transaction() as tx:
+            await access.operate(tx, caller)
+            person = await find(tx, caller, person_id)
+            if person.external_id != external_id:
+                await tx.run(
+                    "UPDATE people SET external_id = $external WHERE id = $id",
+                    id=person.id,
+                    external=external_id,
+                )
+                tx.record(
+                    "person.linked", caller, PLATFORM, f"gave {person.name} an external id", subject=person.id
+                )
+    except asyncpg.UniqueViolationError:
+        raise Conflict("Another person has this externalId. Give them another first.") from None
+    return person
 
 
 async def issue_token(db: Database, caller: Caller, person_id: str, seconds: int) -> Issued:

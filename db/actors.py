@@ -22,6 +22,11 @@ class Actor:
     kind: ActorKind
     name: str
 
+    @property
+    def signature(self) -> str:
+        """How the feed names them."""
+        return self.name
+
 
 HUB = Actor(UUID(int=0), ActorKind.HUB, "holdhub")
 
@@ -33,6 +38,10 @@ class Caller(Actor):
     credential_id: UUID
     agent_workspace: UUID | None = None
     delegated: bool = False  # The credential is from `issueToken`.
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name} (with an issued token)" if self.delegated else self.name
 
     def require_own_credential(self) -> None:
         if self.delegated:

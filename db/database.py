@@ -98,7 +98,7 @@ class Transaction(Queries):
 
         `calls` are roles whose people the event calls to its item, with a nudge.
         """
-        summary = f"{by.name} {did}"
+        summary = f"{by.signature} {did}"
         self.append(Entry(workspace_id, uuid4(), kind, by.id, summary, audience, subject, item, calls, body))
 
     def append(self, entry: Entry) -> None:

@@ -11,6 +11,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+from uuid import UUID
+from weakref import WeakValueDictionary
 
 from holdhub.db.errors import InvalidInput
 
@@ -20,14 +22,16 @@ _REMEMBERED = 10_000
 
 # Apart, so that an agent with many schemas cannot keep people from answering.
 _for_schemas, _for_answers = asyncio.Semaphore(1), asyncio.Semaphore(2)
+# An agent has one place in the line at a time, so that it cannot hold up the others either.
+_turns: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 _known_good: set[bytes] = set()
 
 
-async def check_schema(schema: str) -> None:
+async def check_schema(schema: str, agent_id: UUID) -> None:
     if not schema.startswith("{"):
         raise InvalidInput("schema must be a JSON object. Send the schema itself, not its text.")
     if (digest := hashlib.sha256(schema.encode()).digest()) not in _known_good:
-        async with _for_schemas:
+        async with _turns.setdefault(agent_id, asyncio.Lock()), _for_schemas:
             if digest not in _known_good:
                 await _check("schema", schema)
         if len(_known_good) >= _REMEMBERED:

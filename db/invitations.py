@@ -38,6 +38,7 @@ class Invitation:
 
 
 async def create(db: Database, caller: Caller, slug: str, role_names: Sequence[str]) -> NewInvitation:
+    caller.require_own_credential()
     async with db.transaction() as tx:
         workspace = await workspaces.managed(tx, caller, slug)
         granted = roles.pick(await roles.of(tx, workspace.id), roles.keys(role_names))
@@ -90,7 +91,7 @@ async def revoke(db: Database, caller: Caller, invitation_id: str) -> None:
 async def accept(db: Database, caller: Caller, code: str) -> None:
     person_id = caller.as_person("hold roles")
     async with db.transaction() as tx:
-        await members.seat(tx, caller, person_id, await _spend(tx, code))
+        await members.seat(tx, caller, person_id, *await _spend(tx, code))
 
 
 async def accept_as_newcomer(
@@ -103,23 +104,24 @@ async def accept_as_newcomer(
     name = inputs.name(name, "name") if name and name.strip() else people.name_from(email)
     password_hash = await passwords.hashed(password)
     async with db.transaction() as tx:
-        granted = await _spend(tx, code)
+        granted, inviter = await _spend(tx, code)
         person_id = await people.create(tx, email, name, password_hash)
         if person_id is None:
             raise Conflict("An account with this email exists. Sign in, then open the invitation again.")
         signed_in = await credentials.open_session(tx, person_id)
-        await members.seat(tx, signed_in.caller, person_id, granted)
+        await members.seat(tx, signed_in.caller, person_id, granted, inviter)
         return signed_in
 
 
-async def _spend(tx: Transaction, code: str) -> list[Role]:
+async def _spend(tx: Transaction, code: str) -> tuple[list[Role], Actor]:
+    """The roles that it grants, and who made it."""
     await locks.take(tx, *locks.scope((await by_code(tx, code)).workspace_id, exclusive=True))
     invitation = await by_code(tx, code)
     await _delete(tx, invitation)
     if not invitation.is_setup:
-        return invitation.roles
+        return invitation.roles, invitation.created_by
     main = await tx.value("SELECT id FROM workspaces WHERE slug = $slug", slug=workspaces.MAIN)
-    return invitation.roles + await roles.of(tx, main)
+    return invitation.roles + await roles.of(tx, main), HUB
 
 
 async def _insert(tx: Transaction, by: Actor, workspace_id: UUID, granted: Sequence[Role]) -> NewInvitation:

@@ -20,7 +20,7 @@ KINDS = tuple(
         "workspace": "created renamed archived restored",
         "cap": "changed",
         "webhook": "created deleted",
-        "person": "created disabled enabled",
+        "person": "created linked disabled enabled",
         "token": "created revoked",
         "password": "changed",
     }.items()

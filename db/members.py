@@ -79,7 +79,9 @@ async def remove(db: Database, caller: Caller, slug: str, person_id: str) -> Wor
     return workspace
 
 
-async def seat(tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Role]) -> None:
+async def seat(
+    tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Role], inviter: Actor | None = None
+) -> None:
     """Give a person roles. The caller has locked their workspaces and checked who is asking."""
     await people.require_enabled(tx, person_id)
     for role in granted:
@@ -93,6 +95,7 @@ async def seat(tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Ro
             person=person_id,
         ):
             did = f"took the role {role.name}" if by.id == person_id else f"gave {name} the role {role.name}"
+            did += f", invited by {inviter.name}" if inviter else ""
             tx.record("role.granted", by, role.workspace_id, did, subject=person_id)
     tx.announce(topics.person(person_id))
 

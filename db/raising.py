@@ -17,18 +17,18 @@ from holdhub.db.roles import Role
 
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
     place = places.of(caller, "raise items", draft.session or str(uuid4()))
-    await check_schemas([draft])
+    await check_schemas(caller, [draft])
     async with db.transaction() as tx:
         await admit(tx, caller, place)
         (item_id,) = await raise_all(tx, caller, limits, place, [draft])
     return await items.reread(db, caller, item_id)
 
 
-async def check_schemas(drafts: Sequence[Draft]) -> None:
+async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
     """This can be slow, so it comes before any lock."""
     for draft in drafts:
         if draft.schema:
-            await forms.check_schema(draft.schema)
+            await forms.check_schema(draft.schema, caller.id)
 
 
 async def admit(tx: Transaction, caller: Caller, place: Place) -> None:

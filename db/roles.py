@@ -175,6 +175,13 @@ async def after_narrowing(tx: Transaction, by: Actor, workspace_id: UUID) -> Non
     """Follow up a change that may have taken authority from someone."""
     if workspace_id == PLATFORM and not await access.any_operator(tx):
         raise Conflict("That would remove the last operator. Make someone else an operator first.")
+    if (
+        workspace_id == PLATFORM
+    ):  # A token from issueToken dies with its issuer's authority, as invitations do.
+        orphans = f"delegated AND NOT {access.operates('credentials.created_by')}"
+        tx.announce(
+            *map(topics.credential, await tx.column(f"DELETE FROM credentials WHERE {orphans} RETURNING id"))
+        )
     stands = access.has(Authority.WORKSPACES_MANAGE, "invitation.created_by", "invitation.workspace_id")
     for place in await tx.column(
         f"""

@@ -91,7 +91,7 @@ def check_item_count(count: int) -> None:
 
 async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> Turn:
     place = places.of(caller, "park turns", wanted.session)
-    await raising.check_schemas(wanted.drafts)
+    await raising.check_schemas(caller, wanted.drafts)
     async with db.transaction() as tx:
         await raising.admit(tx, caller, place)
         if earlier := await _parked_before(tx, place, wanted):

@@ -75,12 +75,18 @@ class Mutation:
         """Finds or creates the person whom another system knows by this id, and names them. For operators."""
         return await accounts.ensure(info.context.db, info.context.caller, external_id, name)
 
+    @field(Actor | None)
+    async def link_person(self, info: Info, person_id: strawberry.ID, external_id: str) -> actors.Actor:
+        """Gives an existing person an external id, so that `ensurePerson` finds them. For operators."""
+        return await accounts.link(info.context.db, info.context.caller, person_id, external_id)
+
     @field(IssuedToken | None)
     async def issue_token(
         self, info: Info, person_id: strawberry.ID, expires_in_seconds: int = 3600
     ) -> credentials.Issued:
         """Lets a company's own back end sign a person in, for at most 30 days. The token cannot make other
-        tokens or set a password. For operators."""
+        tokens or invitations, or set a password, and ends if its issuer stops being an operator.
+        For operators."""
         return await accounts.issue_token(info.context.db, info.context.caller, person_id, expires_in_seconds)
 
     @field(Actor | None)

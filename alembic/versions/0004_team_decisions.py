@@ -101,3 +101,4 @@ def upgrade() -> None:
     op.create_unique_constraint(op.f("people_external_id_key"), "people", ["external_id"])
     op.add_column("workspaces", sa.Column("archived_at", sa.DateTime(timezone=True), nullable=True))
     op.add_column("workspaces", sa.Column("item_cap", sa.Integer(), nullable=True))
+    op.create_check_constraint(op.f("items_edit"), "items", "approvals_required = 1 OR NOT editable")
