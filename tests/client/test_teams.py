@@ -20,7 +20,7 @@ from holdhub_client.arguments import HIDDEN, revived, shown
 from holdhub_client.gates import edit_note
 from holdhub_client.stand_in import StandIn
 from tests.client import test_hold, test_hook
-from tests.client.test_hold import ended, line, sign_in
+from tests.client.test_hold import ended, sign_in
 
 pytestmark = pytest.mark.usefixtures("environ")
 hold = test_hold.hold
@@ -192,15 +192,16 @@ async def test_hold_edits_shows_and_audits(hold, team, agent):
     assert "not JSON" in (await hold("approve", item, "-y", "--arguments", "NaN", status=2)).stderr
     change = "cents changed from 900 to 40"
     assert change in (await hold("approve", item, "--arguments", '{"cents": 40}', stdin="y\n")).stderr
-    shown_item, lines, sheet, missing = await asyncio.gather(
+    exporting = await hold.start("audit", team.slug, "--format", "CSV")
+    shown_item, lines, (sheet, _), missing = await asyncio.gather(
         hold("show", item),
         hold("audit", team.slug),
-        hold("audit", team.slug, "--format", "CSV"),
+        exporting.communicate(),
         hold("audit", "no-such-team", status=209),
     )
     assert change in shown_item.stdout
     assert json.loads(lines.stdout.splitlines()[-1])["item"]["id"] == item
-    assert json.loads([*csv.DictReader(io.StringIO(sheet.stdout))][-1]["edited_arguments"]) == {"cents": 40}
+    assert json.loads([*csv.DictReader(io.StringIO(sheet.decode()))][-1]["edited_arguments"]) == {"cents": 40}
     assert (missing.stdout, "workspace" in missing.stderr) == ("", True)
 
 
@@ -225,12 +226,16 @@ async def test_hold_run_escalates_from_an_empty_role_to_two_approvers(hold, team
         "--requested-by",
         requester.id,
         "--escalate",
-        "4s:approver",
+        "1s:approver",
     ]
     running = await hold.start("run", *terms, "echo", "ran")
-    assert "2 approvals from night at" in await line(running.stderr)
-    assert "Nobody is in night" in await line(running.stderr)
-    await asyncio.gather(sign_in(hold, first), hold("run", "--requested-by", " ", "true", status=200))
+    unattended, *_ = await asyncio.gather(
+        hold("run", "--role", "night", "--approvals", "2", "--timeout", "0", "true", status=202),
+        hold("run", "--requested-by", " ", "true", status=200),
+        sign_in(hold, first),
+    )
+    assert "2 approvals from night at" in unattended.stderr
+    assert "Nobody is in night" in unattended.stderr
     [item] = await first.next_items()
     assert "not editable" in (await hold("approve", item, "-y", "--arguments", "{}", status=209)).stderr
     assert "still open (1 of 2" in (await hold("approve", item, "-y")).stdout
