@@ -71,6 +71,42 @@ async def test_the_official_client_completes_the_loop_under_a_public_name(agent,
     }
 
 
+async def test_the_model_is_told_of_an_edit_and_can_redeem_only_that(agent, approver):
+    async with connected(agent) as client:
+        item = await raised(client, editable=True, schema={"required": ["order"]})
+        await approver.answer(item, arguments={"order": 7})
+
+        answer = await call(client, "wait_for_answer", item_id=item)
+        assert (answer["status"], answer["edited"]) == ("APPROVED", True)
+        assert "changed the arguments" in answer["next"]
+        assert (await call(client, "redeem_approval", item_id=item, **RUN))["code"] == "conflict"
+        edited = {"tool": "refund", "arguments": json.loads(answer["arguments_text"])}
+        assert (await call(client, "redeem_approval", item_id=item, **edited))["status"] == "REDEEMED"
+
+
+async def test_the_model_is_given_the_filled_form(agent, approver):
+    async with connected(agent) as client:
+        item = (await call(client, "ask_question", title="How many?", schema={"required": ["n"]}))["item_id"]
+        await approver.answer(item, "REPLY", data={"n": 2**80})
+        answer = await call(client, "wait_for_answer", item_id=item)
+
+    assert (answer["status"], json.loads(answer["data_text"])) == ("REPLIED", {"n": 2**80})
+    assert "data_text" in answer["next"]
+
+
+async def test_a_request_names_its_approvals_requester_and_escalation(team, agent, approver, manager):
+    requester = await team.person()
+    steps = [{"after_seconds": 1, "roles": ["admin"]}, {"after_seconds": 3600}]
+    async with connected(agent) as client:
+        item = await raised(client, approvals_required=2, requested_by=requester.id, escalation=steps)
+        await approver.answer(item)
+        answer = await call(client, "wait_for_answer", item_id=item, wait_seconds=0)
+
+    assert (answer["status"], answer["approvals"], answer["approvals_required"]) == ("WAITING", 1, 2)
+    assert await requester.queue() == []
+    assert await manager.next_items() == [item]
+
+
 async def test_no_tool_answers_and_waits_suit_impatient_clients(agent):
     async with connected(agent) as client:
         tools = {tool.name: tool.input_schema["properties"] for tool in (await client.list_tools()).tools}

@@ -49,6 +49,12 @@ class Tool(BaseModel):
     async def run(self, hub: Hub, caller: Caller) -> Reply: ...
 
 
+class Step(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    after_seconds: int = Field(description="Counted from now.")
+    roles: list[str] = Field([], description="More roles to ask. Leave out to remind those already asked.")
+
+
 class _Raising(Tool):
     title: Title
     body: Body = None
@@ -57,11 +63,20 @@ class _Raising(Tool):
     priority: Urgency = "NORMAL"
     expires_in_seconds: int | None = Field(None, description="Leave out to wait for as long as it takes.")
     idempotency_key: Key = None
+    requested_by: str | None = Field(
+        None, description="The id or external id of the person you act for, who then cannot answer."
+    )
+    escalation: list[Step] | None = Field(None, description="What to do while nobody answers.")
+    # Pydantic keeps the name `schema` for itself.
+    json_schema: dict[str, Any] | None = Field(
+        None, alias="schema", description="A JSON Schema for a question's form, or for edited arguments."
+    )
     kind: ClassVar[Kind]
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
         fields: dict[str, Any] = dict(self) | {"kind": self.kind, "priority": Priority[self.priority]}
-        draft = drafts.draft(role_names=fields.pop("roles"), **fields)
+        fields["escalation"] = [drafts.Step(**dict(step)) for step in self.escalation or ()]
+        draft = drafts.draft(role_names=fields.pop("roles"), schema=fields.pop("json_schema"), **fields)
         return await _standing(hub, caller, await raising.raise_item(hub.db, caller, hub.caps, draft))
 
 
@@ -72,6 +87,8 @@ class RequestApproval(_Raising):
     kind = Kind.APPROVAL
     tool: str = Field(description="The name of the action that you want to run.")
     arguments: dict[str, Any] | None = Field(None, description="Exactly what you will run it with.")
+    editable: bool = Field(False, description="Whether the person may change the arguments, then approve.")
+    approvals_required: int = Field(1, description="How many different people must approve.")
 
 
 class AskQuestion(_Raising):
@@ -164,6 +181,11 @@ TOOLS: dict[str, type[Tool]] = {
 }
 
 _REFUSED = "Do not run the action, or ask again unless a person wants you to. Tell the user, with any reason."
+_EDITED = (
+    "The person changed the arguments, so yours are not approved. Call redeem_approval with those in "
+    "`arguments_text`, run only those, and tell the user what changed."
+)
+_FILLED = "Go on, using the filled form in `data_text`."
 _NEXT = {
     "WAITING": "Still waiting for a person. Call wait_for_answer with this item_id. Do not act yet.",
     "APPROVED": "This is not yet leave to run. Call redeem_approval with the approved tool and arguments.",
@@ -179,14 +201,20 @@ async def _standing(hub: Hub, caller: Caller, item: Item) -> Reply:
     reply: Reply = {"item_id": str(item.id), "url": links.item(hub.public_url, item.id)}
     if (answer := item.answer) is None:
         verdict = await verdicts.at(hub.db, caller, item.place)
+        if item.approvals_required > 1:
+            reply |= {"approvals": len(item.votes), "approvals_required": item.approvals_required}
         return reply | (_verdict(verdict) if verdict.kind is verdicts.Kind.STOPPED else _status("WAITING"))
     if item.revoked_by:
         return reply | {"by": item.revoked_by.name, "text": item.revoke_text} | _status("REVOKED")
     reply |= {"by": answer.by.name, "text": answer.text, "option": answer.option}
+    # JSON goes as text, because a client's parser may round numbers.
+    if answer.data:
+        return reply | {"data_text": answer.data, "status": answer.outcome.value, "next": _FILLED}
     if answer.outcome is Outcome.APPROVED:
-        # As text, because a client's JSON parser may round numbers.
-        reply |= {"tool": item.tool, "arguments_text": answer.arguments}
-    return reply | _status("SPENT" if item.redeemed_at else answer.outcome.value)
+        reply |= {"tool": item.tool, "arguments_text": answer.arguments, "edited": answer.edited}
+    if item.redeemed_at:
+        return reply | _status("SPENT")
+    return reply | _status(answer.outcome.value) | ({"next": _EDITED} if answer.edited else {})
 
 
 def _verdict(verdict: verdicts.Verdict) -> Reply:
