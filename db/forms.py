@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from holdhub.db.errors import InvalidInput
 
 _PROGRAM = Path(__file__).with_name("schema_check.py")
-_PATIENCE_SECONDS = 10
+_PATIENCE_SECONDS = 30  # Generous: processor time is the real limit, and a busy machine is no bad schema.
 _REMEMBERED = 10_000
 
 # Apart, so that an agent with many schemas cannot keep people from answering.
