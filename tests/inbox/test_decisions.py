@@ -20,7 +20,8 @@ TRIP = {
         "meals": {"type": "array", "items": {"enum": ["lunch", "tea", "supper"]}},
         "day": {"type": "string", "format": "date"},
         "call": {"type": "string", "format": "date-time"},
-        "home": {"anyOf": [{"$ref": "#/$defs/place"}, {"type": "null"}], "default": None},
+        "home": {"$ref": "#/$defs/place"},
+        "work": {"anyOf": [{"$ref": "#/$defs/place"}, {"type": "null"}], "default": None},
         "bags": {"type": "array", "items": {"type": "integer"}},
         "remark": {"type": "string"},
     },
@@ -92,21 +93,22 @@ async def test_a_form_is_filled_in_corrected_and_shown_afterwards(team, agent, v
     for label, text in {
         "day": "2031-05-04",
         "call": "2031-05-03T09:30",
-        "postcode": "1",
         "bags": "[",
     }.items():
         await field(page, label).fill(text)
+    postcode = page.get_by_role("group", name="home").get_by_label("postcode")
+    await postcode.fill("1")
     await expect(button(page, "Send reply")).to_be_disabled()
     await field(page, "bags").fill(f"[{LONG}]")
     for label in ("insured", "first", "lunch", "supper"):
         await field(page, label).check()
     await button(page, "Send reply").tap()
-    for label in ("Traveller", "postcode"):
-        await expect(field(page, label)).to_have_attribute("aria-invalid", "true")
+    for faulty in (field(page, "Traveller"), postcode):
+        await expect(faulty).to_have_attribute("aria-invalid", "true")
     await assert_accessible(page)
 
     await field(page, "Traveller").fill("Sample")
-    await field(page, "postcode").fill("0150")
+    await postcode.fill("0150")
     await button(page, "Send reply").tap()
     await expect(page.get_by_role("region", name="The filled form")).to_contain_text(str(LONG))
     assert json.loads((await agent.item(item, "answer { dataText }"))["answer"]["dataText"]) == {
