@@ -83,6 +83,7 @@ class Bot:
         self.park, self.sync, self.ran = park, sync, []
         self.saver = Saver() if saver is None else saver
         self.config = {"configurable": {"thread_id": thread}}
+        own = options.pop("tool", None)
         self.hub = options.get("hub") or Hub()
         self.model = Model(messages=iter(()), script=list(script))
 
@@ -100,15 +101,14 @@ class Bot:
             self.ran.append("look")
             return "Looked."
 
+        tools = [own or refund, look]
         if framework == "langchain":
             middleware = [ApprovalMiddleware(gates, park=park, **options)]
-            self.graph = create_agent(
-                self.model, [refund, look], middleware=middleware, checkpointer=self.saver
-            )
+            self.graph = create_agent(self.model, tools, middleware=middleware, checkpointer=self.saver)
         else:
             graph = StateGraph(MessagesState)
             graph.add_node("model", lambda state: {"messages": [self.model.invoke(state["messages"])]})
-            graph.add_node("tools", gated_tool_node([refund, look], gates, park=park, **options))
+            graph.add_node("tools", gated_tool_node(tools, gates, park=park, **options))
             graph.add_edge(START, "model").add_edge("tools", "model")
             self.graph = graph.add_conditional_edges("model", tools_condition).compile(self.saver)
 

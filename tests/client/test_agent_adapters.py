@@ -18,7 +18,7 @@ from agents import (
     function_tool,
     handoff,
 )
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, SecretStr
 from pydantic_ai import RunContext
 
 from holdhub_client import errors
@@ -328,3 +328,60 @@ async def test_the_openai_sdks_own_approval_is_no_leave_to_run(ran):
 async def test_the_example(example, approver, capsys):
     await approving(approver, runpy.run_path(str(ROOT / f"examples/{example}.py"))["main"]())
     assert "Refunded 4900 cents on order 1042." in capsys.readouterr().out
+
+
+EDITABLE = {"refund": Gate(editable=True)}
+
+
+async def edit(approver, run, **arguments):
+    """The item and what the model is told, once the run's one call is approved with these arguments."""
+    running = asyncio.create_task(run)
+    (item,) = await approver.next_items()
+    await approver.answer(item, arguments=arguments)
+    return item, *told(await running)
+
+
+async def test_an_edited_call_runs_as_edited_and_the_model_is_told(approver, shop, mode, ran):
+    gated = shop([[("a", {"order": 1, "card": "4242"})]], {"refund": Gate(hide=["card"], editable=True)})
+    item, text = await edit(approver, mode(gated), order=1, cents=77, card="(hidden)")
+    assert ran == [(1, 77)]
+    note, result = text.split("\n\n")
+    assert ("77" in note, "4242" in note, result) == (True, False, "Refunded 1.")
+    rules = (await approver.item(item, "schema"))["schema"]["properties"]
+    assert (rules["cents"]["type"], rules["card"]) == ("integer", {"const": "(hidden)"})
+
+
+class Payee(BaseModel):
+    name: str
+    card: SecretStr
+
+
+async def test_an_edited_model_keeps_its_type_and_its_secret(approver, framework, ran):
+    def refund(payee: Payee) -> str:
+        ran.append(payee)
+        return "Refunded."
+
+    given = {"name": "A", "card": "4242"}
+    gated = framework([[("a", given if framework is pydantic_ai else {"payee": given})]], refund, EDITABLE)
+    await edit(approver, in_place(gated), payee={"name": "B", "card": "(hidden)"})
+    assert ran == [Payee(name="B", card="4242")]
+
+
+def at_most_ten(cents):
+    if cents > 10:
+        raise ValueError("too much")
+    return cents
+
+
+@pytest.mark.parametrize(
+    ("check", "saying"), [(at_most_ten, "too much"), (lambda cents: cents * 100, "nobody approved")]
+)
+async def test_an_edit_that_the_tool_refuses_or_alters_does_not_run(approver, framework, ran, check, saying):
+    def refund(cents: Annotated[int, AfterValidator(check)]) -> None:
+        ran.append(cents)
+
+    gated = framework([[("a", {"cents": 1})]], refund, EDITABLE)
+    item, text = await edit(approver, in_place(gated), cents=77)
+    assert ran == []
+    assert saying in text
+    assert await approver.item(item, "result { succeeded }") == {"result": {"succeeded": False}}

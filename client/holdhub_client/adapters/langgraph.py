@@ -7,7 +7,7 @@ answer cannot reach the wrong call, and a replay cannot run one twice.
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,14 +16,15 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import interrupt
-from pydantic import BaseModel, ValidationError
+from langgraph.types import Command, interrupt
 
 from holdhub_client import hubs
+from holdhub_client.adapters.edits import BadEdit, edited, noted, with_schema
+from holdhub_client.adapters.tool_input import BadCall, arguments_of, json_schema, pinned, validated
 from holdhub_client.errors import NotConfigured
-from holdhub_client.gates import TOLD_TO_THE_MODEL, Gate, durable_key, for_the_model
+from holdhub_client.gates import TOLD_TO_THE_MODEL, Gate, durable_key, edit_note, for_the_model
 from holdhub_client.hubs import AsyncHub, Hub
-from holdhub_client.records import Park, Request, Turn
+from holdhub_client.records import Grant, Park, Request, Turn
 from holdhub_client.steps import Call, Steps
 
 Execute = Callable[[ToolCallRequest], Any]
@@ -76,10 +77,6 @@ def resuming(turn: Turn) -> RunnableConfig:
     return {"configurable": {"thread_id": state["thread_id"], _PARKED_KEYS: state["keys"]}}
 
 
-class BadCall(Exception):
-    """A mistake of the model's, which it can mend with no person's help."""
-
-
 @dataclass
 class ToolError(Exception):
     """Carries a failure that the framework has already turned into a message."""
@@ -122,8 +119,7 @@ class Guard:
         for name, gate in self._gates.items():
             if name not in tools:
                 raise ValueError(f"gates names {name!r}, which is no tool. The tools: {', '.join(tools)}.")
-            hidden = {gate.hide} if isinstance(gate.hide, str) else set(gate.hide)
-            if unknown := hidden - tools[name].args.keys():
+            if unknown := gate.hide - tools[name].args.keys():
                 raise ValueError(f"hide names {min(unknown)!r}, which is not an argument of {name}.")
 
     def run(self, request: ToolCallRequest, execute: Execute) -> Any:
@@ -144,18 +140,35 @@ class Guard:
         call = request.tool_call
         if call["name"] not in self._gates:
             return (yield Call(partial(execute, request)))
+        tool = tools[call["name"]]
         try:
-            arguments = _arguments(tools[call["name"]], call)
-            grant = yield Call(partial(client.obtain, self._request(request, call, arguments)))
+            arguments = arguments_of(tool, call["args"])
+            grant = yield Call(partial(client.obtain, self._request(request, tool, call, arguments)))
         except BadCall as mistake:
             return _failure(call, f"The tool did not run. {mistake}")
         except TOLD_TO_THE_MODEL as error:
             return _failure(call, for_the_model(error))
-        approved = request.override(tool_call={**call, "args": arguments})
+        action = partial(run, lambda: execute(self._approved(request, tool, arguments, grant)))
         try:
-            return (yield Call(partial(client.perform, grant, partial(run, execute, approved))))
+            result = yield Call(partial(client.perform, grant, action))
+        except BadEdit as error:
+            return _failure(call, str(error))
         except ToolError as error:
-            return error.message
+            result = error.message
+        return _with_note(result, call, grant) if grant.edited else result
+
+    def _approved(
+        self, request: ToolCallRequest, tool: BaseTool, arguments: dict[str, Any], grant: Grant
+    ) -> ToolCallRequest:
+        given = dict(request.tool_call["args"])
+
+        def validate(changes: dict[str, Any]) -> dict[str, Any]:
+            given.update(changes)
+            return validated(tool, given)
+
+        if grant.edited:
+            arguments = edited(arguments, grant, self._gates[tool.name], validate)
+        return request.override(tool=pinned(tool, arguments), tool_call={**request.tool_call, "args": given})
 
     def _interrupt_unless_parked(self, request: ToolCallRequest, tools: Mapping[str, BaseTool]) -> None:
         """Ungated calls of the same task stop here too, or they would run again when it is resumed."""
@@ -163,7 +176,8 @@ class Guard:
         for call in self._origin(request).calls if self._whole_message else [request.tool_call]:
             if call["name"] in self._gates:
                 with suppress(BadCall):
-                    asked.append(self._request(request, call, _arguments(tools[call["name"]], call)).fields)
+                    tool = tools[call["name"]]
+                    asked.append(self._request(request, tool, call, arguments_of(tool, call["args"])).fields)
         settings = request.runtime.config["configurable"]
         if all(fields["idempotencyKey"] in settings.get(_PARKED_KEYS, ()) for fields in asked):
             return
@@ -173,7 +187,9 @@ class Guard:
         # As text, since a checkpointer need not keep every JSON value exactly.
         interrupt({_INTERRUPT: {"thread_id": str(info.thread_id), "requests": json.dumps(asked)}})
 
-    def _request(self, request: ToolCallRequest, call: ToolCall, arguments: Mapping[str, object]) -> Request:
+    def _request(
+        self, request: ToolCallRequest, tool: BaseTool, call: ToolCall, arguments: Mapping[str, object]
+    ) -> Request:
         config = request.runtime.config
         thread = str(config["configurable"].get("thread_id", ""))
         session = self._session(config) if callable(self._session) else self._session or thread
@@ -183,7 +199,8 @@ class Guard:
         if sum(each["id"] == call["id"] for each in origin.calls) > 1:
             raise BadCall("Another call in the same message has its id. Make the calls one at a time.")
         name = durable_key(thread, origin.name, call["id"])
-        return self._gates[call["name"]].request(call["name"], arguments, session=session, call=name)
+        asked = self._gates[tool.name].request(tool.name, arguments, session=session, call=name)
+        return with_schema(asked, json_schema(tool))
 
     def _origin(self, request: ToolCallRequest) -> _Origin:
         """Models reuse call ids, and a task's id changes when a checkpoint is replayed. A message's stays."""
@@ -201,36 +218,29 @@ class Guard:
         return _Origin(task, [request.tool_call])
 
 
-def _arguments(tool: BaseTool, call: ToolCall) -> dict[str, Any]:
-    """What the person is shown and the tool is given: the model's arguments, and the tool's defaults."""
-    given, schema = call["args"], tool.args_schema
-    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
-        required = schema.get("required", ()) if isinstance(schema, dict) else ()
-        if missing := [name for name in required if name not in given]:
-            raise BadCall(f"Give these arguments, and call it again: {', '.join(missing)}.")
-        return dict(given)
-    # The others are injected by the framework, and are not there yet.
-    fields = {name: field for name, field in schema.model_fields.items() if name in tool.args}
-    try:
-        schema.model_validate(dict(given))
-    except ValidationError as invalid:
-        errors = [error for error in invalid.errors() if error["loc"] and error["loc"][0] in fields]
-        if errors:
-            faults = "; ".join(f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors)
-            raise BadCall(f"Correct its arguments, and call it again. {faults}.") from invalid
-    return given | {
-        name: field.default
-        for name, field in fields.items()
-        if name not in given and not (field.is_required() or field.default_factory or field.validation_alias)
-    }
+def _with_note(result: Any, call: ToolCall, grant: Grant) -> Any:
+    """Finds the call's own message, wherever the tool put it."""
+    match result:
+        case ToolMessage(content=content) if result.tool_call_id == call["id"]:
+            if isinstance(content, str):
+                return result.model_copy(update={"content": noted(content, grant)})
+            note = {"type": "text", "text": edit_note(grant)}
+            return result.model_copy(update={"content": [note, *content]})
+        case Command():
+            return replace(result, update=_with_note(result.update, call, grant))
+        case list():
+            return [_with_note(each, call, grant) for each in result]
+        case dict():
+            return {key: _with_note(each, call, grant) for key, each in result.items()}
+    return result
 
 
-def _run(execute: Execute, request: ToolCallRequest) -> Any:
-    return _succeeded(execute(request))
+def _run(action: Callable[[], Any]) -> Any:
+    return _succeeded(action())
 
 
-async def _arun(execute: Execute, request: ToolCallRequest) -> Any:
-    return _succeeded(await execute(request))
+async def _arun(action: Callable[[], Any]) -> Any:
+    return _succeeded(await action())
 
 
 def _succeeded(result: Any) -> Any:

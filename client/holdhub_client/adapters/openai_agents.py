@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,16 +10,22 @@ from agents import Agent, FunctionTool, ModelBehaviorError, Runner, RunResult, R
 from agents.function_schema import function_schema
 from agents.items import ToolApprovalItem
 from agents.tool import (
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
     maybe_invoke_function_tool_failure_error_function,
     set_function_tool_failure_error_function,
 )
 from agents.tool_context import ToolContext
 from pydantic import BaseModel, ValidationError
 
+from holdhub_client.adapters.edits import BadEdit, edited, noted
 from holdhub_client.adapters.pausing import Answers, Call, Pause, PausingAgent, require_tools, ungated
+from holdhub_client.arguments import members_of, to_json
 from holdhub_client.errors import HubError
-from holdhub_client.gates import Gate
+from holdhub_client.gates import Gate, edit_note
 from holdhub_client.hubs import AsyncHub, Hub
+from holdhub_client.records import Grant
 
 _answers: ContextVar[Answers | None] = ContextVar("answers", default=None)
 
@@ -105,11 +111,35 @@ class _Guard:
         answers = _answers.get()
         if answers is None or context.tool_call_id not in answers.items:
             raise UserError(f"{self._tool.name} needs a person's approval. Run it through its GatedAgent.")
+        call = self.call(context.tool_call_id, arguments)
+        edit: Grant | None = None
+
+        async def run(grant: Grant) -> Any:
+            nonlocal edit
+            if not grant.edited:
+                return await self._raising.on_invoke_tool(context, arguments)
+            text = self._edited(call, arguments, grant, answers.gates[call.tool])
+            edit, context.tool_arguments = grant, text
+            return await self._raising.on_invoke_tool(context, text)
+
+        result = await self._handled(context, answers.execute(call, run))
+        return _with_note(result, edit) if edit else result
+
+    def _edited(self, call: Call, arguments: str, grant: Grant, gate: Gate) -> str:
+        """The SDK takes only text. The model's own stays wherever the approver changed nothing."""
+
+        def validate(changes: dict[str, Any]) -> dict[str, Any]:
+            nonlocal arguments
+            arguments = json.dumps(_parsed(arguments) | changes, default=_revealed)
+            return self._validated(arguments)
+
+        if edited(call.arguments, grant, gate, validate) != self._validated(arguments):
+            raise BadEdit(grant, "It would change another argument too.")
+        return arguments
+
+    async def _handled(self, context: ToolContext[Any], running: Awaitable[Any]) -> Any:
         try:
-            return await answers.execute(
-                self.call(context.tool_call_id, arguments),
-                lambda: self._raising.on_invoke_tool(context, arguments),
-            )
+            return await running
         except HubError:
             raise
         except Exception as error:
@@ -124,14 +154,31 @@ class _Guard:
             return told
 
     def call(self, call_id: str, arguments: str) -> Call:
-        parameters = self._tool.params_json_schema.get("properties", {})
+        try:
+            return Call(call_id, self._tool.name, self._validated(arguments), self._tool.params_json_schema)
+        except ValidationError as error:
+            raise ModelBehaviorError(f"Its arguments are not valid: {error}") from error
+
+    def _validated(self, arguments: str) -> dict[str, Any]:
         given = _parsed(arguments)
-        if self._model:
-            try:
-                given = dict(self._model(**given))
-            except ValidationError as error:
-                raise ModelBehaviorError(f"Its arguments are not valid: {error}") from error
-        return Call(call_id, self._tool.name, given, parameters)
+        return dict(self._model(**given)) if self._model else given
+
+
+def _revealed(value: Any) -> Any:
+    """For `json.dumps`: the tool needs the secrets that a person is not shown."""
+    if hasattr(type(value), "get_secret_value"):
+        return value.get_secret_value()
+    members = members_of(value)
+    return to_json(value, "arguments") if members is None else dict(members)
+
+
+def _with_note(result: Any, grant: Grant) -> Any:
+    parts = result if isinstance(result, list) else [result]
+    if parts and all(
+        isinstance(part, ToolOutputText | ToolOutputImage | ToolOutputFileContent) for part in parts
+    ):
+        return [ToolOutputText(text=edit_note(grant)), *parts]
+    return noted(result, grant)
 
 
 def _guard(tool: FunctionTool) -> _Guard:

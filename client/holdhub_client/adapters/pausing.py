@@ -6,13 +6,15 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from holdhub_client import errors, hubs
+from holdhub_client.adapters.edits import BadEdit, with_schema
 from holdhub_client.arguments import shown
 from holdhub_client.gates import TOLD_TO_THE_MODEL, Gate, for_the_model
 from holdhub_client.hubs import AsyncHub, Hub
-from holdhub_client.records import Item, Park, Request, Turn
+from holdhub_client.records import Grant, Item, Park, Request, Turn
 
 R = TypeVar("R")
 
@@ -26,7 +28,7 @@ class Call:
     id: str
     tool: str
     arguments: Mapping[str, object]  # As the tool will get them.
-    parameters: Collection[str]  # All that its schema names.
+    schema: Mapping[str, Any]  # The tool's JSON Schema.
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,14 +72,17 @@ class Answers:
             return for_the_model(error)
         return None
 
-    async def execute(self, call: Call, action: Callable[[], Awaitable[Any]]) -> Any:
+    async def execute(self, call: Call, action: Callable[[Grant], Awaitable[Any]]) -> Any:
         """Frameworks replay a state that is resumed twice, so the approval is spent only here."""
         arguments = shown(call.arguments, self.gates[call.tool].hide)
         try:
             grant = await self.hub.redeem(self.items[call.id], tool=call.tool, arguments=arguments)
         except TOLD_TO_THE_MODEL as error:
             return for_the_model(error)
-        return await self.hub.perform(grant, action)
+        try:
+            return await self.hub.perform(grant, partial(action, grant))
+        except BadEdit as error:
+            return str(error)
 
 
 class PausingAgent(ABC, Generic[R]):
@@ -148,10 +153,12 @@ class PausingAgent(ABC, Generic[R]):
     def _request(self, call: Call, session: str, pause: str) -> Request:
         gate = self._gates[call.tool]
         # The schema's names may be those of a nested model, where `hide` does not reach.
-        known = call.parameters if set(call.arguments) <= set(call.parameters) else call.arguments
+        parameters = call.schema.get("properties", {})
+        known = parameters if set(call.arguments) <= set(parameters) else call.arguments
         if unknown := gate.hide - set(known):
             raise ValueError(f"hide names {min(unknown)!r}, which is not an argument of {call.tool}.")
-        return gate.request(call.tool, call.arguments, session=session, call=[pause, call.id])
+        request = gate.request(call.tool, call.arguments, session=session, call=[pause, call.id])
+        return with_schema(request, call.schema if known is parameters else {})
 
 
 def require_tools(gates: Collection[str], tools: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """People in front of a Pydantic AI agent's tools."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,15 +13,19 @@ from pydantic_ai import (
     DeferredToolRequests,
     DeferredToolResults,
     ModelMessagesTypeAdapter,
+    ModelRetry,
     RunContext,
     ToolDenied,
+    ToolReturn,
 )
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
 
+from holdhub_client.adapters.edits import edited, noted
 from holdhub_client.adapters.pausing import Answers, Call, Pause, PausingAgent, require_tools, ungated
-from holdhub_client.gates import Gate
+from holdhub_client.gates import Gate, edit_note
 from holdhub_client.hubs import AsyncHub, Hub
+from holdhub_client.records import Grant
 
 
 class GatedAgent(PausingAgent[AgentRunResult[Any]]):
@@ -103,12 +108,39 @@ class _GatedToolset(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        action = partial(super().call_tool, name, tool_args, ctx, tool)
         if name not in self.gating.gates:
-            return await action()
-        parameters = tool.tool_def.parameters_json_schema.get("properties", {})
-        call = Call(ctx.tool_call_id or "", name, tool_args, parameters)
+            return await self.wrapped.call_tool(name, tool_args, ctx, tool)
+        call = Call(ctx.tool_call_id or "", name, tool_args, tool.tool_def.parameters_json_schema)
         if ctx.tool_call_approved and self.gating.answers:
-            return await self.gating.answers.execute(call, action)
+            return await self.gating.answers.execute(call, partial(self._run, call, ctx, tool))
         self.gating.waiting[call.id] = call
         raise ApprovalRequired
+
+    async def _run(self, call: Call, ctx: RunContext[Any], tool: ToolsetTool[Any], grant: Grant) -> Any:
+        if not grant.edited:
+            return await self.wrapped.call_tool(call.tool, dict(call.arguments), ctx, tool)
+
+        def validate(changes: dict[str, Any]) -> Any:
+            return tool.args_validator.validate_python(
+                {**call.arguments, **changes}, context=ctx.validation_context
+            )
+
+        arguments = edited(call.arguments, grant, self.gating.gates[call.tool], validate)
+        try:
+            if tool.args_validator_func and inspect.isawaitable(
+                checking := tool.args_validator_func(ctx, **arguments)
+            ):
+                await checking
+            result = await self.wrapped.call_tool(call.tool, arguments, ctx, tool)
+        except ModelRetry as retry:
+            raise ModelRetry(noted(retry.message, grant)) from retry
+        return _with_note(result, grant)
+
+
+def _with_note(result: Any, grant: Grant) -> Any:
+    """A result that is not text keeps its form, and the note follows it."""
+    if isinstance(result, str):
+        return noted(result, grant)
+    whole = result if isinstance(result, ToolReturn) else ToolReturn(result)
+    content = [whole.content] if isinstance(whole.content, str) else whole.content or ()
+    return replace(whole, content=[edit_note(grant), *content])
