@@ -63,7 +63,7 @@ class HubTeam:
             async with db.transaction() as tx:
                 approver = await roles.named(tx, workspace.id, "approver")
                 for token in self._people:
-                    person = await credentials.authenticate(tx, Kind.TOKEN, token)
+                    person = await credentials.authenticate(db, Kind.TOKEN, token)
                     await members.seat(tx, caller, person.id, [approver])
         create = """
             mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }

@@ -73,8 +73,11 @@ async def read_all(db: Queries, people: Collection[UUID]) -> dict[UUID, Badge]:
     return {person_id: built[numbers] for person_id, numbers in shares.items()}
 
 
-async def read(db: Queries, person_id: UUID) -> Badge:
-    return (await read_all(db, [person_id]))[person_id]
+async def read(db: Database, person_id: UUID) -> Badge:
+    async def together(people: list[UUID]) -> list[Badge]:
+        return list(map((await read_all(db, set(people))).__getitem__, people))
+
+    return await db.convoys.join("badge", together, person_id)
 
 
 @dataclass(eq=False, slots=True)

@@ -41,7 +41,7 @@ async def renew(db: Database, caller: Caller, lease: str, seconds: int) -> Claim
     async with db.transaction() as tx:
         session = await tx.value(f"SELECT session FROM turns WHERE {_BY_LEASE}", **_naming(caller, lease))
         place = places.of(caller, "renew a claim", session)
-        await verdicts.admit(tx, caller, place)
+        await verdicts.admit(tx, place)
         turn_id, _ = await turns.lock_leased(tx, caller, lease)
         return await _lease(tx, place, turn_id, lease, seconds, claims=0)
 
@@ -135,7 +135,7 @@ async def _claim_now(db: Database, caller: Caller, wide: Place, queue: str, seco
     while True:
         try:
             async with db.transaction() as tx:
-                if (await verdicts.admit(tx, caller, wide, *contested)).holds:
+                if (await verdicts.admit(tx, wide, *contested)).holds:
                     return None
                 row = await tx.row(_OLDEST_READY, agent=caller.id, queue=queue, passed=passed)
                 if row is None:

@@ -6,12 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import partial
 from uuid import UUID, uuid4
 
 from holdhub.db import inputs, locks, members, people, roles, topics
 from holdhub.db.access import Authority
 from holdhub.db.actors import HUB, PLATFORM, Actor, ActorKind, Caller
-from holdhub.db.database import Database, Queries, Transaction
+from holdhub.db.database import Database, Queries, Row, Transaction
 from holdhub.db.errors import Unauthenticated
 
 COOKIE_LIFE = timedelta(days=90)
@@ -59,19 +60,10 @@ def ended() -> Unauthenticated:
     return Unauthenticated("The credential is unknown, revoked or expired. Sign in, or use a new token.")
 
 
-async def authenticate(db: Queries, kind: Kind, secret: str, *, renew: bool = False) -> Caller:
+async def authenticate(db: Database, kind: Kind, secret: str, *, renew: bool = False) -> Caller:
     """Who holds this secret. With `renew`, the use extends a cookie's life."""
-    row = await db.row(
-        f"""
-        SELECT actors.id, actors.kind, name, credentials.id AS credential_id, agents.workspace_id,
-               delegated, expires_at - now() AS life_left
-        FROM credentials JOIN actors ON actors.id = actor_id LEFT JOIN agents ON agents.id = actor_id
-        WHERE secret_hash = $hash AND credentials.kind = $kind AND {LIVE}
-        """,
-        hash=digest(secret),
-        kind=kind,
-    )
-    if row is None:
+    row = await db.convoys.join("authenticate", partial(_holders, db), digest(secret))
+    if row is None or row["credential_kind"] != kind:
         raise ended()
     if renew and kind is Kind.COOKIE and row["life_left"] < COOKIE_LIFE - _RENEW_AFTER:
         await db.run(
@@ -87,6 +79,19 @@ async def authenticate(db: Queries, kind: Kind, secret: str, *, renew: bool = Fa
         row["workspace_id"],
         row["delegated"],
     )
+
+
+async def _holders(db: Database, hashes: list[bytes]) -> list[Row | None]:
+    rows = await db.rows(
+        f"""
+        SELECT secret_hash, credentials.id AS credential_id, credentials.kind AS credential_kind, delegated,
+               expires_at - now() AS life_left, actors.id, actors.kind, name, agents.workspace_id
+        FROM credentials JOIN actors ON actors.id = actor_id LEFT JOIN agents ON agents.id = actor_id
+        WHERE secret_hash = ANY($hashes) AND {LIVE}
+        """,
+        hashes=hashes,
+    )
+    return list(map({row["secret_hash"]: row for row in rows}.get, hashes))
 
 
 async def life_left(db: Queries, ids: Collection[UUID]) -> dict[UUID, timedelta | None]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
 from uuid import UUID, uuid4
@@ -12,7 +12,8 @@ import orjson
 
 from holdhub.db import journal, topics
 from holdhub.db.actors import Actor
-from holdhub.db.errors import SetupError, Unavailable
+from holdhub.db.convoys import Convoys
+from holdhub.db.errors import Internal, SetupError, Unavailable
 from holdhub.db.journal import Audience, Entry
 
 Row: TypeAlias = asyncpg.Record
@@ -37,13 +38,12 @@ AWAY = (
 class Queries:
     """Runs SQL whose parameters have names, as in `WHERE id = $item`."""
 
-    def _connection(self) -> AbstractAsyncContextManager[Connection]:
+    async def _fetch(self, statement: str, arguments: list[object]) -> list[Row]:
         raise NotImplementedError
 
     async def rows(self, sql: str, /, **parameters: object) -> list[Row]:
         statement, names = _numbered(sql)
-        async with self._connection() as connection:
-            return await connection.fetch(statement, *[parameters[name] for name in names])
+        return await self._fetch(statement, [parameters[name] for name in names])
 
     async def row(self, sql: str, /, **parameters: object) -> Row | None:
         return next(iter(await self.rows(sql, **parameters)), None)
@@ -67,13 +67,22 @@ class Transaction(Queries):
     """One operation's writes, and what it has to tell the other processes."""
 
     def __init__(self, connection: Connection) -> None:
-        self._held = connection
+        self._connection = connection
+        self._begun = False
         self._topics: set[str] = set()
         self._workspaces: set[UUID] = set()
         self._entries: list[Entry] = []
 
-    def _connection(self) -> AbstractAsyncContextManager[Connection]:
-        return nullcontext(self._held)
+    async def _fetch(self, statement: str, arguments: list[object]) -> list[Row]:
+        if not self._begun:
+            await self.script("")
+        return await self._connection.fetch(statement, *arguments)
+
+    async def script(self, sql: str) -> None:
+        """Run statements that have no parameters. As the first step, they share a round trip with BEGIN."""
+        # The lock protocol relies on each statement seeing what committed before it.
+        opening, self._begun = "" if self._begun else "BEGIN ISOLATION LEVEL READ COMMITTED;", True
+        await self._connection.execute(opening + sql)
 
     def announce(self, *changed: str, within: UUID | None = None) -> None:
         """Tell every process, on commit, that these topics are worth reading again."""
@@ -118,6 +127,13 @@ class Transaction(Queries):
                 channel=topics.CHANNEL,
                 payload=topics.payload(self._topics, self._workspaces),
             )
+        if self._begun and await self._connection.execute("COMMIT") != "COMMIT":
+            raise Internal("The transaction had failed, and was rolled back.")
+
+    async def _abandon(self) -> None:
+        with suppress(*AWAY):  # A connection that is gone has rolled back.
+            if self._begun:
+                await self._connection.execute("ROLLBACK")
 
 
 class Database(Queries):
@@ -125,6 +141,7 @@ class Database(Queries):
 
     def __init__(self, pool: "asyncpg.Pool[Row]") -> None:
         self._pool = pool
+        self.convoys = Convoys()
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[Connection]:
@@ -138,13 +155,20 @@ class Database(Queries):
         except AWAY as error:
             raise Unavailable("The database is away. Try again in a moment.") from error
 
+    async def _fetch(self, statement: str, arguments: list[object]) -> list[Row]:
+        async with self._connection() as connection:
+            return await connection.fetch(statement, *arguments)
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        # The lock protocol relies on each statement seeing what committed before it.
-        async with self._connection() as connection, connection.transaction(isolation="read_committed"):
+        async with self._connection() as connection:
             transaction = Transaction(connection)
-            yield transaction
-            await transaction._finish()
+            try:
+                yield transaction
+                await transaction._finish()
+            except BaseException:
+                await transaction._abandon()
+                raise
 
 
 @asynccontextmanager
@@ -179,8 +203,8 @@ def explained() -> Iterator[None]:
 
 async def _prepare(connection: "asyncpg.Connection[Row]") -> None:
     await connection.set_type_codec("json", schema="pg_catalog", encoder=str, decoder=orjson.loads)
-    # Compiling a query takes longer than running any of ours.
-    await connection.execute("SET jit = off")
+    # Compiling a query, or planning it anew for each call, takes longer than running any of ours.
+    await connection.execute("SET jit = off; SET plan_cache_mode = force_generic_plan")
 
 
 async def _keep(connection: "asyncpg.Connection[Row]") -> None:

@@ -1,34 +1,13 @@
 """Escalation: asking more people, or the same ones again, about an item that stays open."""
 
-from collections.abc import Sequence
 from uuid import UUID
 
 from holdhub.db import holds, items, locks, roles, topics
 from holdhub.db.actors import HUB
 from holdhub.db.database import Database, Transaction
-from holdhub.db.drafts import Step
 from holdhub.db.items import Item
-from holdhub.db.roles import Role
 
 _BATCH = 200
-
-
-async def plan(
-    tx: Transaction, workspace_id: UUID, item_id: UUID, steps: Sequence[Step], known: Sequence[Role]
-) -> None:
-    for number, step in enumerate(steps):
-        await tx.run(
-            """
-            INSERT INTO escalations
-            VALUES ($workspace, $item, $step, clock_timestamp() + make_interval(secs => $seconds), $roles)
-            """,
-            workspace=workspace_id,
-            item=item_id,
-            step=number,
-            seconds=step.after_seconds,
-            roles=[role.id for role in roles.pick(known, step.roles)],
-        )
-        tx.announce(topics.deadline(step.after_seconds))
 
 
 async def fire_due(db: Database) -> None:

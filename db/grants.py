@@ -21,7 +21,8 @@ async def redeem(
     wanted = exact_json.canonical(exact_json.to_text(arguments, "arguments"))
     async with db.transaction() as tx:
         item = await items.find(tx, caller, inputs.identifier(item_id, "item"))
-        (await verdicts.admit(tx, caller, item.place)).refuse_if_held()
+        if (paused := await verdicts.admit(tx, item.place)).holds:
+            raise paused.refusal()
         item = await _locked(tx, caller, item.id)
         approval = _approval(item)
         if item.revoked_by:

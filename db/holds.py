@@ -137,8 +137,10 @@ async def release(
 
     One that is overdue expires instead, whether or not a timer has noticed, and is not counted.
     """
+    # A turn is noted as blocked only under a share lock on the hold, so no note can appear after this.
     rows = await tx.rows(
         """
+        WITH unblocked AS (UPDATE turns SET blocked_by = NULL WHERE blocked_by = ANY($ids))
         UPDATE holds AS hold SET released_at = clock.now,
             released_by = CASE WHEN expires_at <= clock.now THEN $hub::uuid ELSE $by END,
             release_text = CASE WHEN expires_at <= clock.now THEN NULL ELSE $text END
@@ -160,8 +162,6 @@ async def release(
     if imposed := [row["id"] for row in rows if not row["item_id"]]:
         for hold in await select(tx, None, "hold.id = ANY($ids)", ids=imposed):
             tell(tx, workspace_id, hold)
-    if rows:
-        await _unblock_turns(tx, [row["id"] for row in rows])
     return sum(not row["expired"] for row in rows)
 
 
@@ -217,11 +217,6 @@ def _tell_settled(tx: Transaction, by: Actor, workspace_id: UUID, row: Row, verb
         topics.session(agent_id, row["session"]),
         topics.turns(agent_id),
     )
-
-
-async def _unblock_turns(tx: Transaction, hold_ids: list[UUID]) -> None:
-    """A note is made only under a share lock on its hold, so none can appear after this."""
-    await tx.run("UPDATE turns SET blocked_by = NULL WHERE blocked_by = ANY($ids)", ids=hold_ids)
 
 
 def _hold(row: Row) -> Hold:

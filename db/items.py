@@ -224,15 +224,19 @@ def within_reach(caller: Caller) -> str:
 async def lock(tx: Transaction, caller: Caller, ids: Collection[UUID]) -> list[Item]:
     """Items that the caller sees or manages, read with their workspaces' roles and their holds locked."""
     wanted = f"item.id = ANY($ids) AND {within_reach(caller)}"
-    places = await tx.column(
-        f"SELECT workspace_id FROM items AS item WHERE {wanted}", ids=list(ids), caller=caller.id
+    places = f"SELECT workspace_id FROM items AS item WHERE {wanted}"
+    locked = await tx.rows(
+        f"""
+        SELECT FROM {ITEMS} WHERE {locks.shared_workspaces(places)} AND {wanted}
+        ORDER BY hold.id FOR NO KEY UPDATE OF hold
+        """,
+        ids=list(ids),
+        caller=caller.id,
     )
-    if len(places) == len(ids):
-        await locks.take(tx, *locks.workspaces(places))
-        await lock_holds(tx, ids)
-        if len(found := await select(tx, caller, wanted, ids=list(ids))) == len(ids):
-            return found
-    raise inputs.unknown("item")
+    found = await select(tx, caller, wanted, ids=list(ids)) if len(locked) == len(ids) else []
+    if len(found) != len(ids):
+        raise inputs.unknown("item")
+    return found
 
 
 async def lock_holds(tx: Transaction, ids: Collection[UUID]) -> list[UUID]:

@@ -29,13 +29,18 @@ def _key(*parts: object) -> int:
 MIGRATION = _key("migration")
 
 
+def _key_of(workspace_id: UUID) -> int:
+    """The id's last eight bytes, which `shared_workspaces` can work out in SQL too."""
+    return int.from_bytes(workspace_id.bytes[8:], signed=True)
+
+
 def scope(
     workspace_id: UUID, agent_id: UUID | None = None, session: str | None = None, *, exclusive: bool = False
 ) -> list[Lock]:
     """Locks on a scope and on all that enclose it. The workspace `platform` encloses the others."""
-    keys = [_key(PLATFORM)]
+    keys = [_key_of(PLATFORM)]
     if workspace_id != PLATFORM:
-        keys.append(_key(workspace_id))
+        keys.append(_key_of(workspace_id))
     if agent_id is not None:
         keys.append(_key(agent_id))
     if session is not None:
@@ -43,8 +48,18 @@ def scope(
     return [Lock(key, exclusive and key == keys[-1]) for key in keys]
 
 
-def workspaces(ids: Iterable[UUID]) -> list[Lock]:
-    return list(dict.fromkeys(lock for workspace_id in sorted(set(ids)) for lock in scope(workspace_id)))
+def merged(scopes: Iterable[list[Lock]]) -> list[Lock]:
+    """The locks of several scopes in one workspace, level by level, in the order that every process uses."""
+    return [lock for _, lock in sorted({ranked for chain in scopes for ranked in enumerate(chain)})]
+
+
+def shared_workspaces(ids: str) -> str:
+    """An SQL condition that is true once the platform, and the workspaces that a query gives, are locked."""
+    key = "('x' || right(replace(id::text, '-', ''), 16))::bit(64)::bigint"
+    return f"""(
+        SELECT count(pg_advisory_xact_lock_shared({key}))
+        FROM (SELECT '{PLATFORM}'::uuid AS id UNION {ids} ORDER BY id) AS scopes
+    ) > 0"""
 
 
 def cap(workspace_id: UUID) -> Lock:
@@ -52,14 +67,8 @@ def cap(workspace_id: UUID) -> Lock:
 
 
 async def take(tx: Transaction, *wanted: Lock) -> None:
-    await tx.run(
-        """
-        SELECT CASE WHEN exclusive THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
-        FROM unnest($keys::bigint[], $exclusive::boolean[]) AS wanted (key, exclusive)
-        """,
-        keys=[lock.key for lock in wanted],
-        exclusive=[lock.exclusive for lock in wanted],
-    )
+    calls = (f"pg_advisory_xact_lock{'' if lock.exclusive else '_shared'}({lock.key:d})" for lock in wanted)
+    await tx.script(f"SELECT {', '.join(calls)}")
 
 
 async def try_shared(tx: Transaction, wanted: Lock) -> bool:

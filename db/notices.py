@@ -28,7 +28,7 @@ async def post(
     title, body = inputs.line(title, "title"), inputs.prose(body, "body")
     wanted = None if role_names is None else roles.keys(role_names)
     async with db.transaction() as tx:
-        await verdicts.admit(tx, caller, place)
+        await verdicts.admit(tx, place)
         told = [role.id for role in roles.pick(await roles.of(tx, place.workspace_id), wanted)]
         await _PER_AGENT.spend(tx, caller.id)  # Its row's lock also lines up notices that share a key.
         earlier = await tx.row(

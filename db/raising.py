@@ -1,27 +1,47 @@
-"""Raising items."""
+"""Raising items.
+
+All raises in one workspace line up for its cap's lock, so those that meet in one process share a
+transaction. Each is still accepted or refused on its own, before any row is written.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from uuid import UUID, uuid4
 
-from holdhub.db import caps, escalation, forms, holds, items, locks, people, places, roles, topics, verdicts
-from holdhub.db.actors import Caller
-from holdhub.db.caps import Caps
+from holdhub.db import caps, forms, items, locks, new_items, people, places, roles, verdicts
+from holdhub.db.actors import HUB, Caller
+from holdhub.db.caps import Caps, Room
 from holdhub.db.database import Database, Transaction
 from holdhub.db.drafts import Draft
-from holdhub.db.errors import Conflict
+from holdhub.db.errors import Conflict, Refusal
 from holdhub.db.items import Item
-from holdhub.db.journal import Audience
+from holdhub.db.new_items import NewItem
 from holdhub.db.places import Place
 from holdhub.db.roles import Role
+
+_MOST_TOGETHER = 50
+
+# The items that idempotency keys already name, by agent and key, with their fingerprints.
+_Earlier = dict[tuple[UUID, str | None], tuple[UUID, bytes]]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Items for one session, which are raised all or none."""
+
+    caller: Caller
+    place: Place
+    drafts: Sequence[Draft]
 
 
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
     place = places.of(caller, "raise items", draft.session or str(uuid4()))
     await check_schemas(caller, [draft])
-    async with db.transaction() as tx:
-        await admit(tx, caller, place)
-        (item_id,) = await raise_all(tx, caller, limits, place, [draft])
-    return await items.reread(db, caller, item_id)
+    work = partial(_raise_together, db, limits)
+    return await db.convoys.join(
+        ("raise", place.workspace_id), work, Request(caller, place, [draft]), _MOST_TOGETHER
+    )
 
 
 async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
@@ -31,96 +51,92 @@ async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
             await forms.check_schema(draft.schema, caller.id)
 
 
-async def admit(tx: Transaction, caller: Caller, place: Place) -> None:
-    """Take the locks for raising. The cap's lock also lines up requests that share an idempotency key."""
-    await verdicts.admit(tx, caller, place, locks.cap(place.workspace_id))
+async def raise_each(
+    tx: Transaction, limits: Caps, requests: Sequence[Request]
+) -> list[list[UUID] | Refusal]:
+    """For requests in one workspace, admitted with the cap's lock, which also lines up equal keys."""
+    if not requests:
+        return []
+    workspace_id = requests[0].place.workspace_id
+    earlier = await _raised_before(tx, requests)
+    known = await roles.of(tx, workspace_id)
+    room = await caps.room(tx, limits, workspace_id, {request.caller.id for request in requests})
+    accepted: list[NewItem] = []
+    outcomes: list[list[UUID] | Refusal] = []
+    for request in requests:
+        try:
+            item_ids, new = await _accept(tx, request, earlier, known, room)
+        except Refusal as refusal:
+            outcomes.append(refusal)
+        else:
+            outcomes.append(item_ids)
+            accepted += new
+    await new_items.write(tx, accepted)
+    return outcomes
 
 
-async def raise_all(
-    tx: Transaction, caller: Caller, limits: Caps, place: Place, drafts: Sequence[Draft]
-) -> list[UUID]:
-    """Raise items in one session, once admitted. The caps count them together."""
-    earlier = [await _raised_before(tx, caller, draft) for draft in drafts]
-    new = [draft for draft, item_id in zip(drafts, earlier, strict=True) if item_id is None]
-    known = await roles.of(tx, place.workspace_id) if new else []
-    for draft in new:  # A wrong role is named even at the cap.
-        roles.pick(known, draft.roles)
-    await caps.require_room(tx, limits, place, len(new))
-    return [
-        item_id or await _insert(tx, caller, place, draft, known)
-        for draft, item_id in zip(drafts, earlier, strict=True)
-    ]
-
-
-async def _raised_before(tx: Transaction, caller: Caller, draft: Draft) -> UUID | None:
-    if draft.idempotency_key is None:
-        return None
-    row = await tx.row(
-        "SELECT id, fingerprint FROM items WHERE (agent_id, idempotency_key) = ($agent, $key)",
-        agent=caller.id,
-        key=draft.idempotency_key,
+async def _raise_together(db: Database, limits: Caps, requests: list[Request]) -> list[Item | Refusal]:
+    cap = locks.cap(requests[0].place.workspace_id)
+    async with db.transaction() as tx:
+        admissions = await verdicts.admit_each(tx, [request.place for request in requests], cap)
+        admitted = [
+            request
+            for request, said in zip(requests, admissions, strict=True)
+            if not isinstance(said, Refusal)
+        ]
+        raised = iter(await raise_each(tx, limits, admitted))
+    outcomes = [said if isinstance(said, Refusal) else next(raised) for said in admissions]
+    ids = [outcome[0] for outcome in outcomes if isinstance(outcome, list)]
+    found = (
+        {item.id: item for item in await items.select(db, HUB, "item.id = ANY($ids)", ids=ids)} if ids else {}
     )
-    if row and row["fingerprint"] != draft.fingerprint():
-        raise Conflict("This idempotencyKey was used for an item with other content. Use a new key.")
-    return row["id"] if row else None
+    return [outcome if isinstance(outcome, Refusal) else found[outcome[0]] for outcome in outcomes]
 
 
-async def _insert(tx: Transaction, caller: Caller, place: Place, draft: Draft, known: list[Role]) -> UUID:
-    workspace_id, item_id = place.workspace_id, uuid4()
-    role_ids = [role.id for role in roles.pick(known, draft.roles)]
-    await tx.run(
-        """
-        WITH hold AS (
-            INSERT INTO holds (workspace_id, id, scope, strength, agent_id, session, for_item,
-                               reason, held_by, expires_at)
-            VALUES ($workspace, $hold, 'SESSION', 'SUSPENDED', $agent, $session, true,
-                    $reason, $agent, clock_timestamp() + make_interval(secs => $seconds))
-        ), item AS (
-            INSERT INTO items (workspace_id, id, hold_id, agent_id, kind, priority, title, body, tool,
-                               arguments, metadata, options, idempotency_key, fingerprint,
-                               approvals_required, requested_by, editable, schema)
-            VALUES ($workspace, $item, $hold, $agent, $kind, $priority, $title, $body, $tool,
-                    $arguments, $metadata, $options, $key, $fingerprint,
-                    $approvals, $requester, $editable, $schema)
+async def _accept(
+    tx: Transaction, request: Request, earlier: _Earlier, known: Sequence[Role], room: Room
+) -> tuple[list[UUID], list[NewItem]]:
+    """The ids of the request's items, and those of them that are new."""
+    agent_id, item_ids, new = request.caller.id, [], []
+    for draft in request.drafts:
+        if before := earlier.get((agent_id, draft.idempotency_key)):
+            if before[1] != draft.fingerprint():
+                raise Conflict("This idempotencyKey was used for an item with other content. Use a new key.")
+            item_ids.append(before[0])
+            continue
+        item = NewItem(
+            id=uuid4(),
+            agent=request.caller,
+            place=request.place,
+            draft=draft,
+            role_ids=[role.id for role in roles.pick(known, draft.roles)],
+            step_role_ids=[[role.id for role in roles.pick(known, step.roles)] for step in draft.escalation],
+            requester_id=await people.requester(tx, draft.requested_by) if draft.requested_by else None,
         )
-        INSERT INTO targets SELECT $workspace, $item, unnest($roles::uuid[])
+        item_ids.append(item.id)
+        new.append(item)
+    room.take(agent_id, len(new))
+    for item in new:
+        if key := item.draft.idempotency_key:
+            earlier[agent_id, key] = item.id, item.draft.fingerprint()
+    return item_ids, new
+
+
+async def _raised_before(tx: Transaction, requests: Sequence[Request]) -> _Earlier:
+    keyed = [
+        (request.caller.id, draft.idempotency_key)
+        for request in requests
+        for draft in request.drafts
+        if draft.idempotency_key
+    ]
+    if not keyed:
+        return {}
+    rows = await tx.rows(
+        """
+        SELECT agent, key, id, fingerprint FROM unnest($agents::uuid[], $keys::text[]) AS keyed (agent, key),
+        LATERAL (SELECT * FROM items WHERE (agent_id, idempotency_key) = (agent, key) LIMIT 1) AS item
         """,
-        workspace=workspace_id,
-        hold=uuid4(),
-        item=item_id,
-        agent=caller.id,
-        session=place.session,
-        seconds=draft.expires_in_seconds,
-        reason=holds.WAITING,
-        kind=draft.kind,
-        priority=draft.priority,
-        title=draft.title,
-        body=draft.body,
-        tool=draft.tool,
-        arguments=draft.arguments,
-        metadata=draft.metadata,
-        options=draft.options,
-        key=draft.idempotency_key,
-        fingerprint=draft.fingerprint() if draft.idempotency_key else None,
-        approvals=1 + draft.further_approvals,
-        requester=draft.requested_by and await people.requester(tx, draft.requested_by),
-        editable=draft.editable,
-        schema=draft.schema,
-        roles=role_ids,
+        agents=[agent for agent, _ in keyed],
+        keys=[key for _, key in keyed],
     )
-    await escalation.plan(tx, workspace_id, item_id, draft.escalation, known)
-    did = f"asked: {draft.title}"
-    tx.record(
-        "item.raised",
-        caller,
-        workspace_id,
-        did,
-        Audience.ITEM,
-        subject=caller.id,
-        item=item_id,
-        calls=role_ids,
-    )
-    tx.announce(topics.queue(workspace_id), place.topics[-1])
-    if draft.expires_in_seconds:
-        tx.announce(topics.deadline(draft.expires_in_seconds))
-    return item_id
+    return {(agent, key): (item_id, fingerprint) for agent, key, item_id, fingerprint in rows}

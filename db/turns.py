@@ -7,12 +7,12 @@ from uuid import UUID, uuid4
 
 import orjson
 
-from holdhub.db import caps, credentials, inputs, places, raising, topics
+from holdhub.db import caps, credentials, inputs, locks, places, raising, topics, verdicts
 from holdhub.db.actors import Caller
 from holdhub.db.caps import Caps
 from holdhub.db.database import Database, Row, Transaction
 from holdhub.db.drafts import Draft
-from holdhub.db.errors import Conflict, InvalidInput, TooLarge
+from holdhub.db.errors import Conflict, InvalidInput, Refusal, TooLarge
 from holdhub.db.places import Place
 
 MAX_STATE_BYTES = 8 * 1024 * 1024
@@ -93,7 +93,7 @@ async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> T
     place = places.of(caller, "park turns", wanted.session)
     await raising.check_schemas(caller, wanted.drafts)
     async with db.transaction() as tx:
-        await raising.admit(tx, caller, place)
+        await verdicts.admit(tx, place, locks.cap(place.workspace_id))
         if earlier := await _parked_before(tx, place, wanted):
             return earlier
         if wanted.lease is None:
@@ -103,7 +103,7 @@ async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> T
             turn_id, session = await lock_leased(tx, caller, wanted.lease)
             if session != wanted.session:
                 raise InvalidInput("A turn keeps its session. Give the claimed turn's, or park a new turn.")
-        item_ids = await raising.raise_all(tx, caller, limits, place, wanted.drafts)
+        item_ids = await _raise(tx, limits, raising.Request(caller, place, wanted.drafts))
         await _store(tx, place, turn_id, wanted, item_ids)
         await note_blocker(tx, place)
         tx.announce(topics.turns(caller.id), within=place.workspace_id)
@@ -163,6 +163,15 @@ async def discard(tx: Transaction, condition: str, **parameters: object) -> int:
         **parameters,
     )
     return len(ended)
+
+
+async def _raise(tx: Transaction, limits: Caps, request: raising.Request) -> list[UUID]:
+    if not request.drafts:
+        return []
+    (outcome,) = await raising.raise_each(tx, limits, [request])
+    if isinstance(outcome, Refusal):
+        raise outcome
+    return outcome
 
 
 async def _parked_before(tx: Transaction, place: Place, wanted: Parking) -> Turn | None:

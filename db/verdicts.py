@@ -7,9 +7,9 @@ from enum import StrEnum
 from functools import partial
 
 from holdhub.db import credentials, holds, locks, places
-from holdhub.db.actors import Actor, Caller
+from holdhub.db.actors import HUB, Actor, Caller
 from holdhub.db.database import Queries, Transaction
-from holdhub.db.errors import Stopped, Suspended
+from holdhub.db.errors import Refusal, Stopped, Suspended
 from holdhub.db.holds import Hold, Strength
 from holdhub.db.live import Live
 from holdhub.db.locks import Lock
@@ -30,11 +30,12 @@ class Verdict:
     def kind(self) -> Kind:
         return Kind(self.holds[0].strength) if self.holds else Kind.PROCEED
 
-    def refuse_if_held(self) -> None:
-        for hold in self.holds[:1]:
-            if hold.strength is Strength.STOPPED:
-                raise Stopped(f"{hold.story} (End this work, and do not retry.)", holdId=str(hold.id))
-            raise Suspended(f"{hold.story} (Wait on verdict, then try again.)", holdId=str(hold.id))
+    def refusal(self) -> Refusal:
+        """For a verdict that is not PROCEED."""
+        hold = self.holds[0]
+        if hold.strength is Strength.STOPPED:
+            return Stopped(f"{hold.story} (End this work, and do not retry.)", holdId=str(hold.id))
+        return Suspended(f"{hold.story} (Wait on verdict, then try again.)", holdId=str(hold.id))
 
 
 async def at(db: Queries, caller: Actor, place: Place, which: str = holds.HELD) -> Verdict:
@@ -68,24 +69,34 @@ def follow(live: Live, caller: Caller, session: str | None) -> AsyncGenerator[Ve
     return live.follow(place.topics, partial(at, live.db, caller, place))
 
 
-async def admit(tx: Transaction, caller: Caller, place: Place, *also: Lock) -> Verdict:
+async def admit(tx: Transaction, place: Place, *also: Lock) -> Verdict:
     """Lock an agent's scopes for work, and refuse the work under a stop. Returns the pauses.
 
     Whoever takes a hold locks its scope exclusively, so the result stands until this transaction ends.
     """
-    await locks.take(tx, *place.locks, *also)
+    (admitted,) = await admit_each(tx, [place], *also)
+    if isinstance(admitted, Refusal):
+        raise admitted
+    return admitted
+
+
+async def admit_each(tx: Transaction, wanted: Sequence[Place], *also: Lock) -> list[Verdict | Refusal]:
+    """The same for several places in one workspace. Each gets its own refusal."""
+    await locks.take(tx, *locks.merged(place.locks for place in wanted), *also)
     revoked, held = await tx.one(
         f"""
-        SELECT revoked_at IS NOT NULL,
+        SELECT ARRAY(SELECT id FROM agents WHERE id = ANY($agents) AND revoked_at IS NOT NULL),
                EXISTS (SELECT FROM holds AS hold WHERE covers = ANY($covers) AND {holds.IMPOSED})
-        FROM agents WHERE id = $agent
         """,
-        covers=place.covers,
-        agent=place.agent_id,
+        covers=list({key for place in wanted for key in place.covers}),
+        agents=[place.agent_id for place in wanted],
     )
-    if revoked:
-        raise credentials.ended()
-    verdict = await at(tx, caller, place, holds.IMPOSED) if held else Verdict([])
-    if verdict.kind is Kind.STOPPED:
-        verdict.refuse_if_held()
-    return verdict
+    found = await at_each(tx, HUB, wanted, holds.IMPOSED) if held else [Verdict([])] * len(wanted)
+    return [
+        credentials.ended()
+        if place.agent_id in revoked
+        else verdict.refusal()
+        if verdict.kind is Kind.STOPPED
+        else verdict
+        for place, verdict in zip(wanted, found, strict=True)
+    ]
