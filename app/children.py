@@ -7,10 +7,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from holdhub.app import logs, settings
 from holdhub.app.embedded import signals
+from holdhub.app.settings import Settings
+from holdhub.db.errors import HubError
 
 logger = logging.getLogger(__name__)
 
@@ -67,12 +70,20 @@ def supervised(
                 child.kill()
 
 
-def end_with_parent() -> None:
-    """For the child. Its standard input closes however the parent ends, even by SIGKILL."""
+def run(main: Callable[[Settings, str], None]) -> None:
+    """For the child: run with the settings and the database's URL. The parent has migrated it."""
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        logs.configure()
+        chosen = settings.load()
+        assert chosen.database_url
+        main(chosen, chosen.database_url)
+    except HubError as error:
+        sys.exit(str(error))
 
-    def watch() -> None:
-        while os.read(0, 1):
-            pass
-        os.kill(os.getpid(), signal.SIGTERM)
 
-    threading.Thread(target=watch, daemon=True).start()
+def _end_with_parent() -> None:
+    """Standard input closes however the parent ends, even by SIGKILL."""
+    while os.read(0, 1):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from holdhub.app import logs, settings, startup
+from holdhub.app import doctor, logs, settings, startup, upkeep
 from holdhub.db import credentials, passwords, people
 from holdhub.db.errors import HubError
 
@@ -34,17 +34,18 @@ def main() -> None:
 )
 @click.option("--demo", is_flag=True, help="Serve a throwaway hub with sample agents, apart from your data.")
 @click.option("--no-sender", is_flag=True, help="Start no sender, because one runs elsewhere.")
-def serve(host: str, port: int, demo: bool, no_sender: bool) -> None:
+@click.option("--workers", default=1, show_default=True, type=click.IntRange(1, 64), help="Server processes.")
+def serve(host: str, port: int, demo: bool, no_sender: bool, workers: int) -> None:
     """Migrate the database and serve the API and the inbox, with a sender beside them."""
     # Only this command pays for loading the web stack.
     if demo:
         from holdhub.app.demo import serve as serve_demo
 
-        serve_demo(host, port, sender=not no_sender)
+        serve_demo(host, port, workers=workers, sender=not no_sender)
     else:
         from holdhub.app import server
 
-        server.serve(settings.load(), host, port, sender=not no_sender)
+        server.serve(settings.load(), host, port, workers=workers, sender=not no_sender)
 
 
 @main.command()
@@ -90,3 +91,7 @@ def schema() -> None:
     from holdhub.schema import api
 
     click.echo(api.sdl(), nl=False)
+
+
+for command in (upkeep.backup, upkeep.restore, upkeep.prune, doctor.doctor):
+    main.add_command(command)

@@ -22,7 +22,7 @@ from strawberry.types.unset import UNSET, UnsetType
 from holdhub.app import signin
 from holdhub.app.signin import Shown
 from holdhub.db import exact_json
-from holdhub.db.errors import Refusal, Unavailable
+from holdhub.db.errors import Refusal, TooManyRequests, Unavailable
 from holdhub.db.presence import Link
 from holdhub.schema import documents, errors, execution
 from holdhub.schema.context import Context, sign_in_first
@@ -73,13 +73,14 @@ async def _results(
         assert socket.credential, "Both protocols refuse operations before the connection is accepted"
         hub = signin.hub_of(socket.websocket)
         context = Context(hub, await socket.credential.caller(hub, renew=True), over_socket=socket.link)
-        if document.kind is not OperationType.SUBSCRIPTION:
-            result = await execution.run(document, operation.variables, context)
-            yield ExecutionResult(result.data, result.errors)
-            return
-        async with aclosing(execution.subscribe(document, operation.variables, context)) as results:
-            async for result in results:
-                yield (ExecutionResult if result.data else PreExecutionError)(result.data, result.errors)
+        with hub.live.ledger.holding(context.caller, "subscriptions"):
+            if document.kind is not OperationType.SUBSCRIPTION:
+                result = await execution.run(document, operation.variables, context)
+                yield ExecutionResult(result.data, result.errors)
+                return
+            async with aclosing(execution.subscribe(document, operation.variables, context)) as results:
+                async for result in results:
+                    yield (ExecutionResult if result.data else PreExecutionError)(result.data, result.errors)
     except Exception as error:
         yield PreExecutionError(None, errors.coded(error))
 
@@ -125,11 +126,12 @@ class Sockets(GraphQL[_Socket, None]):
                 raise sign_in_first()
             signin.check_origin(websocket, credential, writes=True)
             caller = await credential.caller(hub, renew=True)
-        except Unavailable:
-            await _close(websocket, _TRY_LATER, "The database is away")
+            context.cleanup.enter_context(hub.live.ledger.holding(caller, "sockets"))
+        except (Unavailable, TooManyRequests) as refusal:
+            await _close(websocket, _TRY_LATER, str(errors.refusal_for(refusal)))
             raise WebSocketDisconnected from None
         except Refusal as refusal:
-            message, extensions = errors.described(refusal)
+            message, extensions = errors.described(errors.refusal_for(refusal))
             raise ConnectionRejectionError({"message": message, "extensions": extensions}) from None
         context.credential = credential
         context.cleanup.enter_context(hub.live.sentry.guarding(caller, context.end))

@@ -3,9 +3,10 @@
 import asyncio
 import ipaddress
 import logging
+import resource
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 
 import uvicorn
@@ -20,6 +21,8 @@ from holdhub.schema import links
 
 logger = logging.getLogger(__name__)
 
+SOCKET = "HOLDHUB_SOCKET"  # Tells a worker which of its files is the listening socket.
+
 _BACKLOG = 4096
 _DRAIN_SECONDS = 5
 
@@ -30,9 +33,11 @@ def serve(
     port: int,
     *,
     sender: bool,
+    workers: int,
     companion: Callable[[str, str], Awaitable[None]] | None = None,
 ) -> None:
     """A companion runs while the hub serves, given its address and database URL, and lets people in."""
+    _allow_many_sockets()
     # The port comes first: it is the quickest thing to fail, and nothing has been touched yet.
     with _bound(host, port) as listening, startup.ready_database(settings, serving=True) as database_url:
         address = _address(listening)
@@ -47,9 +52,30 @@ def serve(
         beside = partial(companion, address, database_url) if companion else None
         app = web.create(settings, database_url, public_url)
         environ = {**settings.given, "HUB_DATABASE_URL": database_url, "HUB_PUBLIC_URL": public_url}
-        sending = children.supervised("sender", "holdhub.app.sender", environ) if sender else nullcontext()
-        with sending, suppress(KeyboardInterrupt):
+        with ExitStack() as family, suppress(KeyboardInterrupt):
+            if sender:
+                family.enter_context(children.supervised("sender", "holdhub.app.sender", environ))
+            shared = {**environ, SOCKET: str(listening.fileno())}
+            for _ in range(workers - 1):  # This process is the first.
+                family.enter_context(
+                    children.supervised("worker", "holdhub.app.worker", shared, [listening.fileno()])
+                )
             _Server(app, "\n".join(greeting), beside).run([listening])
+
+
+def work(settings: Settings, database_url: str, listening: socket.socket) -> None:
+    assert settings.public_url
+    _Server(web.create(settings, database_url, settings.public_url), "").run([listening])
+
+
+def _allow_many_sockets() -> None:
+    """The usual soft limit of 1,024 open files would be the limit on subscribers."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (1_048_576, 65_536, 10_240):
+        with suppress(ValueError, OSError):
+            return resource.setrlimit(
+                resource.RLIMIT_NOFILE, (max(soft, wanted if hard < 0 else min(wanted, hard)), hard)
+            )
 
 
 class _Server(uvicorn.Server):
@@ -79,7 +105,8 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
-            print(self._greeting, flush=True)
+            if self._greeting:
+                print(self._greeting, flush=True)
             self._companion = asyncio.create_task(_logged(self._beside())) if self._beside else None
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from holdhub.app import embedded
@@ -13,12 +13,17 @@ from holdhub.db.database import Database
 T = TypeVar("T")
 
 
+def any_database(settings: Settings, *, serving: bool = False) -> AbstractContextManager[str]:
+    """Gives the URL of the database in the settings, or else of the embedded one, as it is."""
+    own = embedded.running if serving else embedded.borrowed
+    return nullcontext(settings.database_url) if settings.database_url else own(settings.data_dir)
+
+
 @contextmanager
 def ready_database(settings: Settings, *, serving: bool = False) -> Iterator[str]:
-    """Yield the URL of a migrated database: the one in the settings, or else the embedded one."""
-    own = embedded.running if serving else embedded.borrowed
-    with nullcontext(settings.database_url) if settings.database_url else own(settings.data_dir) as url:
-        asyncio.run(migrate.upgrade(url))
+    """The same, once it is migrated."""
+    with any_database(settings, serving=serving) as url:
+        asyncio.run(migrate.upgrade(settings.direct(url)))
         run(url, _furnish)
         yield url
 

@@ -25,9 +25,9 @@ _STATUSES = http.STATUSES | {
 
 def routes() -> list[BaseRoute]:
     return [
-        Route("/v1/action-items", _door(_items)),
-        Route("/v1/action-items/count", _door(_count)),
-        Route("/v1/workspaces/{slug}/audit.{format}", _door(exports.trail)),
+        Route("/v1/action-items", door(_items)),
+        Route("/v1/action-items/count", door(_count)),
+        Route("/v1/workspaces/{slug}/audit.{format}", door(exports.trail)),
     ]
 
 
@@ -62,22 +62,29 @@ def _number(request: Request, name: str, default: int) -> int:
     return int(value)
 
 
-def _door(read: Callable[[Request, Caller], Awaitable[object]]) -> Callable[[Request], Awaitable[Response]]:
+def door(read: Callable[[Request, Caller], Awaitable[object]]) -> Callable[[Request], Awaitable[Response]]:
+    async def as_caller(request: Request) -> object:
+        credential = signin.shown(request)
+        if credential is None:
+            raise sign_in_first()
+        signin.check_origin(request, credential, writes=False)
+        return await read(request, await credential.caller(signin.hub_of(request), renew=False))
+
     async def endpoint(request: Request) -> Response:
-        try:
-            credential = signin.shown(request)
-            if credential is None:
-                raise sign_in_first()
-            signin.check_origin(request, credential, writes=False)
-            caller = await credential.caller(signin.hub_of(request), renew=False)
-            result = await read(request, caller)
-            return result if isinstance(result, Response) else http.json_response(result)
-        except ClientDisconnect:
-            return Response(status_code=499)
-        except Exception as error:
-            refusal = refusal_for(error)
-            message, details = described(refusal)
-            content = {"error": {"message": message, **details}}
-            return http.json_response(content, _STATUSES.get(type(refusal), 500), refusal)
+        return await answered(as_caller(request))
 
     return endpoint
+
+
+async def answered(work: Awaitable[object]) -> Response:
+    """The work's result as a response, or its refusal."""
+    try:
+        result = await work
+        return result if isinstance(result, Response) else http.json_response(result)
+    except ClientDisconnect:
+        return Response(status_code=499)
+    except Exception as error:
+        refusal = refusal_for(error)
+        message, details = described(refusal)
+        content = {"error": {"message": message, **details}}
+        return http.json_response(content, _STATUSES.get(type(refusal), 500), refusal)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from uuid import UUID
 
-from holdhub.db import exact_json, forms, holds, inputs, items, topics
+from holdhub.db import exact_json, forms, holds, inputs, items, tallies, topics
 from holdhub.db.access import Authority
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database, Transaction
@@ -72,6 +72,8 @@ async def answer(db: Database, caller: Caller, item_id: str, sent: Given) -> Ite
     item = await items.reread(db, caller, item.id)
     if not in_time:
         item.require_open()  # Refused only now that the expiry has been committed.
+    if item.answer and item.answer.by.id == caller.id:
+        tallies.answered_after((item.answer.at - item.raised_at).total_seconds())
     return item
 
 

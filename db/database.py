@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 from uuid import UUID, uuid4
 
@@ -30,6 +30,7 @@ AWAY = (
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.InvalidCatalogNameError,
     asyncpg.ObjectNotInPrerequisiteStateError,
 )
@@ -174,17 +175,20 @@ class Database(Queries):
 @asynccontextmanager
 async def connect(url: str) -> AsyncIterator[Database]:
     with explained():
+        pooled = await _is_pooled(url)
         pool = await asyncpg.create_pool(
             url,
             min_size=0,  # Above zero, asyncpg logs a traceback for each try while Postgres is away.
             max_size=POOL_SIZE,
             timeout=CONNECT_SECONDS,
             command_timeout=STATEMENT_SECONDS,
-            init=_prepare,
+            statement_cache_size=0 if pooled else 500,
+            max_cacheable_statement_size=0,
+            max_cached_statement_lifetime=0,
+            init=partial(_prepare, pooled=pooled),
             reset=_keep,
             server_settings={"application_name": "holdhub"},
         )
-        await pool.execute("SELECT 1")
     try:
         yield Database(pool)
     finally:
@@ -201,10 +205,24 @@ def explained() -> Iterator[None]:
         raise SetupError(f"Cannot use the database ({reason}). Check HUB_DATABASE_URL.") from error
 
 
-async def _prepare(connection: "asyncpg.Connection[Row]") -> None:
+async def _is_pooled(url: str) -> bool:
+    """A pooler makes up the process id that it gives a client. Behind one, no session is ours to keep."""
+    connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
+    try:
+        return bool(connection.get_server_pid() != await connection.fetchval("SELECT pg_backend_pid()"))
+    finally:
+        await connection.close(timeout=CONNECT_SECONDS)
+
+
+async def _prepare(connection: "asyncpg.Connection[Row]", *, pooled: bool) -> None:
     await connection.set_type_codec("json", schema="pg_catalog", encoder=str, decoder=orjson.loads)
-    # Compiling a query, or planning it anew for each call, takes longer than running any of ours.
-    await connection.execute("SET jit = off; SET plan_cache_mode = force_generic_plan")
+    if not pooled:
+        # Compiling a query, or planning it anew for each call, takes longer than running any of ours.
+        # A machine that vanishes in mid-transaction would otherwise keep its locks for hours.
+        await connection.execute(
+            "SET jit = off; SET plan_cache_mode = force_generic_plan; "
+            f"SET idle_in_transaction_session_timeout = '{STATEMENT_SECONDS}s'"
+        )
 
 
 async def _keep(connection: "asyncpg.Connection[Row]") -> None:

@@ -10,7 +10,7 @@ import asyncpg
 from broadcaster import BroadcastBackend, Event
 
 from holdhub.db import topics
-from holdhub.db.database import AWAY, CONNECT_SECONDS, Database
+from holdhub.db.database import AWAY, CONNECT_SECONDS, Database, Queries
 from holdhub.db.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -20,11 +20,24 @@ _HEARTBEAT_SECONDS = 2
 _REPLY_SECONDS = 2
 _RETRY_SECONDS = 0.25
 
+# How each sort of process shows in pg_stat_activity.
+NAMES = {"server": "holdhub-listener", "sender": "holdhub-sender", "doctor": "holdhub-doctor"}
+
+
+async def running(db: Queries, *roles: str) -> int:
+    """How many processes of these sorts are listening to this database, on any machine."""
+    sql = """
+        SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND application_name = ANY($names)
+    """
+    return int(await db.value(sql, names=[NAMES[role] for role in roles]))
+
 
 class Listener(BroadcastBackend):
     """Hears `topics.CHANNEL`. Each time it connects, it reports that anything may have changed."""
 
-    def __init__(self, url: str, db: Database) -> None:
+    def __init__(self, url: str, db: Database, role: str) -> None:
+        self._role = role
         self._url = url
         self._db = db
         self._heard: asyncio.Queue[str] = asyncio.Queue()
@@ -67,7 +80,8 @@ class Listener(BroadcastBackend):
             self._url,
             timeout=CONNECT_SECONDS,
             command_timeout=_REPLY_SECONDS,
-            server_settings={"application_name": "holdhub-listener"},
+            server_settings={"application_name": NAMES[self._role]},
+            statement_cache_size=0,
         )
         lost = asyncio.Event()
         try:
@@ -76,9 +90,7 @@ class Listener(BroadcastBackend):
                 topics.CHANNEL, lambda *heard: self._heard.put_nowait(str(heard[-1]))
             )
             if not await self._can_hear(connection):
-                self._report(
-                    "The listener hears nothing. Connect it to Postgres directly, not through a pooler."
-                )
+                self._report("The listener hears nothing. Behind a pooler, set HUB_DIRECT_DATABASE_URL.")
                 return
             self._report(None)
             self._heard.put_nowait(topics.EVERYTHING)

@@ -10,6 +10,7 @@ from broadcaster import Broadcast
 
 from holdhub.db import badges, credentials, topics
 from holdhub.db.actors import ActorKind, Caller
+from holdhub.db.allowances import Allowances, Ledger
 from holdhub.db.badges import Badge, Badges
 from holdhub.db.database import Database
 from holdhub.db.errors import InvalidInput, Unavailable
@@ -28,7 +29,8 @@ T = TypeVar("T")
 
 
 class Live:
-    def __init__(self, db: Database, listener: Listener) -> None:
+    def __init__(self, db: Database, listener: Listener, allowances: Allowances) -> None:
+        self.ledger = Ledger(allowances)
         self.db = db
         self.listener = listener
         self.switchboard = Switchboard()
@@ -64,6 +66,7 @@ class Live:
             woken.set()
 
         with (
+            self.ledger.holding(caller, "waits"),
             self.switchboard.listening([*wanted, _CLOSING], lambda _: woken.set()),
             self.sentry.guarding(caller, end),
         ):
@@ -134,8 +137,8 @@ async def patiently(read: Callable[[], Awaitable[T]]) -> T:
 
 
 @asynccontextmanager
-async def listening(db: Database, url: str) -> AsyncIterator[Live]:
-    live = Live(db, Listener(url, db))
+async def listening(db: Database, url: str, role: str, allowances: Allowances) -> AsyncIterator[Live]:
+    live = Live(db, Listener(url, db, role), allowances)
     async with Broadcast(backend=live.listener) as broadcast, broadcast.subscribe(topics.CHANNEL) as heard:
 
         async def relay() -> None:

@@ -26,7 +26,7 @@ async def upgrade(url: str, revision: str = "head") -> None:
 
 async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
     with explained():
-        opened = await asyncpg.connect(url, timeout=CONNECT_SECONDS)
+        opened = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
 
     async def hand_over() -> "asyncpg.Connection[asyncpg.Record]":
         return opened
@@ -42,16 +42,27 @@ async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
         await engine.dispose()
 
 
-def _locked(connection: Connection, work: Callable[[Config], object]) -> None:
+def formats() -> list[str]:
+    """The formats that this release knows, newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def require_known(stored: str | None, what: str = "database") -> None:
+    if stored is not None and stored not in formats():
+        raise SetupError(f"The {what} (format {stored}) is newer than this holdhub. Upgrade holdhub.")
+
+
+def _config(connection: Connection | None = None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("holdhub") / "migrations").replace("%", "%%"))
+    return config
+
+
+def _locked(connection: Connection, work: Callable[[Config], object]) -> None:
     _check_server(connection)
     connection.execute(select(func.pg_advisory_xact_lock(locks.MIGRATION)))
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current is not None and current not in known:
-        raise SetupError(f"The database (format {current}) is newer than this holdhub. Upgrade holdhub.")
-    work(config)
+    require_known(MigrationContext.configure(connection).get_current_revision())
+    work(_config(connection))
 
 
 def _check_server(connection: Connection) -> None:

@@ -140,7 +140,8 @@ _CLAIM = f"""
     )
     SELECT leased.*, slug, name, coalesce(calm_until > now(), false) AS hurrying,
            coalesce(sighting.looking_until > now(), false) AS looking,
-           CASE WHEN is_test THEN wanted ELSE (SELECT max(position) FROM events) END AS covers,
+           CASE WHEN is_test THEN wanted ELSE greatest(wanted, (SELECT max(position) FROM events)) END
+               AS covers,
            EXISTS ({_UNSEEN} OFFSET 0) AS unseen,
            EXISTS (
                {_UNSEEN} AND priority = {Priority.URGENT}
@@ -179,6 +180,22 @@ async def next_due(db: Queries, busy_services: Collection[str]) -> float | None:
         busy=list(busy_services),
     )
     return left
+
+
+async def lag(db: Queries) -> float:
+    seconds: float = await db.value(
+        f"""
+        SELECT greatest(0, extract(epoch FROM now() - least(
+            (SELECT at + $grace FROM events WHERE position > (SELECT position FROM push_state)
+             ORDER BY position LIMIT 1),
+            (SELECT min(greatest({_DUE_AT}, (SELECT at FROM events WHERE position = wanted)))
+             FROM {_OWED} AND NOT is_test)
+        )))::float
+        """,
+        grace=GRACE,
+        busy=[],
+    )
+    return seconds
 
 
 async def settle(db: Database, deliveries: Sequence[Delivery]) -> None:

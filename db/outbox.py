@@ -36,6 +36,9 @@ _BEHIND = f"""(
     redeliveries != '{{}}'
     OR EXISTS {audit.positions("hook.workspace_id", "position > hook.position", limit="1")}
 )"""
+_NEXT = audit.positions(
+    "hook.workspace_id", "position > hook.position AND coalesce(kind = ANY(hook.kinds), true)", limit="1"
+)
 _OURS = "(id, lease) = ($id, $token)"
 
 
@@ -64,14 +67,24 @@ async def next_due(db: Queries) -> float | None:
     return left
 
 
+async def lag(db: Queries) -> float:
+    """The age of the oldest event that some webhook still waits for."""
+    seconds: float = await db.value(
+        f"""
+        SELECT greatest(0, extract(epoch FROM now() - min(at)))::float
+        FROM events WHERE position IN (SELECT {_NEXT} FROM webhooks AS hook)
+        """
+    )
+    return seconds
+
+
 async def next_for(db: Database, lease: Lease) -> Outgoing | None:
     """Renew the lease for the next event. With none left, or the lease lost, give it up."""
-    wanted = "position > hook.position AND coalesce(kind = ANY(hook.kinds), true)"
     row = await db.row(
         f"""
         UPDATE webhooks AS hook SET held_until = now() + $lease WHERE {_OURS}
         RETURNING (SELECT position FROM events WHERE id = redeliveries[1]) AS again,
-                  {audit.positions("hook.workspace_id", wanted, limit="1")} AS next,
+                  {_NEXT} AS next,
                   (SELECT max(position) FROM events) AS newest, redeliveries[1] AS asked, failures
         """,
         lease=LEASE,

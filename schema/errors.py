@@ -5,6 +5,7 @@ from uuid import uuid4
 
 from graphql import GraphQLError
 
+from holdhub.db import tallies
 from holdhub.db.errors import Internal, InvalidInput, Refusal
 from holdhub.schema.documents import Invalid
 
@@ -14,6 +15,13 @@ _MESSAGE_CHARACTERS = 2000
 
 
 def refusal_for(error: BaseException) -> Refusal:
+    """Every door passes its errors through here once, so this is where they are counted."""
+    refusal = _as_refusal(error)
+    tallies.add("refusals", refusal.code)
+    return refusal
+
+
+def _as_refusal(error: BaseException) -> Refusal:
     cause = error
     while isinstance(cause, GraphQLError) and cause.original_error:
         cause = cause.original_error

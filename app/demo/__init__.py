@@ -11,8 +11,10 @@ from holdhub.app.embedded import signals
 _KEPT = ("HUB_PUBLIC_URL", "HUB_ALLOWED_ORIGINS", "HUB_PUSH_CONTACT")
 
 
-def serve(address: str, port: int, *, sender: bool) -> None:
+def serve(address: str, port: int, *, sender: bool, workers: int) -> None:
     with signals.unwinding(), tempfile.TemporaryDirectory(prefix="holdhub-demo-") as folder:
         os.chmod(folder, 0o711)  # Under root, Postgres runs as another user.
         environ = {name: os.environ.get(name, "") for name in _KEPT} | {"HUB_DATA_DIR": folder}
-        server.serve(settings.load(environ), address, port, sender=sender, companion=host.run)
+        server.serve(
+            settings.load(environ), address, port, sender=sender, workers=workers, companion=host.run
+        )

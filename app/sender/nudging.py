@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 
 from holdhub.app.sender.push import Pusher
-from holdhub.db import nudges, topics
+from holdhub.db import nudges, tallies, topics
 from holdhub.db.alarm import Alarm
 from holdhub.db.live import Live
 from holdhub.db.nudges import Delivery, Fate, Nudge
@@ -72,6 +72,7 @@ class Dispatcher:
             delivery = await self._pusher.send(nudge)
         except Exception as error:  # Its text may hold the endpoint.
             delivery = Delivery(nudge, Fate.REFUSED, f"The push could not be made ({type(error).__name__}).")
+        tallies.add("pushes", delivery.fate.name.lower())
         if delivery.failure:
             logger.info("A push to device %s failed. %s", nudge.device_id, delivery.failure)
         self._done.append(delivery)

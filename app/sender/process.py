@@ -12,7 +12,7 @@ from holdhub.app.sender import guard, nudging, setup
 from holdhub.app.sender.push import Pusher
 from holdhub.app.sender.webhooks import Courier
 from holdhub.app.settings import Settings
-from holdhub.db import database, live, push_keys
+from holdhub.db import database, live, metrics, push_keys
 from holdhub.db.errors import Unavailable
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -29,7 +29,7 @@ async def _send(settings: Settings, database_url: str, public_url: str) -> None:
         asyncio.get_running_loop().add_signal_handler(number, leaving.set)
     async with (
         database.connect(database_url) as db,
-        live.listening(db, database_url) as changes,
+        live.listening(db, settings.direct(database_url), "sender", settings.allowances) as changes,
         _session() as session,
         _session(guard.public_socket) as guarded,
     ):
@@ -37,7 +37,12 @@ async def _send(settings: Settings, database_url: str, public_url: str) -> None:
         pusher = Pusher(session, await push_keys.load(db), contact, public_url, settings.outbound_allow)
         dispatcher = nudging.Dispatcher(changes, pusher)
         courier = Courier(changes, session, guarded, settings.outbound_allow, public_url)
-        async with live.in_background(partial(nudging.gather, changes), dispatcher.run, courier.run):
+        async with live.in_background(
+            partial(nudging.gather, changes),
+            dispatcher.run,
+            courier.run,
+            partial(metrics.answer_roll_calls, changes),
+        ):
             print("The sender is running.", flush=True)
             await leaving.wait()
         with suppress(Unavailable):

@@ -14,7 +14,7 @@ from yarl import URL
 
 from holdhub.app import plain
 from holdhub.app.sender import backoff, guard
-from holdhub.db import outbox, topics
+from holdhub.db import outbox, tallies, topics
 from holdhub.db.alarm import Alarm
 from holdhub.db.errors import Unavailable
 from holdhub.db.live import Live
@@ -71,6 +71,7 @@ class Courier:
                     await outbox.record(
                         db, lease, outgoing, status, failure, backoff.seconds(outgoing.failures, retry_after)
                     )
+                    tallies.add("webhooks", "failed" if failure else "delivered")
                     if failure:
                         logger.info("A delivery to webhook %s failed. %s", lease.webhook_id, failure)
                         return

@@ -1,0 +1,112 @@
+"""`/metrics`, for Prometheus. Any one server reports for the whole hub."""
+
+import hmac
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from holdhub.app import signin, v1
+from holdhub.db import access, credentials, metrics
+from holdhub.db.actors import Caller
+from holdhub.db.metrics import Backlog, Tallies
+from holdhub.db.tallies import ANSWER_BUCKETS
+
+_COUNTERS = {
+    "refusals": ("holdhub_refusals", "Requests that were refused.", "code"),
+    "pushes": ("holdhub_pushes", "Tries at sending a push.", "result"),
+    "webhooks": ("holdhub_webhook_deliveries", "Tries at delivering a webhook.", "result"),
+}
+
+
+def route(token: str | None) -> Route:
+    """For whoever has this token, and for operators."""
+    for_operators = v1.door(_for_operator)
+
+    async def endpoint(request: Request) -> Response:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if (
+            token
+            and scheme.lower() == "bearer"
+            and hmac.compare_digest(credentials.digest(given), credentials.digest(token))
+        ):
+            return await v1.answered(_report(request))
+        return await for_operators(request)
+
+    return Route("/metrics", endpoint)
+
+
+async def _for_operator(request: Request, caller: Caller) -> Response:
+    await access.require_operator(signin.hub_of(request).db, caller)
+    return await _report(request)
+
+
+async def _report(request: Request) -> Response:
+    hub = signin.hub_of(request)
+    figures = _Figures(
+        await metrics.backlogs(hub.db), await metrics.sender_lags(hub.db), await metrics.call_roll(hub.live)
+    )
+    return Response(
+        generate_latest(figures),
+        media_type="text/plain; version=0.0.4",
+        headers={"Cache-Control": "no-store"},
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Figures:
+    backlogs: list[Backlog]
+    lags: dict[str, float]
+    processes: dict[str, Tallies]
+
+    def collect(self) -> Iterator[Metric]:
+        yield _gauge(
+            "open_items",
+            "Items that wait for an answer.",
+            "workspace",
+            {each.workspace: each.open_items for each in self.backlogs},
+        )
+        yield _gauge(
+            "oldest_item_age_seconds",
+            "How long the oldest open item has waited.",
+            "workspace",
+            {each.workspace: each.oldest_seconds for each in self.backlogs},
+        )
+        yield _gauge("sender_lag_seconds", "How overdue the senders' oldest work is.", "work", self.lags)
+        yield GaugeMetricFamily(
+            "holdhub_processes", "Servers and senders that reported.", len(self.processes)
+        )
+        for what in ("sockets", "subscriptions", "waits"):
+            total = sum(own.get("open", {}).get(what, 0) for own in self.processes.values())
+            yield GaugeMetricFamily(f"holdhub_{what}", f"Open {what}, in all servers.", total)
+        # A counter ends with its process, and a sum that fell would read as a reset. So each has a label.
+        for tally, (name, about, label) in _COUNTERS.items():
+            counter = CounterMetricFamily(name, about, labels=["process", label])
+            for process, own in self.processes.items():
+                for value, count in own.get(tally, {}).items():
+                    counter.add_metric([process, value], count)
+            yield counter
+        yield self._time_to_answer()
+
+    def _time_to_answer(self) -> Metric:
+        histogram = HistogramMetricFamily(
+            "holdhub_time_to_answer_seconds", "From raising an item to its answer.", labels=["process"]
+        )
+        bounds = [*map(str, ANSWER_BUCKETS), "+Inf"]
+        for process, own in self.processes.items():
+            answers = own.get("answers", {})
+            counts = accumulate(answers.get(str(bucket), 0) for bucket in range(len(bounds)))
+            histogram.add_metric([process], list(zip(bounds, counts, strict=True)), answers.get("seconds", 0))
+        return histogram
+
+
+def _gauge(name: str, about: str, label: str, values: dict[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"holdhub_{name}", about, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,105 @@
+"""The commands that look after a hub's data: `backup`, `restore` and `prune`."""
+
+import asyncio
+import os
+import re
+import tempfile
+import zlib
+from collections import Counter
+from datetime import timedelta
+from pathlib import Path
+from time import monotonic
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import asyncpg
+import click
+
+from holdhub.app import settings, startup
+from holdhub.db import backups, grants, pruning
+from holdhub.db.database import Database
+from holdhub.db.errors import SetupError
+
+_UNITS = {"s": "seconds", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def backup(file: Path, force: bool) -> None:
+    """Write the whole hub to one file. The hub may be running."""
+    if file.exists() and not force:
+        raise SetupError(f"{file} exists. Choose another name, or pass --force.")
+    chosen = settings.load()
+    try:
+        # Under another name until it is whole, and readable only by its owner, since it holds keys.
+        with (
+            tempfile.TemporaryDirectory(dir=file.parent, prefix=".holdhub-") as folder,
+            startup.any_database(chosen) as url,
+        ):
+            (partial := Path(folder, "backup")).touch(0o600)
+            with partial.open("wb") as written:
+                with ZipFile(written, "w", ZIP_DEFLATED, compresslevel=3) as archive:
+                    asyncio.run(backups.write(chosen.direct(url), archive, _report))
+                written.flush()
+                os.fsync(written.fileno())
+            partial.replace(file)
+    except OSError as error:
+        raise SetupError(f"Cannot write {file}: {error.strerror}.") from None
+    click.echo(f"Wrote {file}. It holds the hub's keys, so keep it private.", err=True)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Load a backup into an empty database, embedded or not."""
+    chosen = settings.load()
+    try:
+        with ZipFile(file) as archive, startup.any_database(chosen) as url:
+            asyncio.run(backups.restore(chosen.direct(url), archive, _report))
+            unspent = startup.run(url, grants.count_unspent)
+    except (BadZipFile, zlib.error, KeyError, TypeError, ValueError, asyncpg.PostgresError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise SetupError(f"{file} is not a whole holdhub backup ({reason}). Nothing was changed.") from None
+    click.echo("The hub is restored.", err=True)
+    if unspent:
+        click.echo(
+            f"Unspent approvals: {unspent}. If the hub ran on after the backup, some may be spent. "
+            "Check them before agents connect.",
+            err=True,
+        )
+
+
+def _report(table: str, rows: int) -> None:
+    if rows:
+        click.echo(f"{table}: {rows:,}", err=True)
+
+
+def _age(_: click.Context, __: click.Parameter, typed: str) -> timedelta:
+    if parts := re.fullmatch(r"(\d{1,4})\s*([a-z]+)", typed.strip().lower()):
+        for letter, unit in _UNITS.items():
+            if parts[2] in (letter, unit, unit[:-1]):
+                return timedelta(**{unit: int(parts[1])})
+    raise click.BadParameter("Give a number and a unit, like 90d. The units are s, h, d and w.")
+
+
+@click.command()
+@click.option(
+    "--older-than", "age", required=True, metavar="AGE", callback=_age, help="Such as 90d, 12w or 36h."
+)
+@click.option("--dry-run", is_flag=True, help="Only count what would go.")
+def prune(age: timedelta, dry_run: bool) -> None:
+    """Delete old settled items, finished turns, released holds and events. The hub may be running."""
+
+    async def work(db: Database) -> Counter[str]:
+        counts, said_at = Counter[str](), 0.0
+        async for name, count in pruning.prune(db, await db.value("SELECT now()") - age, dry_run=dry_run):
+            counts[name] += count
+            if monotonic() - said_at > 1:
+                click.echo(f"{name}: {counts[name]:,} so far", err=True)
+                said_at = monotonic()
+        return counts
+
+    with startup.ready_database(settings.load()) as url:
+        counts = startup.run(url, work)
+    listed = ", ".join(f"{counts[name]:,} {name}" for name in pruning.NAMES)
+    click.echo(f"{'Would delete' if dry_run else 'Deleted'} {listed}.")

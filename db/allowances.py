@@ -1,0 +1,47 @@
+"""How much one credential may keep open in one server process. The defaults are far above real use."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from holdhub.db import tallies
+from holdhub.db.actors import Caller
+from holdhub.db.errors import TooManyRequests
+
+_RETRY_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Allowances:
+    """Zero turns one off. Every operation under way on a socket counts as a subscription."""
+
+    sockets: int = 1000
+    subscriptions: int = 2000
+    waits: int = 5000
+
+
+class Ledger:
+    def __init__(self, allowances: Allowances) -> None:
+        self._allowances = allowances
+        self._open: Counter[tuple[UUID, str]] = Counter()
+
+    @contextmanager
+    def holding(self, caller: Caller, what: Literal["sockets", "subscriptions", "waits"]) -> Iterator[None]:
+        key, allowed = (caller.credential_id, what), getattr(self._allowances, what)
+        if allowed and self._open[key] >= allowed:
+            setting = f"HUB_{what.upper()}_PER_CREDENTIAL"
+            raise TooManyRequests(
+                f"This credential has {allowed} {what} open, its limit ({setting}).", _RETRY_SECONDS
+            )
+        self._open[key] += 1
+        tallies.add("open", what)
+        try:
+            yield
+        finally:
+            tallies.add("open", what, -1)
+            self._open[key] -= 1
+            if not self._open[key]:
+                del self._open[key]

@@ -1,0 +1,138 @@
+"""Backups: one zip file with a manifest and each table in COPY's text format.
+
+It needs no program but the hub, and moves between major versions of Postgres. A backup of any earlier
+format is restored at that format and then migrated.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from graphlib import TopologicalSorter
+from typing import BinaryIO, TypeAlias, cast
+from zipfile import ZipFile
+
+import asyncpg
+from alembic import command
+from alembic.config import Config
+from sqlalchemy.util import await_
+
+from holdhub.db import listener, migrate, tables
+from holdhub.db.database import CONNECT_SECONDS, Row, connect, explained
+from holdhub.db.errors import SetupError
+
+Progress: TypeAlias = Callable[[str, int], None]
+_Connection: TypeAlias = "asyncpg.Connection[Row]"
+
+_MANIFEST = "holdhub.json"
+_SAME_TEXT = "SET LOCAL DateStyle = ISO; SET LOCAL statement_timeout = 0"
+# Readers may hold cursors from after the backup was made. New events must come after all of them.
+_POSITIONS_SKIPPED = 2**32
+
+
+@dataclass(frozen=True, slots=True)
+class _Manifest:
+    format: str
+    tables: dict[str, list[str]]  # Their columns, each table after those that it refers to.
+
+
+async def write(url: str, archive: ZipFile, progress: Progress) -> None:
+    """Of one moment, while the hub goes on."""
+    with explained():
+        connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
+        try:
+            async with connection.transaction(isolation="repeatable_read", readonly=True):
+                await connection.execute(_SAME_TEXT)
+                manifest = await _describe(connection)
+                archive.writestr(_MANIFEST, json.dumps(asdict(manifest)))
+                for table, columns in manifest.tables.items():
+                    with archive.open(f"{table}.tsv", "w", force_zip64=True) as member:
+                        progress(
+                            table,
+                            _count(
+                                await connection.copy_from_table(
+                                    table, columns=columns, output=cast(BinaryIO, member)
+                                )
+                            ),
+                        )
+        finally:
+            await connection.close()
+
+
+async def restore(url: str, archive: ZipFile, progress: Progress) -> None:
+    """All or nothing, and only into a database in which nobody has an account."""
+    manifest = _Manifest(**json.loads(archive.read(_MANIFEST)))
+    migrate.require_known(manifest.format, "backup")
+    async with connect(url) as db:
+        if await listener.running(db, "server", "sender"):
+            raise SetupError("A hub is running on this database. Stop it, then restore.")
+
+    def work(config: Config) -> None:
+        connection = config.attributes["connection"].connection.driver_connection
+        await_(_clear(connection))
+        command.upgrade(config, manifest.format)
+        await_(_load(connection, manifest, archive, progress))
+        command.upgrade(config, "head")
+
+    await migrate.with_alembic(url, work)
+
+
+async def _describe(connection: _Connection) -> _Manifest:
+    if not await _exists(connection, "alembic_version"):
+        raise SetupError("This database holds no hub. Check HUB_DATABASE_URL or HUB_DATA_DIR.")
+    rows = await connection.fetch(
+        """
+        SELECT name, ARRAY(
+            SELECT attname::text FROM pg_attribute
+            WHERE attrelid = own AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
+        ), ARRAY(SELECT confrelid::regclass::text FROM pg_constraint WHERE conrelid = own AND contype = 'f')
+        FROM unnest($1::text[]) AS name, to_regclass(name) AS own WHERE own IS NOT NULL
+        """,
+        list(tables.metadata.tables),
+    )
+    stored = await connection.fetchval("SELECT version_num FROM alembic_version")
+    migrate.require_known(stored)
+    columns = {name: own for name, own, _ in rows}
+    order = TopologicalSorter({name: needs for name, _, needs in rows}).static_order()
+    return _Manifest(stored, {name: columns[name] for name in order})
+
+
+async def _clear(connection: _Connection) -> None:
+    """A hub that was started but never used has tables, and nothing in them to lose."""
+    if await _exists(connection, "people") and await connection.fetch("SELECT FROM people LIMIT 1"):
+        raise SetupError("This database is in use. Restore into an empty one, or into a new HUB_DATA_DIR.")
+    if await _exists(connection, "alembic_version"):
+        await connection.execute(f"DROP TABLE IF EXISTS alembic_version, {', '.join(tables.metadata.tables)}")
+
+
+async def _load(connection: _Connection, manifest: _Manifest, archive: ZipFile, progress: Progress) -> None:
+    await connection.execute(_SAME_TEXT)
+    for table, columns in manifest.tables.items():
+        with archive.open(f"{table}.tsv") as member:
+            progress(
+                table,
+                _count(await connection.copy_to_table(table, columns=columns, source=cast(BinaryIO, member))),
+            )
+    for table, column in await connection.fetch(
+        """
+        SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
+        WHERE attidentity != '' AND attrelid IN (SELECT to_regclass(unnest($1::text[])))
+        """,
+        list(manifest.tables),
+    ):
+        await connection.execute(
+            f"SELECT setval(pg_get_serial_sequence($1, $2), coalesce(max({column}), 0) + $3) FROM {table}",
+            table,
+            column.strip('"'),
+            _POSITIONS_SKIPPED,
+        )
+    await connection.execute(
+        "ANALYZE " + ", ".join(name for name in tables.metadata.tables if name in manifest.tables)
+    )
+
+
+async def _exists(connection: _Connection, table: str) -> bool:
+    return await connection.fetchval("SELECT to_regclass($1)", table) is not None
+
+
+def _count(status: str) -> int:
+    return int(status.rpartition(" ")[2])

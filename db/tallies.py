@@ -1,0 +1,17 @@
+"""What this process has counted since it started, for `metrics`."""
+
+import bisect
+from collections import defaultdict
+
+ANSWER_BUCKETS = (1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400, 259_200)
+
+counted: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+
+
+def add(name: str, label: str, amount: float = 1) -> None:
+    counted[name][label] += amount
+
+
+def answered_after(seconds: float) -> None:
+    add("answers", str(bisect.bisect_left(ANSWER_BUCKETS, seconds)))
+    add("answers", "seconds", seconds)
