@@ -1,6 +1,7 @@
 """`holdhub serve`: from a free port to a clean stop."""
 
 import asyncio
+import gc
 import ipaddress
 import logging
 import resource
@@ -68,6 +69,12 @@ def work(settings: Settings, database_url: str, listening: socket.socket) -> Non
     _Server(web.create(settings, database_url, settings.public_url), "").run([listening])
 
 
+def calm_collector() -> None:
+    """By default Python would walk the whole schema, and every socket, in the middle of a fan-out."""
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
+
+
 def _allow_many_sockets() -> None:
     """The usual soft limit of 1,024 open files would be the limit on subscribers."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -105,6 +112,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
+            calm_collector()
             if self._greeting:
                 print(self._greeting, flush=True)
             self._companion = asyncio.create_task(_logged(self._beside())) if self._beside else None

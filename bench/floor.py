@@ -18,7 +18,7 @@ from starlette.responses import Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
-from holdhub.app.server import _bound, _Server
+from holdhub.app.server import _bound, _Server, calm_collector
 from holdhub.db.database import POOL_SIZE
 
 _TABLE = """
@@ -130,4 +130,5 @@ if __name__ == "__main__":
     app = Starlette(routes=[*routes, WebSocketRoute("/badge/{workspace}", watch)], lifespan=lifespan)
     # The socket and uvicorn's settings are the hub's own, so that the two cannot drift apart.
     listening = _bound("127.0.0.1", 0)
+    calm_collector()
     uvicorn.Server(_Server(app, "").config).run([listening])
