@@ -224,11 +224,12 @@ def within_reach(caller: Caller) -> str:
 async def lock(tx: Transaction, caller: Caller, ids: Collection[UUID]) -> list[Item]:
     """Items that the caller sees or manages, read with their workspaces' roles and their holds locked."""
     wanted = f"item.id = ANY($ids) AND {within_reach(caller)}"
-    places = f"SELECT workspace_id FROM items AS item WHERE {wanted}"
+    scopes_locked = locks.shared_workspaces("SELECT workspace_id FROM reached")
     locked = await tx.rows(
         f"""
-        SELECT FROM {ITEMS} WHERE {locks.shared_workspaces(places)} AND {wanted}
-        ORDER BY hold.id FOR NO KEY UPDATE OF hold
+        WITH reached AS MATERIALIZED (SELECT workspace_id, hold_id FROM items AS item WHERE {wanted})
+        SELECT FROM holds WHERE {scopes_locked} AND id = ANY(ARRAY(SELECT hold_id FROM reached))
+        ORDER BY id FOR NO KEY UPDATE
         """,
         ids=list(ids),
         caller=caller.id,

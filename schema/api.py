@@ -1,9 +1,16 @@
 """The whole schema, put together from each subject's queries, mutations and subscriptions."""
 
-from typing import Any
+from typing import Any, cast
 
 import strawberry
-from graphql import GraphQLInputObjectType, GraphQLObjectType, GraphQLSchema, Undefined, print_schema
+from graphql import (
+    GraphQLField,
+    GraphQLInputObjectType,
+    GraphQLObjectType,
+    GraphQLSchema,
+    Undefined,
+    print_schema,
+)
 from strawberry.schema.config import StrawberryConfig
 
 from holdhub.schema import (
@@ -75,10 +82,29 @@ class Subscription(badges.Subscription, queue.Subscription, holds.Subscription, 
     """Live reads, over a websocket."""
 
 
+_LONG_TEXTS = {
+    "ActionItem": "body arguments argumentsText metadata metadataText schema schemaText revokeText",
+    "Answer": "text arguments argumentsText data dataText",
+    "Event": "body",
+    "Hold": "releaseText",
+    "RunResult": "text",
+    "Turn": "state",
+}
+
+
+def _meter(field: GraphQLField) -> None:
+    resolve = field.resolve
+    assert resolve
+    field.resolve = lambda parent, info: info.context.spend_on(resolve(parent, info))
+
+
 def _build() -> GraphQLSchema:
     schema = strawberry.Schema(
         Query, Mutation, Subscription, config=StrawberryConfig(scalar_map=SCALARS)
     )._schema
+    for type_name, names in _LONG_TEXTS.items():
+        for name in names.split():
+            _meter(cast(GraphQLObjectType, schema.type_map[type_name]).fields[name])
     # An optional input's Python default of None would otherwise be published as `= null`.
     for named in schema.type_map.values():
         inputs: list[Any] = []

@@ -19,6 +19,8 @@ from holdhub.db.presence import Link
 
 # Lists nest, so depth alone does not bound the size of a result.
 MAX_ROWS = 20_000
+# Nor do rows, since aliases can repeat a long text. The largest possible page of items still fits.
+MAX_CHARACTERS = 256 * 2**20
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -53,6 +55,7 @@ class Context:
     over_http: Browser | None = None
     over_socket: Link | None = None
     rows: int = 0
+    characters: int = 0
     _loaders: dict[Hashable, DataLoader[Any, Any]] = field(default_factory=dict)
     _reading: dict[Hashable, asyncio.Task[Any]] = field(default_factory=dict)
 
@@ -118,6 +121,12 @@ class Context:
         page = await self.read(operation, *arguments)
         self.spend(len(page.nodes))
         return page
+
+    def spend_on(self, text: T) -> T:
+        self.characters += len(text) if isinstance(text, str) else 0
+        if self.characters > MAX_CHARACTERS:
+            raise TooLarge(f"The result would be over {MAX_CHARACTERS // 2**20} MB. Ask for less at a time.")
+        return text
 
     def spend(self, rows: int) -> None:
         self.rows += rows

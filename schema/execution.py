@@ -82,7 +82,7 @@ async def subscribe(
             key = (document, event) if shareable and isinstance(event, Badge) else None
             result = _rendered.get(key) if key else None
             if result is None:
-                context.rows = 0
+                context.rows = context.characters = 0
                 result = _coded(
                     await _settled(execute_subscription_event(executor.build_per_event_executor(event)))
                 )
