@@ -9,8 +9,10 @@ from holdhub.db import (
     access,
     accounts,
     agents,
+    grants,
     holds,
     inputs,
+    items,
     locks,
     members,
     paging,
@@ -79,7 +81,7 @@ async def create(
 
 
 async def archive(db: Database, caller: Caller, slug: str) -> Workspace:
-    """Its open items are dismissed and its agents stopped. Its history stays."""
+    """Its open items are dismissed, its unspent approvals revoked and its agents stopped."""
     async with db.transaction() as tx:
         workspace = await _operated(tx, caller, slug)
         if workspace.is_platform:
@@ -91,6 +93,9 @@ async def archive(db: Database, caller: Caller, slug: str) -> Workspace:
             await holds.impose(
                 tx, caller, workspace.id, None, None, Scope.WORKSPACE, Strength.STOPPED, ARCHIVED
             )
+            unspent = "answer.outcome = 'APPROVED' AND spent.item_id IS NULL AND item.workspace_id = $id"
+            for item in await items.select(tx, caller, unspent, id=workspace.id):
+                await grants.take_back(tx, caller, item, ARCHIVED)
             await tx.run("DELETE FROM invitations WHERE workspace_id = $id", id=workspace.id)
     return workspace
 

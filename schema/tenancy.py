@@ -51,7 +51,8 @@ class Mutation:
 
     @field(Workspace | None)
     async def archive_workspace(self, info: Info, workspace: str) -> workspaces.Workspace:
-        """Stops its agents, dismisses its open items and hides it. Its history stays. For operators."""
+        """Stops its agents, ends its open items and unspent approvals, and hides it. Its history stays.
+        For operators."""
         return await tenancy.archive(info.context.db, info.context.caller, workspace)
 
     @field(Workspace | None)

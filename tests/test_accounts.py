@@ -101,6 +101,7 @@ async def test_only_operators_run_accounts(team, agent, approver, manager):
         "setWorkspaceCap": workspace | {"cap": 0},
         "setAgentCap": {"agentId": agent.id, "cap": 0},
         **dict.fromkeys(["issueToken", "disablePerson", "enablePerson"], person),
+        "linkPerson": person | {"externalId": "x"},
         **dict.fromkeys(["archiveWorkspace", "restoreWorkspace"], workspace),
     }
     for caller in (manager, agent):
@@ -250,6 +251,8 @@ async def test_an_archived_workspace_is_stopped_until_it_is_restored(hub, team, 
 
     assert await team.manage("restoreWorkspace", "archivedAt") == {"archivedAt": None}
     assert [await agent.ask()] == await approver.queue()
+    with refused("conflict", "archived"):
+        await agent.redeem(approved)
 
 
 async def test_one_agent_or_workspace_has_a_cap_of_its_own(hub, team, agent):
