@@ -147,8 +147,6 @@ def _read(item: Item, sent: Given) -> tuple[Outcome, Given]:
         raise InvalidInput("arguments can differ only when approving an editable item. Leave them out.")
     if sent.arguments and (item.arguments or "").startswith("{") and not sent.arguments.startswith("{"):
         raise InvalidInput("arguments must stay a JSON object. Send all of them, as they should run.")
-    if sent.arguments and (item.arguments or "").startswith("{") and not sent.arguments.startswith("{"):
-        raise InvalidInput("arguments must stay a JSON object. Give all of them, by name.")
     is_form = item.kind is Kind.QUESTION and item.schema is not None
     if is_form != (sent.data is not None):
         raise InvalidInput(
