@@ -1,13 +1,27 @@
 """Escalation: asking more people, or the same ones again, about an item that stays open."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID
 
 from holdhub.db import holds, items, locks, roles, topics
-from holdhub.db.actors import HUB
-from holdhub.db.database import Database, Transaction
+from holdhub.db.actors import HUB, Caller
+from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.items import Item
 
 _BATCH = 200
+
+
+async def next_steps(db: Queries, _: Caller, item_ids: Sequence[UUID]) -> list[datetime | None]:
+    """When each of these items, which the caller is known to see, escalates next."""
+    return await db.column(
+        """
+        SELECT (SELECT min(due_at) FROM escalations WHERE (workspace_id, item_id) = (items.workspace_id, id))
+        FROM unnest($ids::uuid[]) WITH ORDINALITY AS wanted (id, number)
+        LEFT JOIN items USING (id) ORDER BY number
+        """,
+        ids=item_ids,
+    )
 
 
 async def fire_due(db: Database) -> None:

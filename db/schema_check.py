@@ -26,7 +26,23 @@ def _faults(schema: Any, values: list[Any]) -> list[jsonschema_rs.ValidationErro
         validator = jsonschema_rs.validator_for(schema, retriever=_never_fetch, validate_formats=True)
     except jsonschema_rs.ValidationError as fault:
         return [fault]
-    return [fault for value in values for fault in islice(validator.iter_errors(value), _MOST_FAULTS)]
+    found = (inner for value in values for fault in validator.iter_errors(value) for inner in _deepest(fault))
+    return list(islice(found, _MOST_FAULTS))
+
+
+def _deepest(fault: jsonschema_rs.ValidationError) -> list[jsonschema_rs.ValidationError]:
+    """If only one alternative has the value's type, as for an optional object, the faults are there."""
+    kinds = jsonschema_rs.ValidationErrorKind
+    if not isinstance(fault.kind, kinds.AnyOf | kinds.OneOfNotValid):
+        return [fault]
+    fitting = [
+        branch
+        for branch in fault.kind.context
+        if not any(
+            isinstance(each.kind, kinds.Type) and each.instance_path == fault.instance_path for each in branch
+        )
+    ]
+    return [inner for each in fitting[0] for inner in _deepest(each)] if len(fitting) == 1 else [fault]
 
 
 def _path(fault: jsonschema_rs.ValidationError) -> list[str | int]:

@@ -21,6 +21,8 @@ hub = Hub()
 
 
 def provision(team: dict[str, str]) -> str:
+    if team["cap"].strip() and not team["cap"].strip().isdecimal():
+        raise ValueError(f"cap is {team['cap']!r}. Give a whole number, or leave it empty.")
     cap = int(team["cap"]) if team["cap"].strip() else None
     person = hub.graphql(PERSON, {"id": team["admin_id"], "name": team["admin_name"]}, repeatable=True)
     wanted = {"slug": team["slug"], "name": team["name"], "admin": person["ensurePerson"]["id"], "cap": cap}
@@ -32,10 +34,11 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     with open(sys.argv[1], encoding="utf-8-sig", newline="") as file:
         teams = csv.DictReader(file, restval="")
-        for team in teams:
+        teams.fieldnames = [name.strip().lower() for name in teams.fieldnames or ()]
+        for team in (row for row in teams if any(row.values())):
             try:
                 print(provision(team), "is ready.")
             except KeyError as column:
-                sys.exit(f"The file has no column {column}.")
+                sys.exit(f"The file has no column {column}. Its first line must name them, with commas.")
             except (HubError, ValueError) as error:
                 sys.exit(f"Line {teams.line_num}: {error}")

@@ -5,7 +5,7 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import items, verdicts
+from holdhub.db import escalation, items, verdicts
 from holdhub.db.items import Item, Kind, Outcome, Priority
 from holdhub.schema import links
 from holdhub.schema.actors import Actor
@@ -90,6 +90,12 @@ class ActionItem:
     revoked_at: datetime | None = about("When the approval was taken back. The outcome stays APPROVED.")
     revoked_by: Actor | None = about("Who took it back.")
     revoke_text: str | None = about("Why they did.")
+
+    @field()
+    @staticmethod
+    async def escalates_at(item: Parent[Item], info: Info) -> datetime | None:
+        """When its next step of escalation is due. Null if it has none, or is settled."""
+        return await info.context.batched(escalation.next_steps, item.id) if item.open else None
 
     @field(Verdict)
     @staticmethod

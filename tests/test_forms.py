@@ -124,3 +124,12 @@ async def test_a_tower_of_references_holds_up_nobody_and_locks_nothing(agent, ap
 
     with refused("invalid_input", "within the limits"):
         await checking
+
+
+async def test_a_fault_inside_an_optional_object_names_its_own_field(agent, approver):
+    address = {"type": "object", "properties": {"zip": {"type": "string"}}}
+    schema = {"type": "object", "properties": {"address": {"anyOf": [address, {"type": "null"}]}}}
+    item = await agent.ask(kind="QUESTION", schema=schema)
+
+    with refused("invalid_input", "data.address.zip"):
+        await approver.answer(item, "REPLY", data={"address": {"zip": 5}})

@@ -40,10 +40,23 @@ async def answer_to(agent, item):
 async def test_an_approval_is_followed_to_its_result_by_both_who_have_it_open(team, agent, manager, visit):
     ada, ben = await team.people(2)
     call = {"tool": "refund", "arguments": {"order": 17}}
-    item = await agent.ask("Refund?", body="It came **broken**.", expiresInSeconds=9000, **call)
+    item = await agent.ask(
+        "Refund?",
+        body="It came **broken**.",
+        expiresInSeconds=9000,
+        escalation=[{"afterSeconds": 600, "roles": []}],
+        **call,
+    )
     hers, his = await visit(ada, f"/items/{item}"), await visit(ben, f"/items/{item}", **PHONE)
     pause = await manager.pause(agent, reason="Audit")
-    for shown in (agent.name, "Waiting for", "Expires in 2 h", "It came broken.", "this agent: “Audit”"):
+    for shown in (
+        agent.name,
+        "Waiting for",
+        "Expires in 2 h",
+        "Escalates in",
+        "It came broken.",
+        "this agent: “Audit”",
+    ):
         await expect(pane(his)).to_contain_text(shown)
     await expect(button(his, "Approve")).to_be_enabled()
     await assert_accessible(his)

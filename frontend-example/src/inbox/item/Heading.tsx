@@ -35,6 +35,11 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
             Expires in <Time at={deadline} bare />
           </span>
         )}
+        {item.escalatesAt && (
+          <span className="tag">
+            Escalates in <Time at={item.escalatesAt} bare />
+          </span>
+        )}
         {item.targets.map((role) => (
           <span key={role.id} className="tag">
             To <Plain>{role.name}</Plain>

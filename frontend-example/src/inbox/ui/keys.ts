@@ -1,4 +1,4 @@
-import { useEffect, useEffectEvent } from "react";
+import { useEffectEvent, useLayoutEffect } from "react";
 
 const SHORTCUTS = ["j", "k", "a", "d", "r", "/", "?"] as const;
 const TYPING_MS = 1_500;
@@ -36,7 +36,7 @@ export function useKey(
     event.preventDefault();
     if (repeats || !event.repeat) action();
   });
-  useEffect(() => {
+  useLayoutEffect(() => {
     const listener = (event: KeyboardEvent) => pressed(event);
     addEventListener("keydown", listener);
     return () => removeEventListener("keydown", listener);
