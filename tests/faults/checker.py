@@ -1,0 +1,139 @@
+"""The seven promises. Each is a pure function of a history and a final state, which yields what broke it."""
+
+from collections import Counter, defaultdict
+from itertools import accumulate, zip_longest
+
+from holdhub.db.claims import MAX_LAPSES
+from tests.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
+
+
+def check(history, state):
+    """The violations of each promise, by its name."""
+    return {promise.__name__: list(promise(history, state)) for promise in PROMISES}
+
+
+def every_acknowledged_write_is_there(history, state):
+    for writes, rows, column in [
+        (history.raised, state.items, "title"),
+        (history.answered, state.items, "answer"),
+        (history.redeemed, state.items, "attempt"),
+        (history.parked, state.turns, "state"),
+    ]:
+        for id, told in writes:
+            if (stored := rows.get(id, {}).get(column)) != told:
+                yield f"The {column} of {id} was acknowledged as {told}, and is {stored}."
+    # Clients retry until they get a reply, so anything more was refused or doubled.
+    for id in {*state.items, *state.turns} - {id for id, _ in history.raised + history.parked}:
+        yield f"{id} is stored, and was never acknowledged."
+
+
+def no_item_has_two_answers(history, state):
+    told = [
+        *history.answered,
+        *((item, answer) for (item, _), (answer, _) in history.woken.items()),
+        *(pair for _, _, answers in history.claimed for pair in answers.items()),
+        *((id, item["answer"]) for id, item in state.items.items()),
+    ]
+    for item, answers in _grouped(pair for pair in told if pair[1]).items():
+        if len(answers) > 1:
+            yield f"{item} has the answers {answers}."
+    yield from _repeated(state, "item.settled")
+
+
+def no_approval_was_spent_twice(history, state):
+    for item, attempts in _grouped(history.redeemed).items():
+        if len(attempts) > 1:
+            yield f"{item} was spent by {attempts}."
+    for id, item in state.items.items():
+        if item["attempt"] and (item["answer"] or [None])[0] != "APPROVED":
+            yield f"{id} was spent, and its answer is {item['answer']}."
+    yield from _repeated(state, "item.redeemed")
+
+
+def no_cap_was_passed(_, state):
+    """A row is stamped after its cap was counted, and its end before its slot is free for others."""
+    for what, rows, holder, cap in [
+        ("open items", state.items, "agent", AGENT_CAP),
+        ("open items", state.items, "workspace", WORKSPACE_CAP),
+        ("unfinished turns", state.turns, "agent", TURN_CAP),
+    ]:
+        steps = defaultdict(list)
+        for row in rows.values():
+            steps[row[holder]] += [(row["began"], +1), (row["ended"] or float("inf"), -1)]
+        for name, own in steps.items():
+            if (most := max(accumulate(step for _, step in sorted(own)))) > cap:
+                yield f"The {holder} {name} had {most} {what}, and its cap is {cap}."
+
+
+def no_turn_was_lost(history, state):
+    """A turn is finished by one worker, or fails aloud when its lease has lapsed too often."""
+    parked, leases = dict(history.parked), _grouped(history.finished)
+    failed = {id for id, turn in state.turns.items() if turn["error"] and turn["attempt"] >= MAX_LAPSES}
+    for turn in parked:
+        if len(leases[turn]) + (turn in failed) != 1:
+            yield f"{turn} was finished {len(leases[turn])} times."
+        if not state.turns.get(turn, {}).get("ended"):
+            yield f"{turn} is not stored as ended."
+    if len(failed) != (told := sum(event["kind"] == "turn.failed" for event in state.events)):
+        yield f"{len(failed)} turns failed, and the feed tells of {told}."
+    for turn, given, answers in history.claimed:
+        if given != parked.get(turn) or not all(answers.values()):
+            yield f"{turn} was claimed with the state {given} and the answers {answers}."
+
+
+def the_feed_has_no_gap(history, state):
+    written = {(event["item"], event["kind"]) for event in state.events}
+    for id, item in state.items.items():
+        for kind, column in [
+            ("item.raised", "began"),
+            ("item.settled", "ended"),
+            ("item.redeemed", "attempt"),
+        ]:
+            if bool(item[column]) != ((id, kind) in written):
+                yield f"The feed and the tables disagree about {kind} for {id}."
+    # A webhook may get an event again. A cursor may not.
+    for reader, read in {**history.feeds, "the webhook": dict.fromkeys(history.delivered)}.items():
+        for number, (got, due) in enumerate(zip_longest(read, followed(state))):
+            if got != due:
+                yield f"Event {number} of {reader} is {got}, and should be {due}."
+                break
+
+
+def every_badge_and_waiter_caught_up(history, state):
+    for after, whose, shown, stored in history.badges:
+        if shown != stored:
+            yield f"After {after}, the badge of {whose} stayed at {shown} with {stored} items open."
+    for item, waiter in history.awaited:
+        _, when = history.woken.get((item, waiter), (None, None))
+        settled = state.items.get(item, {}).get("ended")
+        if not when or (settled and when - settled > CATCH_UP_SECONDS):
+            yield f"{waiter} was not woken for {item}."
+
+
+PROMISES = [
+    every_acknowledged_write_is_there,
+    no_item_has_two_answers,
+    no_approval_was_spent_twice,
+    no_cap_was_passed,
+    no_turn_was_lost,
+    the_feed_has_no_gap,
+    every_badge_and_waiter_caught_up,
+]
+
+
+def followed(state):
+    """The ids of the events that each reader of the feed is due."""
+    return [event["id"] for event in state.events if event["item"] and event["workspace"] == state.busy]
+
+
+def _grouped(pairs):
+    groups = defaultdict(set)
+    for key, value in pairs:
+        groups[key].add(value)
+    return groups
+
+
+def _repeated(state, kind):
+    for item, count in Counter(event["item"] for event in state.events if event["kind"] == kind).items():
+        if count > 1:
+            yield f"{item} has {count} {kind} events."

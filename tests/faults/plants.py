@@ -1,0 +1,119 @@
+"""Bugs to plant in a sound run. Each edits the history or the state to what that bug would have left."""
+
+from tests.faults import checker
+from tests.faults.checker import followed
+from tests.faults.records import AGENT_CAP, TURN_CAP, WORKSPACE_CAP
+
+PLANTS = []
+
+
+def breaks(promise):
+    def register(plant):
+        PLANTS.append((plant, promise.__name__))
+        return plant
+
+    return register
+
+
+@breaks(checker.every_acknowledged_write_is_there)
+def a_raise_is_acknowledged_and_rolled_back(history, state):
+    del state.items[history.raised[-1][0]]
+
+
+@breaks(checker.every_acknowledged_write_is_there)
+def an_answer_is_acknowledged_and_rolled_back(history, state):
+    state.items[history.answered[-1][0]].update(answer=None, ended=None)
+
+
+@breaks(checker.every_acknowledged_write_is_there)
+def a_retry_raises_a_second_item(history, state):
+    state.items["twin"] = state.items[history.raised[-1][0]]
+
+
+@breaks(checker.no_item_has_two_answers)
+def both_racing_answers_win(history, _):
+    history.answered.append((history.answered[-1][0], ("DENIED", "someone else", "No.")))
+
+
+@breaks(checker.no_item_has_two_answers)
+def a_waiter_hears_of_an_expiry_that_an_answer_overtakes(history, _):
+    item, waiter = next(key for key, (answer, _) in history.woken.items() if answer[0] == "APPROVED")
+    history.woken[item, waiter] = ("EXPIRED", "the hub", None), history.woken[item, waiter][1]
+
+
+@breaks(checker.no_approval_was_spent_twice)
+def both_racing_attempts_win(history, _):
+    history.redeemed.append((history.redeemed[-1][0], "another attempt"))
+
+
+@breaks(checker.no_approval_was_spent_twice)
+def a_denial_is_spent(history, state):
+    state.items[history.redeemed[-1][0]]["answer"] = ("DENIED", "someone", "No.")
+
+
+@breaks(checker.no_cap_was_passed)
+def an_agent_gets_one_item_too_many(_, state):
+    _crowd(state.items, AGENT_CAP + 1, lambda number: {"agent": "one", "workspace": number})
+
+
+@breaks(checker.no_cap_was_passed)
+def a_workspace_gets_one_item_too_many(_, state):
+    _crowd(state.items, WORKSPACE_CAP + 1, lambda number: {"agent": number, "workspace": "one"})
+
+
+@breaks(checker.no_cap_was_passed)
+def an_agent_gets_one_turn_too_many(_, state):
+    _crowd(state.turns, TURN_CAP + 1, lambda _: {"agent": "one"})
+
+
+@breaks(checker.no_turn_was_lost)
+def a_turn_is_never_handed_on(history, state):
+    turn, _ = history.finished.pop()
+    state.turns[turn]["ended"] = None
+
+
+@breaks(checker.no_turn_was_lost)
+def a_lapsed_lease_still_finishes_its_turn(history, _):
+    history.finished.append((history.finished[-1][0], "an older lease"))
+
+
+@breaks(checker.the_feed_has_no_gap)
+def a_cursor_skips_an_event(history, _):
+    del history.feeds["long poll"][5]
+
+
+@breaks(checker.the_feed_has_no_gap)
+def a_killed_sender_drops_a_delivery(history, state):
+    dropped = followed(state)[5]
+    history.delivered = [event for event in history.delivered if event != dropped]
+
+
+@breaks(checker.the_feed_has_no_gap)
+def a_write_commits_without_its_event(history, state):
+    lost = followed(state)[5]
+    state.events = [event for event in state.events if event["id"] != lost]
+    for read in [*history.feeds.values(), history.delivered]:
+        read[:] = [event for event in read if event != lost]
+
+
+@breaks(checker.every_badge_and_waiter_caught_up)
+def a_badge_misses_a_change(history, _):
+    after, whose, shown, stored = history.badges.pop()
+    history.badges.append((after, whose, shown + 1, stored))
+
+
+@breaks(checker.every_badge_and_waiter_caught_up)
+def a_waiter_never_returns(history, _):
+    history.woken.popitem()
+
+
+@breaks(checker.every_badge_and_waiter_caught_up)
+def a_waiter_returns_only_when_its_time_is_up(history, _):
+    key, (answer, when) = history.woken.popitem()
+    history.woken[key] = answer, when + 60
+
+
+def _crowd(rows, count, holders):
+    """Have so many rows open at one moment."""
+    for number, row in enumerate(list(rows.values())[:count]):
+        row.update(holders(number), began=1, ended=2)
