@@ -26,7 +26,7 @@ def provision(team: dict[str, str]) -> str:
     cap = int(team["cap"]) if team["cap"].strip() else None
     person = hub.graphql(PERSON, {"id": team["admin_id"], "name": team["admin_name"]}, repeatable=True)
     wanted = {"slug": team["slug"], "name": team["name"], "admin": person["ensurePerson"]["id"], "cap": cap}
-    return hub.graphql(WORKSPACE, wanted, repeatable=True)["setWorkspaceCap"]["slug"]
+    return str(hub.graphql(WORKSPACE, wanted, repeatable=True)["setWorkspaceCap"]["slug"])
 
 
 if __name__ == "__main__":

@@ -189,7 +189,7 @@ def _with_members(old: Any, members: Mapping[Any, object], new: Mapping[str, Any
         return emptied
     if isinstance(old, Mapping):
         return old.__class__(values)  # type: ignore[call-arg]
-    changed = {name: value for name, value in values.items() if value is not members[name]}
+    changed: dict[Any, object] = {name: value for name, value in values.items() if value is not members[name]}
     if isinstance(old, tuple):
         return old._replace(**changed)  # type: ignore[attr-defined]
     if not hasattr(type(old), "model_fields"):

@@ -63,7 +63,7 @@ class Request:
             raise TypeError(
                 f"Unknown option {min(unknown)!r}. The options are: {', '.join(Options.__annotations__)}."
             )
-        given = {**options, "roles": listed(options.get("roles"))}
+        given: dict[str, object] = {**options, "roles": listed(options.get("roles"))}
         if priority := options.get("priority"):
             given["priority"] = priority.strip().upper()
         given["escalation"] = [_step(step) for step in options.get("escalation") or ()] or None
@@ -73,7 +73,7 @@ class Request:
 
 def _step(step: object) -> dict[str, object]:
     match step:
-        case (int(seconds), roles):
+        case (int(seconds), str() | list() | tuple() | None as roles):
             return {"afterSeconds": seconds, "roles": listed(roles) or []}
     raise TypeError(f'escalation has the step {step!r}. Give (seconds, roles), as in [(600, ["leads"])].')
 
