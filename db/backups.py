@@ -25,8 +25,9 @@ _Connection: TypeAlias = "asyncpg.Connection[Row]"
 
 _MANIFEST = "holdhub.json"
 _SAME_TEXT = "SET LOCAL DateStyle = ISO; SET LOCAL statement_timeout = 0"
-# Readers may hold cursors from after the backup was made. New events must come after all of them.
-_POSITIONS_SKIPPED = 2**32
+# Readers may hold cursors from after the backup was made, even from after an earlier restore of it. New
+# events must come after all of them, and no hub writes an event each microsecond.
+_PAST_ALL_CURSORS = "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,8 @@ async def _clear(connection: _Connection) -> None:
     if await _exists(connection, "people") and await connection.fetch("SELECT FROM people LIMIT 1"):
         raise SetupError("This database is in use. Restore into an empty one, or into a new HUB_DATA_DIR.")
     if await _exists(connection, "alembic_version"):
+        if not await _exists(connection, "holds"):
+            raise SetupError("This database belongs to another program. Restore into an empty one.")
         await connection.execute(f"DROP TABLE IF EXISTS alembic_version, {', '.join(tables.metadata.tables)}")
 
 
@@ -119,11 +122,9 @@ async def _load(connection: _Connection, manifest: _Manifest, archive: ZipFile, 
         """,
         list(manifest.tables),
     ):
+        last = f"greatest(max({column}), {_PAST_ALL_CURSORS})"
         await connection.execute(
-            f"SELECT setval(pg_get_serial_sequence($1, $2), coalesce(max({column}), 0) + $3) FROM {table}",
-            table,
-            column.strip('"'),
-            _POSITIONS_SKIPPED,
+            f"SELECT setval(pg_get_serial_sequence($1, $2), {last}) FROM {table}", table, column.strip('"')
         )
     await connection.execute(
         "ANALYZE " + ", ".join(name for name in tables.metadata.tables if name in manifest.tables)

@@ -6,14 +6,17 @@ from datetime import datetime
 from uuid import UUID
 
 from holdhub.db import locks
-from holdhub.db.actors import PLATFORM
 from holdhub.db.database import Database
 
 _BATCH = 1000
 
-_EVENT_STAYS = """(event.at >= $cutoff OR event.position > (
-    SELECT min(position) FROM webhooks WHERE workspace_id = $workspace OR $workspace = $platform::uuid
-))"""
+# An event for everyone is in every workspace's trail, so any webhook may be owed it.
+_EVENT_STAYS = """(
+    event.at >= $cutoff
+    OR event.position > (SELECT min(position) FROM webhooks WHERE workspace_id = $workspace)
+    OR event.audience = 'EVERYONE' AND event.position > (SELECT min(position) FROM webhooks)
+    OR event.id IN (SELECT unnest(redeliveries) FROM webhooks)
+)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +80,7 @@ async def prune(db: Database, cutoff: datetime, *, dry_run: bool) -> AsyncIterat
     """Yield what each batch deleted, or would have. Batches are short, so the hub can go on beside them."""
     for sort in _SORTS:
         for workspace_id in await db.column("SELECT id FROM workspaces ORDER BY slug"):
-            named = {"workspace": workspace_id, "cutoff": cutoff, "platform": PLATFORM}
+            named = {"workspace": workspace_id, "cutoff": cutoff}
             after = UUID(int=0)
             walk = f"SELECT id FROM ({sort.old}) AS old WHERE id > $after ORDER BY id LIMIT {_BATCH}"
             while ids := await db.column(walk, after=after, **named):
