@@ -24,8 +24,11 @@ _LONGEST_PAUSE = 30
 @contextmanager
 def supervised(
     name: str, module: str, environ: Mapping[str, str], sockets: Sequence[int] = ()
-) -> Iterator[None]:
-    """Run a module for the length of the block, starting it again whenever it dies."""
+) -> Iterator[Callable[[], None]]:
+    """Run a module for the length of the block, starting it again whenever it dies.
+
+    Gives a function that tells it to leave early, so that several can finish their work side by side.
+    """
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("HUB_")}
     leaving, starting = threading.Event(), threading.Lock()
 
@@ -55,15 +58,19 @@ def supervised(
                 if not leaving.is_set():
                     child = start()
 
+    def dismiss() -> None:
+        with starting:
+            if not leaving.is_set():
+                leaving.set()
+                child.terminate()
+
     threading.Thread(target=supervise, daemon=True).start()
     # A container ends with the parent, so on SIGTERM too it waits for the child to finish its work.
     with signals.unwinding():
         try:
-            yield
+            yield dismiss
         finally:
-            with starting:
-                leaving.set()
-            child.terminate()
+            dismiss()
             try:
                 child.wait(_PATIENCE_SECONDS)
             except subprocess.TimeoutExpired:

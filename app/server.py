@@ -6,7 +6,7 @@ import ipaddress
 import logging
 import resource
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -57,11 +57,11 @@ def serve(
             if sender:
                 family.enter_context(children.supervised("sender", "holdhub.app.sender", environ))
             shared = {**environ, SOCKET: str(listening.fileno())}
-            for _ in range(workers - 1):  # This process is the first.
-                family.enter_context(
-                    children.supervised("worker", "holdhub.app.worker", shared, [listening.fileno()])
-                )
-            _Server(app, "\n".join(greeting), beside).run([listening])
+            worker = partial(
+                children.supervised, "worker", "holdhub.app.worker", shared, [listening.fileno()]
+            )
+            dismissals = [family.enter_context(worker()) for _ in range(workers - 1)]  # This is the first.
+            _Server(app, "\n".join(greeting), beside, dismissals).run([listening])
 
 
 def work(settings: Settings, database_url: str, listening: socket.socket) -> None:
@@ -87,7 +87,11 @@ def _allow_many_sockets() -> None:
 
 class _Server(uvicorn.Server):
     def __init__(
-        self, app: Starlette, greeting: str, beside: Callable[[], Awaitable[None]] | None = None
+        self,
+        app: Starlette,
+        greeting: str,
+        beside: Callable[[], Awaitable[None]] | None = None,
+        dismissals: Sequence[Callable[[], None]] = (),
     ) -> None:
         config = uvicorn.Config(
             app,
@@ -107,6 +111,7 @@ class _Server(uvicorn.Server):
         self._app = app
         self._greeting = greeting
         self._beside = beside
+        self._dismissals = dismissals
         self._companion: asyncio.Task[None] | None = None
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -118,6 +123,9 @@ class _Server(uvicorn.Server):
             self._companion = asyncio.create_task(_logged(self._beside())) if self._beside else None
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # All drain at once. One by one, each worker would take in the clients that the last had let go.
+        for dismiss in self._dismissals:
+            dismiss()
         if self._companion:
             self._companion.cancel()
             await asyncio.wait([self._companion])
