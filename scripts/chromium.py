@@ -1,11 +1,10 @@
 """Find the Chromium that the browser tests drive, or get one."""
 
-import os
 import shutil
 import subprocess
 import sys
 
-from scripts.steps import say
+from scripts.steps import apt_install, say
 
 NAMES = [
     "chromium",
@@ -26,21 +25,11 @@ def find() -> str | None:
     return next(filter(None, map(shutil.which, NAMES)), None)
 
 
-def _from_apt() -> bool:
-    if os.geteuid() != 0 or not shutil.which("apt-get"):
-        return False
-    say("Installing Chromium with apt ...")
-    env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-    for step in (["update"], ["install", "--no-install-recommends", "chromium"]):
-        subprocess.run(["apt-get", "-qq", *step], env=env, stdout=subprocess.DEVNULL)
-    return find() is not None
-
-
 def _from_playwright() -> bool:
     command = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
     return subprocess.run(command).returncode == 0
 
 
-if __name__ == "__main__" and not (find() or _from_apt() or _from_playwright()):
+if __name__ == "__main__" and not (find() or apt_install("chromium") or _from_playwright()):
     # Not an exit: the other tests can still run, and the browser tests fail by themselves.
     say(HOW_TO_GET)

@@ -2,7 +2,9 @@
 
 import fcntl
 import hashlib
+import os
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -21,6 +23,17 @@ def run(*command: str | Path, cwd: Path = ROOT, env: Mapping[str, str] | None = 
     words = [str(word) for word in command]
     if subprocess.run(words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
         sys.exit(f"This failed: {shlex.join(words)}")
+
+
+def apt_install(package: str) -> bool:
+    """Whether it was installed. Only root can, on Debian and its kin."""
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        return False
+    say(f"Installing {package} with apt ...")
+    env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    for step in (["update"], ["install", "--no-install-recommends", package]):
+        done = subprocess.run(["apt-get", "-qq", *step], env=env, stdout=subprocess.DEVNULL)
+    return done.returncode == 0
 
 
 def refresh(stamp: Path, inputs: Iterable[Path], step: Callable[[], None]) -> None:
