@@ -60,6 +60,10 @@ async def dismiss(request: Request) -> Response:
     return reply(await pool.execute(_DISMISS, orjson.loads(await request.body())))
 
 
+async def count(request: Request) -> Response:
+    return reply(await pool.fetchval(_COUNT, orjson.loads(await request.body())))
+
+
 async def wait(request: Request) -> Response:
     item_id = orjson.loads(await request.body())
     answered = waiters[item_id] = asyncio.get_running_loop().create_future()
@@ -125,7 +129,7 @@ async def lifespan(_app: Starlette) -> AsyncIterator[None]:
 
 
 if __name__ == "__main__":
-    posts = {"/raise": raise_item, "/answer": answer, "/wait": wait, "/dismiss": dismiss}
+    posts = {"/raise": raise_item, "/answer": answer, "/wait": wait, "/dismiss": dismiss, "/count": count}
     routes = [Route(path, endpoint, methods=["POST"]) for path, endpoint in posts.items()]
     app = Starlette(routes=[*routes, WebSocketRoute("/badge/{workspace}", watch)], lifespan=lifespan)
     # The socket and uvicorn's settings are the hub's own, so that the two cannot drift apart.

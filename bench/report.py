@@ -1,13 +1,18 @@
-"""The results as Markdown."""
+"""The results as Markdown, and the files in docs/ that keep them."""
 
 import os
 import platform
 import re
+from collections import defaultdict
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
-from statistics import median
 
-from bench.rounds import Result, Series
+import orjson
+
+from bench import chart
+from bench.measures import MEASURES
+from bench.results import Result
 from bench.stage import Stage
 from holdhub.app import startup
 
@@ -21,7 +26,7 @@ def table(results: list[Result]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def conditions(stage: Stage, rounds: int, load_before: float) -> str:
+def machine(stage: Stage) -> str:
     settings = """
         SELECT split_part(current_setting('server_version'), ' ', 1),
                current_setting('fsync'), current_setting('synchronous_commit')
@@ -29,34 +34,59 @@ def conditions(stage: Stage, rounds: int, load_before: float) -> str:
     version, fsync, commit = startup.run(stage.database_url, lambda db: db.one(settings))
     return (
         f"{_processor()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}, "
-        f"Postgres {version} (`fsync` {fsync}, `synchronous_commit` {commit}).\n"
-        f"Rounds a side: {rounds}. Load average: {load_before:.1f} before, {os.getloadavg()[0]:.1f} after."
+        f"Postgres {version} (`fsync` {fsync}, `synchronous_commit` {commit}). Rounds a side: {stage.rounds}."
     )
 
 
-def publish(text: str) -> None:
+def publish(measure: str, found: list[Result], conditions: str) -> None:
+    """Replace one measure's saved figures, and make the table and the chart anew from all of them."""
     before, _, rest = PAGE.read_text().partition(_START)
     _, end, after = rest.partition(_END)
     if not end:
         raise SystemExit(f"{PAGE} needs the lines {_START} and {_END} around its table.")
-    PAGE.write_text(f"{before}{_START}\n\n{text}\n\n{_END}{after}")
+
+    figures, picture = PAGE.with_suffix(".json"), PAGE.with_suffix(".svg")
+    saved = orjson.loads(figures.read_bytes()) if figures.exists() else {}
+    saved[measure] = {"conditions": conditions, "results": list(map(asdict, found))}
+    saved = {name: saved[name] for name in MEASURES if name in saved}
+    lines = (f'  "{name}": {orjson.dumps(entry).decode()}' for name, entry in saved.items())
+    figures.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+    results = [Result.from_json(result) for entry in saved.values() for result in entry["results"]]
+    picture.write_text(chart.draw(results))
+    notes = _notes({name: entry["conditions"] for name, entry in saved.items()})
+    parts = [
+        _START,
+        table(results),
+        notes,
+        f"![Each result in the table against its target]({picture.name})",
+        _END,
+    ]
+    PAGE.write_text(before + "\n\n".join(parts) + after)
+
+
+def _notes(conditions: dict[str, str]) -> str:
+    """Each set of conditions once, with the names of its measures if there are several sets."""
+    names = defaultdict(list)
+    for name, text in conditions.items():
+        names[text].append(f"`{name}`")
+    if len(names) == 1:
+        return next(iter(names))
+    return "\n".join(f"- {', '.join(own)}: {text}" for text, own in names.items())
 
 
 def _row(result: Result) -> list[str]:
-    measure, ratios, sides = result.measure, result.ratios, (result.subject, result.baseline)
+    ratios = result.ratios
+    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
     return [
-        measure.title,
-        *(_figure(side) + measure.unit for side in sides),
-        f"**{median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})",
-        f"{measure.bound} {measure.target:g}",
+        result.goal.title,
+        result.figure(result.hub),
+        result.figure(result.baseline) if result.baseline else "",
+        f"**{result.score:.2f}**{spread}" if ratios else "",
+        result.aim,
         "yes" if result.met else "**no**",
-        ", ".join(f"{side.client_seconds / side.seconds:.0%}" for side in sides),
+        ", ".join(f"{share:.0%}" for share in result.client_shares or []),
     ]
-
-
-def _figure(series: Series) -> str:
-    value = median(series.figures)
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _processor() -> str:

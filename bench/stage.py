@@ -7,7 +7,7 @@ import secrets
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +16,7 @@ from holdhub.app import embedded
 from holdhub.app.embedded import signals
 from holdhub.db import database
 
-_OPEN_FILES = 8192
-_SERVE = ("holdhub.app", "serve", "--port", "0", "--no-sender")
+_OPEN_FILES = 16_384
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +24,20 @@ class Server:
     port: int
     pid: int
 
+    def resident_kb(self) -> int:
+        return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * resource.getpagesize() // 1024
+
+    def processor_seconds(self) -> float:
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
 
 @dataclass(frozen=True, slots=True)
 class Stage:
     database_url: str
     hub: Server
     floor: Server
+    rounds: int
 
     async def analyze(self) -> None:
         """Give the planner its statistics now, or autovacuum would change the plans between two rounds."""
@@ -44,12 +51,12 @@ class Stage:
         url = self.database_url.replace("/postgres?", f"/{name}?", 1)
         async with database.connect(self.database_url) as db:
             await db.run(f"CREATE DATABASE {name}")
-        with server(url, *_SERVE, **settings) as hub:
+        with hub_on(url, **settings) as hub:
             yield url, hub
 
 
 @contextmanager
-def running() -> Iterator[Stage]:
+def running(rounds: int) -> Iterator[Stage]:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _OPEN_FILES:
         resource.setrlimit(
@@ -59,10 +66,14 @@ def running() -> Iterator[Stage]:
         signals.unwinding(),
         TemporaryDirectory(prefix="holdhub-bench-") as folder,
         embedded.running(Path(folder)) as url,
-        server(url, *_SERVE) as hub,
+        hub_on(url) as hub,
         server(url, "bench.floor") as floor,
     ):
-        yield Stage(url, hub, floor)
+        yield Stage(url, hub, floor, rounds)
+
+
+def hub_on(database_url: str, **settings: str) -> AbstractContextManager[Server]:
+    return server(database_url, "holdhub.app", "serve", "--port", "0", "--no-sender", **settings)
 
 
 @contextmanager

@@ -1,18 +1,28 @@
 """The same few actions on the hub and on the floor, so that a measure is written once for both."""
 
+import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any, Protocol
 
+import aiohttp
+
 from bench.stage import Stage
-from bench.wire import Http, Socket
+from bench.wire import HOST, Http, Socket
 from holdhub.db import credentials, database, members, roles, tenancy
 from holdhub.db.credentials import Kind
 
 AGENTS = 16
 BACKLOG = 200
+NO_CAPS = {"HUB_INBOX_ACTION_PER_AGENT": "0", "HUB_INBOX_ACTION_PER_PROJECT": "0", "HUB_TURNS_PER_AGENT": "0"}
 _ITEM = {"title": "Refund order 1042?", "tool": "refund", "arguments": {"order": 1042, "cents": 4900}}
+
+
+class Refused(RuntimeError):
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(f"The hub refused: {error['message']}")
+        self.code = error["extensions"]["code"]
 
 
 class Team(Protocol):
@@ -28,6 +38,8 @@ class Team(Protocol):
 
     async def dismiss(self, item_ids: list[Any]) -> None: ...
 
+    async def badge_count(self, person: int) -> int: ...
+
     async def watch(self, person: int) -> Socket:
         """A socket whose messages are the person's badge now, and each change."""
 
@@ -35,14 +47,21 @@ class Team(Protocol):
 @asynccontextmanager
 async def pair(stage: Stage, people: int = 1) -> AsyncIterator[tuple[Team, Team]]:
     """A new team on the hub and one on the floor, each with a standing backlog."""
-    slug = f"bench-{secrets.token_hex(4)}"
+    slug = new_slug()
     hub, floor = HubTeam(stage.hub.port, slug), FloorTeam(stage.floor.port, slug)
     with closing(hub.http), closing(floor.http):
         await hub.found(stage.database_url, people)
-        for team in (hub, floor):
-            for number in range(BACKLOG):
-                await team.raise_item(number % AGENTS)
+        await raise_backlog(hub)
+        await raise_backlog(floor)
         yield hub, floor
+
+
+def new_slug() -> str:
+    return f"bench-{secrets.token_hex(4)}"
+
+
+async def raise_backlog(team: Team) -> None:
+    await asyncio.gather(*(team.raise_item(number % AGENTS) for number in range(BACKLOG)))
 
 
 class HubTeam:
@@ -50,13 +69,19 @@ class HubTeam:
         self.http = Http(port)
         self._port = port
         self._slug = slug
+        self._operator = ""
         self._agents: list[str] = []
         self._people: list[str] = []
 
-    async def found(self, database_url: str, people: int) -> None:
+    def move_to(self, port: int) -> None:
+        """Go on with another server on the same database."""
+        self.http.close()
+        self.http, self._port = Http(port), port
+
+    async def found(self, database_url: str, people: int, agents: int = AGENTS) -> None:
         async with database.connect(database_url) as db:
-            (operator,) = await credentials.issue_by_email(db, ["operator@example.com"], operator=True)
-            caller = await credentials.authenticate(db, Kind.TOKEN, operator)
+            (self._operator,) = await credentials.issue_by_email(db, ["operator@example.com"], operator=True)
+            caller = await credentials.authenticate(db, Kind.TOKEN, self._operator)
             workspace = await tenancy.create(db, caller, self._slug, "Bench", None, may_exist=False)
             emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
             self._people = await credentials.issue_by_email(db, emails)
@@ -68,15 +93,15 @@ class HubTeam:
         create = """
             mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }
         """
-        for number in range(AGENTS):
-            agent = await self.call(operator, create, slug=self._slug, name=f"agent-{number}")
+        for number in range(agents):
+            agent = await self.call(self._operator, create, slug=self._slug, name=f"agent-{number}")
             self._agents.append(agent["token"])
 
     async def call(self, token: str, query: str, **variables: object) -> Any:
         """Run an operation with one field, and return that field. A refusal ends the run."""
         reply = await self.http.post("/graphql", {"query": query, "variables": variables}, token)
         if "errors" in reply:
-            raise RuntimeError(f"The hub refused: {reply['errors'][0]['message']}")
+            raise Refused(reply["errors"][0])
         (result,) = reply["data"].values()
         return result
 
@@ -97,8 +122,20 @@ class HubTeam:
             self._people[0], "mutation($ids: [ID!]!) { dismiss(itemIds: $ids) { count } }", ids=item_ids
         )
 
+    async def badge_count(self, person: int) -> int:
+        return int(await self.call(self._people[person], "{ badgeCount }"))
+
+    async def as_person(self, query: str, **variables: object) -> Any:
+        return await self.call(self._people[0], query, **variables)
+
     async def as_agent(self, query: str, **variables: object) -> Any:
         return await self.call(self._agents[0], query, **variables)
+
+    async def metrics(self) -> str:
+        headers = {"authorization": f"Bearer {self._operator}"}
+        async with aiohttp.request("GET", f"http://{HOST}:{self._port}/metrics", headers=headers) as reply:
+            reply.raise_for_status()
+            return await reply.text()
 
     async def park(self, session: str, *, asking: bool) -> Any:
         """Return a new turn of the first agent. One that is not asking is ready at once."""
@@ -143,6 +180,9 @@ class FloorTeam:
 
     async def dismiss(self, item_ids: list[Any]) -> None:
         await self.http.post("/dismiss", item_ids)
+
+    async def badge_count(self, person: int) -> int:
+        return int(await self.http.post("/count", self._slug))
 
     async def watch(self, person: int) -> Socket:
         return await Socket.open(self._port, f"/badge/{self._slug}")

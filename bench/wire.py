@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import deque
 from typing import Any, cast
 
 import orjson
@@ -20,32 +19,35 @@ class Http:
 
     def __init__(self, port: int) -> None:
         self._port = port
-        self._idle: deque[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = deque()
-        self._last_used = 0.0
+        self._idle: list[tuple[float, asyncio.StreamReader, asyncio.StreamWriter]] = []  # Oldest first.
+
+    async def _connection(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        if self._idle and time.monotonic() - self._idle[-1][0] < _STALE_SECONDS:
+            return self._idle.pop()[1:]
+        self.close()
+        return await asyncio.open_connection(HOST, self._port)
 
     async def post(self, path: str, sent: object, token: str = "") -> Any:
-        if time.monotonic() - self._last_used > _STALE_SECONDS:
-            self.close()
-        reader, writer = (
-            self._idle.popleft() if self._idle else await asyncio.open_connection(HOST, self._port)
-        )
+        reader, writer = await self._connection()
         body = orjson.dumps(sent)
         request = (
             f"POST {path} HTTP/1.1\r\nhost: {HOST}:{self._port}\r\nauthorization: Bearer {token}\r\n"
             f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
         )
         writer.write(request.encode() + body)
-        head = await reader.readuntil(b"\r\n\r\n")
+        try:
+            head = await reader.readuntil(b"\r\n\r\n")
+        except EOFError as error:  # Which click would report as the user's own Ctrl-D.
+            raise RuntimeError(f"The server closed the connection during {path}.") from error
         reply = await reader.readexactly(int(head.partition(b"content-length:")[2].partition(b"\r")[0]))
-        self._idle.append((reader, writer))
-        self._last_used = time.monotonic()
-        if not head.startswith(b"HTTP/1.1 200"):
+        self._idle.append((time.monotonic(), reader, writer))
+        if not head.startswith((b"HTTP/1.1 200", b"HTTP/1.1 429")):  # A full cap is told in the body too.
             raise RuntimeError(f"{path} answered {head.splitlines()[0].decode()}: {reply.decode()}")
         return orjson.loads(reply)
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop()[1].close()
+            self._idle.pop()[2].close()
 
 
 class Socket(asyncio.Protocol):
@@ -53,6 +55,7 @@ class Socket(asyncio.Protocol):
 
     def __init__(self, uri: str) -> None:
         self._protocol = ClientProtocol(parse_uri(uri), subprotocols=[Subprotocol("graphql-transport-ws")])
+        self.pings = 0
         self._opened = asyncio.Event()
         self._arrivals: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
@@ -68,6 +71,8 @@ class Socket(asyncio.Protocol):
                 self._opened.set()
             elif event.opcode is Opcode.TEXT:
                 self._arrivals.put_nowait((time.perf_counter(), bytes(event.data)))
+            elif event.opcode is Opcode.PING:
+                self.pings += 1  # The protocol has queued the pong.
         self._flush()
 
     def send(self, message: object) -> None:

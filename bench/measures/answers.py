@@ -2,13 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 from statistics import median
 
 from bench import teams
-from bench.rounds import Measure, Round
+from bench.results import Goal, Result
+from bench.rounds import compare
 from bench.stage import Stage
 from bench.teams import Team
 
@@ -35,10 +34,7 @@ async def median_ms(team: Team) -> float:
     return 1000 * median([await sample(team) for _ in range(_SAMPLES)])
 
 
-@asynccontextmanager
-async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
+async def run(stage: Stage) -> list[Result]:
+    goal = Goal("Answer to waiting agent, median", " ms", "at most", 4)
     async with teams.pair(stage) as (hub, floor):
-        yield partial(median_ms, hub), partial(median_ms, floor)
-
-
-MEASURE = Measure("Answer to waiting agent, median", " ms", "at most", 5, prepare)
+        return [await compare(stage, goal, partial(median_ms, hub), partial(median_ms, floor))]

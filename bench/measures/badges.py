@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack
 from itertools import count
 from statistics import median
 
 import orjson
 
 from bench import teams
-from bench.rounds import Measure, Round
+from bench.results import Goal, Result
+from bench.rounds import Round, compare
 from bench.stage import Stage
 from bench.teams import BACKLOG, Team
 from bench.wire import Socket
@@ -47,11 +47,8 @@ async def connect(team: Team, cleanup: ExitStack) -> Round:
     return median_ms
 
 
-@asynccontextmanager
-async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
+async def run(stage: Stage) -> list[Result]:
+    goal = Goal(f"Raise to the last of {_PEOPLE:,} people's badges, median", " ms", "at most", 2)
     async with teams.pair(stage, _PEOPLE) as (hub, floor):
         with ExitStack() as cleanup:
-            yield await connect(hub, cleanup), await connect(floor, cleanup)
-
-
-MEASURE = Measure(f"Raise to the last of {_PEOPLE:,} people's badges, median", " ms", "at most", 5, prepare)
+            return [await compare(stage, goal, await connect(hub, cleanup), await connect(floor, cleanup))]

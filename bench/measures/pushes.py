@@ -4,8 +4,7 @@ import asyncio
 import secrets
 import time
 from base64 import urlsafe_b64encode
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import closing
 from typing import Any
 
 import aiohttp
@@ -15,7 +14,8 @@ from py_vapid import Vapid02
 from pywebpush import WebPusher
 
 from bench.push_service import ANSWER_SECONDS
-from bench.rounds import Measure, Round
+from bench.results import Goal, Result
+from bench.rounds import compare
 from bench.stage import Stage, sender, server
 from bench.teams import HubTeam
 from holdhub.db import database, nudges
@@ -49,8 +49,8 @@ async def skip_calm(db: database.Database) -> None:
     await db.run("UPDATE nudges SET calm_until = NULL")
 
 
-@asynccontextmanager
-async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
+async def run(stage: Stage) -> list[Result]:
+    title = f"Push to {_DEVICES:,} devices, {1000 * ANSWER_SECONDS:g} ms service, after the grace"
     with server(stage.database_url, "bench.push_service") as service:
         origin = f"http://127.0.0.1:{service.port}"
         subscriptions = [subscription(f"{origin}/push/{number}") for number in range(_DEVICES)]
@@ -85,13 +85,4 @@ async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
                 for person, device in enumerate(subscriptions):
                     await team.subscribe(person, device["endpoint"], **device["keys"])
                 await db.run("ANALYZE")
-                yield through_hub, bare_loop
-
-
-MEASURE = Measure(
-    f"Push to {_DEVICES:,} devices, {1000 * ANSWER_SECONDS:g} ms service, after the grace",
-    " ms",
-    "at most",
-    2,
-    prepare,
-)
+                return [await compare(stage, Goal(title, " ms", "at most", 2), through_hub, bare_loop)]

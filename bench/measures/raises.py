@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 
 from bench import teams
-from bench.rounds import Measure, Round
+from bench.results import Goal, Result
+from bench.rounds import compare
 from bench.stage import Stage
 from bench.teams import AGENTS, Team
 
@@ -26,10 +25,7 @@ async def burst(team: Team) -> float:
     return AGENTS * _EACH / seconds
 
 
-@asynccontextmanager
-async def prepare(stage: Stage) -> AsyncIterator[tuple[Round, Round]]:
+async def run(stage: Stage) -> list[Result]:
+    goal = Goal(f"Raises a second, {AGENTS} agents, caps on", "/s", "at least", 0.25)
     async with teams.pair(stage) as (hub, floor):
-        yield partial(burst, hub), partial(burst, floor)
-
-
-MEASURE = Measure(f"Raises a second, {AGENTS} agents, caps on", "/s", "at least", 0.2, prepare)
+        return [await compare(stage, goal, partial(burst, hub), partial(burst, floor))]
