@@ -14,11 +14,12 @@ T = TypeVar("T")
 
 # Gives a result or an error for each request, in order. An error that it raises is every request's.
 Work: TypeAlias = Callable[[list[R]], Awaitable[Sequence[T | Exception]]]
+_Passenger: TypeAlias = tuple[Any, asyncio.Future[Any]]
 
 
 class Convoys:
     def __init__(self) -> None:
-        self._lanes: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
+        self._lanes: dict[Hashable, list[_Passenger]] = {}
         self._driving: set[asyncio.Task[None]] = set()
 
     async def join(self, lane: Hashable, work: Work[R, T], request: R, most: int = 1000) -> T:
@@ -34,7 +35,7 @@ class Convoys:
     async def _drive(self, lane: Hashable, work: Work[R, T], most: int) -> None:
         waiting = self._lanes[lane]
         try:
-            while convoy := waiting[:most]:
+            while convoy := _next(waiting, most):
                 outcomes: Sequence[T | Exception]
                 try:
                     outcomes = await work([request for request, _ in convoy])
@@ -51,3 +52,9 @@ class Convoys:
         finally:
             for _, result in self._lanes.pop(lane):
                 result.cancel()
+
+
+def _next(waiting: list[_Passenger], most: int) -> list[_Passenger]:
+    """Whoever gave up while waiting stays behind."""
+    waiting[:] = [passenger for passenger in waiting if not passenger[1].cancelled()]
+    return waiting[:most]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID, uuid4
 
-from holdhub.db import caps, forms, items, locks, new_items, people, places, roles, verdicts
+from holdhub.db import caps, forms, inputs, items, locks, new_items, people, places, roles, verdicts
 from holdhub.db.actors import HUB, Caller
 from holdhub.db.caps import Caps, Room
 from holdhub.db.database import Database, Transaction
@@ -90,7 +90,10 @@ async def _raise_together(db: Database, limits: Caps, requests: list[Request]) -
     found = (
         {item.id: item for item in await items.select(db, HUB, "item.id = ANY($ids)", ids=ids)} if ids else {}
     )
-    return [outcome if isinstance(outcome, Refusal) else found[outcome[0]] for outcome in outcomes]
+    return [
+        outcome if isinstance(outcome, Refusal) else found.get(outcome[0]) or inputs.unknown("item")
+        for outcome in outcomes
+    ]
 
 
 async def _accept(
