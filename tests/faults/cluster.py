@@ -20,6 +20,14 @@ class ListenersProxy(Proxy):
         for writer in self._writers:
             writer.transport.pause_reading()
 
+    async def __aexit__(self, *_):
+        await super().__aexit__()
+
+        async def all_closed():  # A silenced relay ends only now, and must do so before the event loop does.
+            return not self._writers
+
+        await eventually(all_closed)
+
     async def _relay(self, from_hub, to_hub):
         try:
             await super()._relay(from_hub, to_hub)
