@@ -33,7 +33,7 @@ def doctor() -> None:
             sound &= level != "FAIL"
         return sound
 
-    with startup.any_database(chosen) as url:
+    with startup.existing_database(chosen) as url:
         sound = asyncio.run(report(url))
     sys.exit(0 if sound else 1)
 
@@ -50,15 +50,13 @@ async def _findings(chosen: Settings, url: str) -> AsyncIterator[Finding]:
 
 
 async def _database(db: Database) -> Finding:
-    version, durable, furnished = await db.one(
+    version, durable = await db.one(
         """
         SELECT split_part(current_setting('server_version'), ' ', 1),
-               current_setting('fsync') = 'on' AND current_setting('synchronous_commit') != 'off',
-               to_regclass('alembic_version') IS NOT NULL
+               current_setting('fsync') = 'on' AND current_setting('synchronous_commit') != 'off'
         """
     )
-    stored = await db.value("SELECT version_num FROM alembic_version") if furnished else None
-    migrate.require_known(stored)
+    stored = await migrate.stored_format(db)
     if not durable:
         return Finding(
             "FAIL", "Database", "A crash could lose answers. Turn fsync and synchronous_commit on."

@@ -9,6 +9,7 @@ from holdhub.app import embedded
 from holdhub.app.settings import Settings
 from holdhub.db import database, migrate, push_keys, workspaces
 from holdhub.db.database import Database
+from holdhub.db.errors import SetupError
 
 T = TypeVar("T")
 
@@ -19,9 +20,18 @@ def any_database(settings: Settings, *, serving: bool = False) -> AbstractContex
     return nullcontext(settings.database_url) if settings.database_url else own(settings.data_dir)
 
 
+def existing_database(settings: Settings) -> AbstractContextManager[str]:
+    """The same, for commands to which a mistyped data directory must not look like an empty hub."""
+    if not settings.database_url and not embedded.exists(settings.data_dir):
+        raise SetupError(
+            f"There is no hub in {settings.data_dir}. Check HUB_DATA_DIR, or set HUB_DATABASE_URL."
+        )
+    return any_database(settings)
+
+
 @contextmanager
 def ready_database(settings: Settings, *, serving: bool = False) -> Iterator[str]:
-    """The same, once it is migrated."""
+    """Any database, once it is migrated."""
     with any_database(settings, serving=serving) as url:
         asyncio.run(migrate.upgrade(settings.direct(url)))
         run(url, _furnish)

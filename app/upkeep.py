@@ -15,7 +15,7 @@ import asyncpg
 import click
 
 from holdhub.app import settings, startup
-from holdhub.db import backups, grants, pruning
+from holdhub.db import backups, migrate, pruning
 from holdhub.db.database import Database
 from holdhub.db.errors import SetupError
 
@@ -34,7 +34,7 @@ def backup(file: Path, force: bool) -> None:
         # Under another name until it is whole, and readable only by its owner, since it holds keys.
         with (
             tempfile.TemporaryDirectory(dir=file.parent, prefix=".holdhub-") as folder,
-            startup.any_database(chosen) as url,
+            startup.existing_database(chosen) as url,
         ):
             (partial := Path(folder, "backup")).touch(0o600)
             with partial.open("wb") as written:
@@ -50,21 +50,23 @@ def backup(file: Path, force: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
+@click.option("--no-pause", is_flag=True, help="Do not pause agents, even if an approval might run twice.")
+def restore(file: Path, no_pause: bool) -> None:
     """Load a backup into an empty database, embedded or not."""
     chosen = settings.load()
     try:
         with ZipFile(file) as archive, startup.any_database(chosen) as url:
-            asyncio.run(backups.restore(chosen.direct(url), archive, _report))
-            unspent = startup.run(url, grants.count_unspent)
+            live = asyncio.run(backups.restore(chosen.direct(url), archive, _report))
+            unspent = startup.run(url, backups.pause_if_unspent) if live and not no_pause else []
     except (BadZipFile, zlib.error, KeyError, TypeError, ValueError, asyncpg.PostgresError) as error:
         reason = " ".join(str(error).split())[:200]
         raise SetupError(f"{file} is not a whole holdhub backup ({reason}). Nothing was changed.") from None
     click.echo("The hub is restored.", err=True)
     if unspent:
+        click.echo("\n".join(map(str, unspent)))
         click.echo(
-            f"Unspent approvals: {unspent}. If the hub ran on after the backup, some may be spent. "
-            "Check them before agents connect.",
+            f"Unspent approvals: {len(unspent)}, listed above. Some may be spent by now, so the "
+            "platform is paused. Revoke those that have run, then release the pause.",
             err=True,
         )
 
@@ -91,6 +93,8 @@ def prune(age: timedelta, dry_run: bool) -> None:
     """Delete old settled items, finished turns, released holds and events. The hub may be running."""
 
     async def work(db: Database) -> Counter[str]:
+        if await migrate.stored_format(db) != migrate.formats()[0]:
+            raise SetupError("The database is empty, or of an older format. Run this holdhub's serve first.")
         counts, said_at = Counter[str](), 0.0
         async for name, count in pruning.prune(db, await db.value("SELECT now()") - age, dry_run=dry_run):
             counts[name] += count
@@ -99,7 +103,7 @@ def prune(age: timedelta, dry_run: bool) -> None:
                 said_at = monotonic()
         return counts
 
-    with startup.ready_database(settings.load()) as url:
+    with startup.existing_database(settings.load()) as url:
         counts = startup.run(url, work)
     listed = ", ".join(f"{counts[name]:,} {name}" for name in pruning.NAMES)
     click.echo(f"{'Would delete' if dry_run else 'Deleted'} {listed}.")

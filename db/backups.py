@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from graphlib import TopologicalSorter
 from typing import BinaryIO, TypeAlias, cast
+from uuid import UUID
 from zipfile import ZipFile
 
 import asyncpg
@@ -16,9 +17,11 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy.util import await_
 
-from holdhub.db import listener, migrate, tables
-from holdhub.db.database import CONNECT_SECONDS, Row, connect, explained
+from holdhub.db import holds, listener, locks, migrate, tables
+from holdhub.db.actors import HUB, PLATFORM
+from holdhub.db.database import CONNECT_SECONDS, Database, Row, connect, explained
 from holdhub.db.errors import SetupError
+from holdhub.db.holds import Scope, Strength
 
 Progress: TypeAlias = Callable[[str, int], None]
 _Connection: TypeAlias = "asyncpg.Connection[Row]"
@@ -33,17 +36,20 @@ _PAST_ALL_CURSORS = "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"
 @dataclass(frozen=True, slots=True)
 class _Manifest:
     format: str
+    live: bool  # A hub was running, so things may have happened afterwards.
     tables: dict[str, list[str]]  # Their columns, each table after those that it refers to.
 
 
 async def write(url: str, archive: ZipFile, progress: Progress) -> None:
     """Of one moment, while the hub goes on."""
+    async with connect(url) as db:
+        live = bool(await listener.running(db, "server"))
     with explained():
         connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
         try:
             async with connection.transaction(isolation="repeatable_read", readonly=True):
                 await connection.execute(_SAME_TEXT)
-                manifest = await _describe(connection)
+                manifest = await _describe(connection, live)
                 archive.writestr(_MANIFEST, json.dumps(asdict(manifest)))
                 for table, columns in manifest.tables.items():
                     with archive.open(f"{table}.tsv", "w", force_zip64=True) as member:
@@ -59,8 +65,8 @@ async def write(url: str, archive: ZipFile, progress: Progress) -> None:
             await connection.close()
 
 
-async def restore(url: str, archive: ZipFile, progress: Progress) -> None:
-    """All or nothing, and only into a database in which nobody has an account."""
+async def restore(url: str, archive: ZipFile, progress: Progress) -> bool:
+    """All or nothing, into a database in which nobody has an account. Returns whether the backup was live."""
     manifest = _Manifest(**json.loads(archive.read(_MANIFEST)))
     migrate.require_known(manifest.format, "backup")
     async with connect(url) as db:
@@ -75,9 +81,26 @@ async def restore(url: str, archive: ZipFile, progress: Progress) -> None:
         command.upgrade(config, "head")
 
     await migrate.with_alembic(url, work)
+    return manifest.live
 
 
-async def _describe(connection: _Connection) -> _Manifest:
+async def pause_if_unspent(db: Database) -> list[UUID]:
+    """The items whose approval could be spent a second time. If there are any, no agent can redeem."""
+    async with db.transaction() as tx:
+        await locks.take(tx, *locks.scope(PLATFORM, exclusive=True))
+        unspent = await tx.column(
+            """
+            SELECT item_id FROM answers LEFT JOIN grants USING (workspace_id, item_id)
+            WHERE outcome = 'APPROVED' AND grants.item_id IS NULL
+            """
+        )
+        if unspent:
+            reason = "Restored from a backup. Approvals in it may have been spent since."
+            await holds.impose(tx, HUB, PLATFORM, None, None, Scope.PLATFORM, Strength.SUSPENDED, reason)
+    return unspent
+
+
+async def _describe(connection: _Connection, live: bool) -> _Manifest:
     if not await _exists(connection, "alembic_version"):
         raise SetupError("This database holds no hub. Check HUB_DATABASE_URL or HUB_DATA_DIR.")
     rows = await connection.fetch(
@@ -94,7 +117,7 @@ async def _describe(connection: _Connection) -> _Manifest:
     migrate.require_known(stored)
     columns = {name: own for name, own, _ in rows}
     order = TopologicalSorter({name: needs for name, _, needs in rows}).static_order()
-    return _Manifest(stored, {name: columns[name] for name in order})
+    return _Manifest(stored, live, {name: columns[name] for name in order})
 
 
 async def _clear(connection: _Connection) -> None:

@@ -91,11 +91,6 @@ async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, te
     return await items.reread(db, caller, item.id)
 
 
-async def count_unspent(db: Database) -> int:
-    sql = "SELECT count(*) FROM answers LEFT JOIN grants USING (workspace_id, item_id)"
-    return int(await db.value(f"{sql} WHERE outcome = 'APPROVED' AND grants.item_id IS NULL"))
-
-
 async def _locked(tx: Transaction, caller: Caller, item_id: UUID) -> Item:
     await items.lock_holds(tx, [item_id])
     return await items.reread(tx, caller, item_id)

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from holdhub.db import locks
-from holdhub.db.database import CONNECT_SECONDS, explained
+from holdhub.db.database import CONNECT_SECONDS, Queries, explained
 from holdhub.db.errors import SetupError
 
 _OLDEST_POSTGRES = 14
@@ -45,6 +45,14 @@ async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
 def formats() -> list[str]:
     """The formats that this release knows, newest first."""
     return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+async def stored_format(db: Queries) -> str | None:
+    """None for an empty database. A newer one is refused."""
+    furnished = await db.value("SELECT to_regclass('alembic_version') IS NOT NULL")
+    stored: str | None = await db.value("SELECT version_num FROM alembic_version") if furnished else None
+    require_known(stored)
+    return stored
 
 
 def require_known(stored: str | None, what: str = "database") -> None:

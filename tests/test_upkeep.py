@@ -109,17 +109,35 @@ async def test_a_backup_moves_a_running_embedded_hub_to_a_database_given_by_url(
     assert "Unspent approvals" in restored.stderr
 
     moved = Hub(database)
-    assert await moved.rows() == rows
+    assert unspent in restored.stdout.split()
+    now = await moved.rows()
+    [_pause] = now["holds"] - rows["holds"]
+    assert now | {"holds": now["holds"] & rows["holds"]} == rows
     async with moved:
         agent, approver = agent.on(moved), approver.on(moved)
         new = await agent.ask()
         assert await items_after(approver, earlier) == [last, new]
         assert await items_after(approver, later) == [new]
+        with refused("suspended", "Restored from a backup"):
+            await agent.redeem(unspent)
+        [pause] = await agent.holds()
+        await hub.operator.on(moved).release(pause)
         await agent.redeem(unspent)
         with refused("already_redeemed"):
             await agent.redeem(spent)
         await approver.answer(turn["items"][0]["id"])
         assert (await claim(agent))["turn"]["state"] == AWKWARD
+
+
+async def test_a_mistyped_data_directory_is_not_taken_for_an_empty_hub(tmp_path):
+    (file := tmp_path / "hub.zip").write_text("A good backup")
+
+    commands = [("backup", file, "--force"), ("prune", "--older-than", "1d"), ("doctor",)]
+    for done in await asyncio.gather(*(holdhub(*each, HUB_DATA_DIR=tmp_path / "typo") for each in commands)):
+        assert (done.returncode, "There is no hub" in done.stderr) == (1, True)
+
+    assert list(tmp_path.iterdir()) == [file]
+    assert file.read_text() == "A good backup"
 
 
 async def test_a_second_restore_of_one_backup_passes_the_cursors_of_the_first(postgres, backup):

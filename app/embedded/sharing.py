@@ -54,6 +54,11 @@ def borrowed(data_dir: Path) -> Iterator[str]:
         yield address.url(socket_dir)
 
 
+def exists(data_dir: Path) -> bool:
+    with _explained(data_dir):
+        return Layout(data_dir.expanduser()).cluster.exists()
+
+
 def _layout(data_dir: Path) -> Layout:
     root = Path(os.path.realpath(os.path.expanduser(data_dir)))
     if "\n" in str(root) or "\r" in str(root):  # Postgres writes the path as one line of its pid file.
