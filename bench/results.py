@@ -26,7 +26,7 @@ class Result:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"goal": Goal(**saved["goal"])})
+        return cls(Goal(**saved["goal"]), saved["hub"], saved["baseline"], saved["client_shares"])
 
     @property
     def ratios(self) -> list[float]:

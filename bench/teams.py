@@ -85,17 +85,22 @@ class HubTeam:
             workspace = await tenancy.create(db, caller, self._slug, "Bench", None, may_exist=False)
             emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
             self._people = await credentials.issue_by_email(db, emails)
+            seated = await asyncio.gather(
+                *(credentials.authenticate(db, Kind.TOKEN, t) for t in self._people)
+            )
             async with db.transaction() as tx:
                 approver = await roles.named(tx, workspace.id, "approver")
-                for token in self._people:
-                    person = await credentials.authenticate(db, Kind.TOKEN, token)
+                for person in seated:
                     await members.seat(tx, caller, person.id, [approver])
         create = """
             mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }
         """
-        for number in range(agents):
-            agent = await self.call(self._operator, create, slug=self._slug, name=f"agent-{number}")
-            self._agents.append(agent["token"])
+        for first in range(0, agents, AGENTS):
+            names = [f"agent-{number}" for number in range(first, min(first + AGENTS, agents))]
+            made = await asyncio.gather(
+                *(self.call(self._operator, create, slug=self._slug, name=name) for name in names)
+            )
+            self._agents += [agent["token"] for agent in made]
 
     async def call(self, token: str, query: str, **variables: object) -> Any:
         """Run an operation with one field, and return that field. A refusal ends the run."""
