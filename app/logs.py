@@ -7,6 +7,7 @@ import re
 import secrets
 import sys
 import time
+import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -25,6 +26,9 @@ def configure() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if form == "json" else _Text())
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    logging.captureWarnings(True)
+    # When a field is refused, graphql-core drops the work that it had lined up for the fields beside it.
+    warnings.filterwarnings("ignore", r"coroutine '(Executor|GraphQLCoreConverter)\..* never awaited")
     logging.getLogger("holdhub").setLevel(
         _choice("HUB_LOG_LEVEL", "info", "debug", "info", "warning").upper()
     )

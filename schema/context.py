@@ -103,9 +103,15 @@ class Context:
 
     async def shared(self, key: Hashable, read: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Run a read once for all the fields that ask for it at the same moment."""
+
+        def done(task: asyncio.Task[Any]) -> None:
+            del self._reading[key]
+            if not task.cancelled():
+                task.exception()  # Its fields may have been given up, and asyncio would log it as a bug.
+
         if key not in self._reading:
             self._reading[key] = asyncio.create_task(read())
-            self._reading[key].add_done_callback(lambda _: self._reading.pop(key))
+            self._reading[key].add_done_callback(done)
         result: T = await asyncio.shield(self._reading[key])
         return result
 
