@@ -12,7 +12,8 @@ from bench.teams import NO_CAPS, HubTeam
 from holdhub.db import database
 
 _MANY, _FEW = 2000, 20
-_AT_ONCE = 500
+_RAISED_AT_ONCE = 100
+_DISMISSED_AT_ONCE = 500
 _CONNECTIONS = """
     SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND backend_type = 'client backend' AND pid != pg_backend_pid()
@@ -24,6 +25,16 @@ async def waits_open(team: HubTeam) -> float:
     return next(family.samples[0].value for family in families if family.name == "holdhub_waits")
 
 
+async def raise_each(url: str, team: HubTeam, agents: int) -> list[str]:
+    item_ids: list[str] = []
+    async with database.connect(url) as db:
+        for first in range(0, agents, _RAISED_AT_ONCE):
+            batch = range(first, min(first + _RAISED_AT_ONCE, agents))
+            item_ids += await asyncio.gather(*map(team.raise_item, batch))
+            await db.run("ANALYZE holds, items, targets, agents, actors")  # They outgrow autovacuum here.
+    return item_ids
+
+
 async def connections(url: str, team: HubTeam, item_ids: list[str]) -> float:
     """The most that a new hub has while an agent waits on each of these items, or just after."""
     with hub_on(url) as hub:
@@ -33,8 +44,8 @@ async def connections(url: str, team: HubTeam, item_ids: list[str]) -> float:
             while await waits_open(team) < len(item_ids) and not waits.done():
                 await asyncio.sleep(0.2)
             waiting = await db.value(_CONNECTIONS)
-            for first in range(0, len(item_ids), _AT_ONCE):
-                await team.dismiss(item_ids[first : first + _AT_ONCE])
+            for first in range(0, len(item_ids), _DISMISSED_AT_ONCE):
+                await team.dismiss(item_ids[first : first + _DISMISSED_AT_ONCE])
             if (outcomes := set(await waits)) != {"DISMISSED"}:
                 raise RuntimeError(f"The agents heard {outcomes}, not DISMISSED.")
             team.http.close()
@@ -47,7 +58,7 @@ async def run(stage: Stage) -> list[Result]:
         team = HubTeam(hub.port, "bench")
         with closing(team.http):
             await team.found(url, people=1, agents=_MANY)
-            sides = [await asyncio.gather(*map(team.raise_item, range(count))) for count in (_MANY, _FEW)]
+            sides = [await raise_each(url, team, count) for count in (_MANY, _FEW)]
     many, few = [await connections(url, team, item_ids) for item_ids in sides]
     goal = Goal(f"Database connections, {_MANY:,} waiting agents against {_FEW}", "", "at most", 1)
     return [Result(goal, [many], [few])]
