@@ -202,8 +202,10 @@ async def find(db: Queries, caller: Caller, item_id: UUID) -> Item:
 
 async def each(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | None]:
     """The items with these ids, or None for one that the caller may not see."""
-    found = await select(db, caller, f"item.id = ANY($ids) AND {visible_to(caller)}", ids=ids)
-    return list(map({item.id: item for item in found}.get, ids))
+    # Not in the WHERE clause: until the tables have statistics, Postgres would start from all that the
+    # caller sees, and read the workspace's items again for each.
+    found = await select(db, caller, "item.id = ANY($ids)", ids=ids)
+    return list(map({item.id: item for item in found if item.visible}.get, ids))
 
 
 async def reread(db: Queries, caller: Actor, item_id: UUID) -> Item:
