@@ -11,7 +11,7 @@ from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
 from holdhub.db.database import Database, Queries, Transaction
 from holdhub.db.errors import Conflict
 from holdhub.db.holds import Scope, Strength
-from holdhub.db.items import ITEMS
+from holdhub.db.items import HELD_ITEMS
 from holdhub.db.paging import Page
 from holdhub.db.visibility import visible_to
 
@@ -77,7 +77,7 @@ async def open_items(db: Queries, caller: Caller, agent_ids: Sequence[UUID]) -> 
     return await db.column(
         f"""
         SELECT (
-            SELECT count(*) FROM {ITEMS}
+            SELECT count(*) FROM {HELD_ITEMS}
             WHERE (hold.workspace_id, hold.agent_id) = (agent.workspace_id, agent.id)
               AND {holds.OPEN_ITEM} AND {visible_to(caller)}
         )

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from holdhub.db import holds, topics
 from holdhub.db.database import Database, Queries
-from holdhub.db.items import ITEMS
+from holdhub.db.items import HELD_ITEMS
 from holdhub.db.switchboard import Switchboard
 from holdhub.db.visibility import asked_of
 
@@ -37,7 +37,7 @@ _RECOUNT = f"""
         FROM memberships WHERE person_id = ANY($people) GROUP BY person_id, workspace_id
     ), excused AS (
         SELECT unnest(ARRAY[requested_by, votes.person_id]) AS person_id
-        FROM {ITEMS} LEFT JOIN votes ON (votes.workspace_id, item_id) = (item.workspace_id, item.id)
+        FROM {HELD_ITEMS} LEFT JOIN votes ON (votes.workspace_id, item_id) = (item.workspace_id, item.id)
         WHERE cardinality($people) > 1
           AND hold.workspace_id = ANY(ARRAY(SELECT DISTINCT workspace_id FROM seats))
           AND {holds.OPEN_ITEM} AND (requested_by IS NOT NULL OR approvals_required > 1)
@@ -47,7 +47,7 @@ _RECOUNT = f"""
     )
     SELECT people, workspaces.id, slug, waiting.count, waiting.digest
     FROM alike JOIN workspaces ON workspaces.id = alike.workspace_id, LATERAL (
-        SELECT count(*), coalesce(bit_xor(uuid_hash_extended(item.id, 0)), 0) AS digest FROM {ITEMS}
+        SELECT count(*), coalesce(bit_xor(uuid_hash_extended(item.id, 0)), 0) AS digest FROM {HELD_ITEMS}
         WHERE hold.workspace_id = alike.workspace_id AND {holds.OPEN_ITEM}
           AND {asked_of("item", "alike.people[1]")}
     ) AS waiting

@@ -218,9 +218,10 @@ async def _prepare(connection: "asyncpg.Connection[Row]", *, pooled: bool) -> No
     await connection.set_type_codec("json", schema="pg_catalog", encoder=str, decoder=orjson.loads)
     if not pooled:
         # Compiling a query, or planning it anew for each call, takes longer than running any of ours.
+        # Each has an index, and a plan that is kept must not scan a table just because it is small today.
         # A machine that vanishes in mid-transaction would otherwise keep its locks for hours.
         await connection.execute(
-            "SET jit = off; SET plan_cache_mode = force_generic_plan; "
+            "SET jit = off; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; "
             f"SET idle_in_transaction_session_timeout = '{STATEMENT_SECONDS}s'"
         )
 

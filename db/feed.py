@@ -139,7 +139,9 @@ def _positions(caller: Caller, beyond: str, order: str) -> str:
     def source(condition: str) -> str:
         return f"(SELECT position FROM events AS event WHERE {condition} AND {beyond} {first})"
 
-    sees_item = f"EXISTS (SELECT FROM items AS item WHERE item.id = event.item_id AND {visible_to(caller)})"
+    sees_item = (
+        f"EXISTS (SELECT FROM items AS item WHERE id = event.item_id AND {visible_to(caller)} OFFSET 0)"
+    )
     for_all = "audience IN ('WORKSPACE', 'EVERYONE') AND (audience = 'EVERYONE' OR workspace_id = $own)"
     shown_here = f"""event.workspace_id = place.workspace_id AND CASE audience
         WHEN 'ITEM' THEN {sees_item}

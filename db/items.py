@@ -147,7 +147,9 @@ class Item:
             )
 
 
-ITEMS = "items AS item JOIN holds AS hold ON (hold.workspace_id, hold.id) = (item.workspace_id, item.hold_id)"
+ITEMS = "items AS item JOIN holds AS hold ON hold.id = item.hold_id"
+# The same, for a query that picks holds by their index and then needs each one's item.
+HELD_ITEMS = "holds AS hold, LATERAL (SELECT * FROM items WHERE hold_id = hold.id OFFSET 0) AS item"
 
 _OWN_VOTES = "votes WHERE (workspace_id, item_id) = (item.workspace_id, item.id)"
 _VOTES = f"""CASE WHEN approvals_required > 1 THEN (

@@ -10,7 +10,7 @@ from holdhub.db import access, holds, inputs, items, paging, topics, verdicts
 from holdhub.db.access import Authority
 from holdhub.db.actors import Caller
 from holdhub.db.database import Database
-from holdhub.db.items import ITEMS, Item, Kind
+from holdhub.db.items import HELD_ITEMS, Item, Kind
 from holdhub.db.live import Live
 from holdhub.db.paging import Page
 from holdhub.db.visibility import addressed_to, asked_of
@@ -34,17 +34,14 @@ async def addressed(
     workspace_id: UUID | None = None,
 ) -> Page[Item]:
     """What is asked of the caller, in one workspace or in all where they hold a role."""
-    places = "ARRAY(SELECT DISTINCT workspace_id FROM memberships WHERE person_id = $caller)"
-    place = "$workspace" if workspace_id else f"ANY({places})"
     asked, was_asked = asked_of("item", "$caller"), addressed_to("item", "$caller")
     mine = {True: asked, False: was_asked, None: f"CASE WHEN {holds.HELD} THEN {asked} ELSE {was_asked} END"}
-    scope = f"hold.workspace_id = {place} AND {mine[wanted.open]}"
-    return await _page(db, caller, scope, workspace_id, wanted, first, after)
+    return await _page(db, caller, mine[wanted.open], workspace_id, wanted, first, after)
 
 
 async def raised(db: Database, caller: Caller, wanted: Filter, first: int, after: str | None) -> Page[Item]:
     workspace_id = caller.as_agent("list the items that it raised")
-    scope = "(hold.workspace_id, hold.agent_id) = ($workspace, $caller)"
+    scope = "hold.agent_id = $caller"
     return await _page(db, caller, scope, workspace_id, wanted, first, after)
 
 
@@ -52,7 +49,7 @@ async def unattended(
     db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None
 ) -> Page[Item]:
     await access.require(db, caller, Authority.WORKSPACES_MANAGE, workspace_id)
-    scope = f"hold.workspace_id = $workspace AND {items.UNATTENDED}"
+    scope = items.UNATTENDED
     return await _page(db, caller, scope, workspace_id, Filter(), first, after)
 
 
@@ -104,6 +101,11 @@ class _Section:
     order: str
     beyond_cursor: str
 
+    @property
+    def merged(self) -> str:
+        """The same order, for rows that have left their tables."""
+        return self.order.replace("item.id", "item_id").replace("item.", "").replace("hold.", "")
+
 
 _OPEN = _Section(
     holds.OPEN_ITEM,
@@ -129,7 +131,9 @@ async def _page(
 ) -> Page[Item]:
     limit = paging.limit(first)
     conditions, parameters = _narrowed(wanted)
-    where = " AND ".join([scope, *conditions])
+    where = " AND ".join(["hold.workspace_id = place.id", scope, *conditions])
+    own = "SELECT DISTINCT workspace_id FROM memberships WHERE person_id = $caller"
+    places = f"({'SELECT $workspace::uuid' if workspace_id else own}) AS place (id)"
     parameters["workspace"] = workspace_id
 
     sections, resumed = _SECTIONS[wanted.open], None
@@ -148,11 +152,14 @@ async def _page(
     for section in sections:
         if len(found) < limit:
             beyond = section.beyond_cursor if section is resumed else "true"
-            # The inner query pages, so that only the rows of this page are filled in.
+            # Each workspace walks its own index as far as one page, and only the best page is filled in.
             picked = f"""
                 item.id = ANY(ARRAY(
-                    SELECT item.id FROM {ITEMS} WHERE {where} AND {section.condition} AND {beyond}
-                    ORDER BY {section.order} LIMIT $limit
+                    SELECT item_id FROM {places}, LATERAL (
+                        SELECT item.id AS item_id, priority, taken_at, released_at FROM {HELD_ITEMS}
+                        WHERE {where} AND {section.condition} AND {beyond}
+                        ORDER BY {section.order} LIMIT $limit
+                    ) AS best ORDER BY {section.merged} LIMIT $limit
                 )) ORDER BY {section.order}
             """
             for item in await items.select(db, caller, picked, limit=limit, **parameters):
@@ -161,7 +168,10 @@ async def _page(
 
     state = "true" if wanted.open is None else _SECTIONS[wanted.open][0].condition
     count = partial(
-        db.value, f"SELECT count(*) FROM {ITEMS} WHERE {where} AND {state}", caller=caller.id, **parameters
+        db.value,
+        f"SELECT count(*) FROM {places}, {HELD_ITEMS} WHERE {where} AND {state}",
+        caller=caller.id,
+        **parameters,
     )
     return paging.page(list(found.values()), first, partial(_cursor, wanted), count)
 

@@ -4,10 +4,14 @@ from holdhub.db.actors import Actor, ActorKind
 
 
 def addressed_to(item: str, person: str) -> str:
-    """The role match: the person holds, today, a role that the item targets."""
+    """The role match: the person holds, today, a role that the item targets.
+
+    OFFSET 0, here and elsewhere, makes Postgres look up each row, however it guesses the tables' sizes.
+    """
     return f"""EXISTS (
         SELECT FROM targets JOIN memberships USING (workspace_id, role_id)
         WHERE workspace_id = {item}.workspace_id AND item_id = {item}.id AND person_id = {person}
+        OFFSET 0
     )"""
 
 

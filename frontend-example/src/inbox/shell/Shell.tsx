@@ -17,7 +17,7 @@ export function Shell({ children }: { children: ReactNode }) {
   const viewer = useViewer();
   const count = useLive().badge?.count;
   const offline = ["offline", "refused"].includes(useStore(connection));
-  const unread = useLiveQuery(UnreadDocument, {}).data?.unreadCount;
+  const unread = useLiveQuery(UnreadDocument, {}).data?.events.nodes.some((event) => !event.read);
   usePush();
 
   useEffect(() => {
