@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import asyncpg
 import orjson
 
-from holdhub.db import journal, topics
+from holdhub.db import ids, journal, topics
 from holdhub.db.actors import Actor
 from holdhub.db.convoys import Convoys
 from holdhub.db.errors import Internal, SetupError, Unavailable
@@ -109,7 +109,11 @@ class Transaction(Queries):
         `calls` are roles whose people the event calls to its item, with a nudge.
         """
         summary = f"{by.signature} {did}"
-        self.append(Entry(workspace_id, uuid4(), kind, by.id, summary, audience, subject, item, calls, body))
+        self.append(
+            Entry(
+                workspace_id, ids.in_time_order(), kind, by.id, summary, audience, subject, item, calls, body
+            )
+        )
 
     def append(self, entry: Entry) -> None:
         """Add an event to the feed, as this transaction's last step."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import orjson
 
-from holdhub.db import holds, topics
+from holdhub.db import holds, ids, topics
 from holdhub.db.actors import Actor
 from holdhub.db.database import Transaction
 from holdhub.db.drafts import Draft
@@ -60,7 +60,7 @@ def _row(item: NewItem) -> dict[str, object]:
     return {
         "workspace_id": item.place.workspace_id,
         "id": item.id,
-        "hold_id": uuid4(),
+        "hold_id": ids.in_time_order(),
         "agent_id": item.agent.id,
         "kind": draft.kind,
         "priority": draft.priority,
@@ -86,7 +86,7 @@ def _more(item: NewItem) -> dict[str, object]:
         "seconds": item.draft.expires_in_seconds,
         "role_ids": item.role_ids,
         "steps": [
-            {"number": number, "after": step.after_seconds, "roles": ids} for number, (step, ids) in steps
+            {"number": number, "after": step.after_seconds, "roles": roles} for number, (step, roles) in steps
         ],
     }
 

@@ -4,6 +4,7 @@ All raises in one workspace line up for its cap's lock, so those that meet in on
 transaction. Each is still accepted or refused on its own, before any row is written.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,13 +15,15 @@ from holdhub.db.actors import HUB, Caller
 from holdhub.db.caps import Caps, Room
 from holdhub.db.database import Database, Transaction
 from holdhub.db.drafts import Draft
-from holdhub.db.errors import Conflict, Refusal
+from holdhub.db.errors import Conflict, RateLimited, Refusal
 from holdhub.db.items import Item
 from holdhub.db.new_items import NewItem
 from holdhub.db.places import Place
 from holdhub.db.roles import Role
 
 _MOST_TOGETHER = 50
+# An agent that retries at its cap as fast as it is refused would otherwise take the whole processor.
+_CAP_PAUSE_SECONDS = 0.05
 
 # The items that idempotency keys already name, by agent and key, with their fingerprints.
 _Earlier = dict[tuple[UUID, str | None], tuple[UUID, bytes]]
@@ -39,9 +42,13 @@ async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -
     place = places.of(caller, "raise items", draft.session or str(uuid4()))
     await check_schemas(caller, [draft])
     work = partial(_raise_together, db, limits)
-    return await db.convoys.join(
-        ("raise", place.workspace_id), work, Request(caller, place, [draft]), _MOST_TOGETHER
-    )
+    try:
+        return await db.convoys.join(
+            ("raise", place.workspace_id), work, Request(caller, place, [draft]), _MOST_TOGETHER
+        )
+    except RateLimited:
+        await asyncio.sleep(_CAP_PAUSE_SECONDS)
+        raise
 
 
 async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
