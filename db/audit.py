@@ -33,7 +33,7 @@ def positions(workspace: str, beyond: str, order: str = "position", limit: str =
 async def page(
     db: Queries, caller: Caller, workspace_id: UUID, first: int, after: str | None, newest_first: bool
 ) -> EventPage:
-    start = feed.position(after) if after else feed.END if newest_first else 0
+    start = feed.start_of(after, newest_first)
     found = await _beyond(db, caller, workspace_id, start, paging.limit(first), newest_first)
     return feed.page_of(found, first, after)
 
@@ -61,8 +61,9 @@ async def with_items(db: Queries, reader: Actor, events: Sequence[Event]) -> lis
 
 
 async def each_item(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | None]:
-    found = await items.select(db, caller, f"item.id = ANY($ids) AND {items.within_reach(caller)}", ids=ids)
-    return list(map({item.id: item for item in found}.get, ids))
+    """As `items.each`, but a manager gets the items too."""
+    found = await items.select(db, caller, "item.id = ANY($ids)", ids=ids)
+    return list(map({item.id: item for item in found if item.visible or item.may_manage}.get, ids))
 
 
 async def _beyond(

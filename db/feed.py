@@ -51,6 +51,10 @@ def position(cursor: str) -> int:
     return int(paging.position(cursor, "events", paging.whole)[0])
 
 
+def start_of(after: str | None, newest_first: bool) -> int:
+    return position(after) if after else END if newest_first else 0
+
+
 def direction(newest_first: bool) -> tuple[str, str]:
     """SQL for what lies beyond `$start`, and for its order."""
     return ("position < $start", "position DESC") if newest_first else ("position > $start", "position")
@@ -65,7 +69,7 @@ def page_of(found: Sequence[Event], first: int, after: str | None) -> EventPage:
 async def page(
     live: Live, caller: Caller, first: int, after: str | None, newest_first: bool, seconds: int
 ) -> EventPage:
-    start = position(after) if after else END if newest_first else 0
+    start = start_of(after, newest_first)
     read = partial(_beyond, live.db, caller, start, paging.limit(first), newest_first)
     wanted = await _topics(live.db, caller) if seconds > 0 else []
     nothing_can_come = newest_first and bool(after)

@@ -125,6 +125,18 @@ async def impose(
     return hold_id
 
 
+async def lock(tx: Transaction, workspace_id: UUID, condition: str, **parameters: object) -> list[UUID]:
+    """Lock the rows of a workspace's holds that meet a condition on `hold` and return their ids."""
+    return await tx.column(
+        f"""
+        SELECT id FROM holds AS hold WHERE workspace_id = $workspace AND {condition}
+        ORDER BY id FOR NO KEY UPDATE
+        """,
+        workspace=workspace_id,
+        **parameters,
+    )
+
+
 async def release(
     tx: Transaction,
     by: Actor,
@@ -177,15 +189,7 @@ async def release_all_of(
     tx: Transaction, by: Actor, workspace_id: UUID, agent_id: UUID, text: str | None, *which: str
 ) -> int:
     """Release an agent's holds of these sorts: `OPEN_ITEM`, `IMPOSED` or both."""
-    ids = await tx.column(
-        f"""
-        SELECT id FROM holds AS hold
-        WHERE (workspace_id, agent_id) = ($workspace, $agent) AND ({" OR ".join(which)})
-        ORDER BY id FOR NO KEY UPDATE
-        """,
-        workspace=workspace_id,
-        agent=agent_id,
-    )
+    ids = await lock(tx, workspace_id, f"agent_id = $agent AND ({' OR '.join(which)})", agent=agent_id)
     return await release(tx, by, workspace_id, ids, text)
 
 

@@ -63,7 +63,7 @@ async def release(db: Database, caller: Caller, hold_id: str, text: str | None) 
                 await agents.find(tx, caller, str(hold.agent.id))  # A revoked agent stays stopped.
             if await tx.value("SELECT archived_at FROM workspaces WHERE id = $id", id=workspace_id):
                 raise Conflict("The workspace is archived, so it stays stopped. An operator can restore it.")
-            await tx.run("SELECT FROM holds WHERE id = $id FOR NO KEY UPDATE", id=hold.id)
+            await holds.lock(tx, workspace_id, "id = $id", id=hold.id)
         await holds.release(tx, caller, workspace_id, [hold.id], text)
         hold = await _find(tx, caller, hold.id)
     if hold.for_item:  # Refused only now, so that an expiry which this found is committed.

@@ -88,7 +88,7 @@ async def archive(db: Database, caller: Caller, slug: str) -> Workspace:
             raise InvalidInput("The platform workspace cannot be archived, since the operators live in it.")
         if await _mark(tx, caller, workspace, archived=True):
             await holds.release(
-                tx, caller, workspace.id, await _lock_holds(tx, workspace, holds.OPEN_ITEM), ARCHIVED
+                tx, caller, workspace.id, await holds.lock(tx, workspace.id, holds.OPEN_ITEM), ARCHIVED
             )
             await holds.impose(
                 tx, caller, workspace.id, None, None, Scope.WORKSPACE, Strength.STOPPED, ARCHIVED
@@ -105,7 +105,7 @@ async def restore(db: Database, caller: Caller, slug: str) -> Workspace:
         workspace = await _operated(tx, caller, slug)
         if await _mark(tx, caller, workspace, archived=False):
             own_stop = f"{holds.IMPOSED} AND scope = 'WORKSPACE' AND reason = '{ARCHIVED}'"
-            await holds.release(tx, caller, workspace.id, await _lock_holds(tx, workspace, own_stop), None)
+            await holds.release(tx, caller, workspace.id, await holds.lock(tx, workspace.id, own_stop), None)
     return workspace
 
 
@@ -168,8 +168,3 @@ async def _mark(tx: Transaction, caller: Caller, workspace: Workspace, *, archiv
     )
     tx.announce(topics.workspace(workspace.id))
     return True
-
-
-async def _lock_holds(tx: Transaction, workspace: Workspace, which: str) -> list[UUID]:
-    sql = f"SELECT id FROM holds AS hold WHERE workspace_id = $id AND {which} ORDER BY id FOR NO KEY UPDATE"
-    return await tx.column(sql, id=workspace.id)
