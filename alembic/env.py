@@ -1,4 +1,4 @@
-"""Alembic's entry point. `holdhub.db.migrate` hands it a connection that holds the migration lock."""
+"""Alembic's entry point. `db/upkeep/migrations.py` gives it a connection that holds the migration lock."""
 
 from alembic import context
 

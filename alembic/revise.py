@@ -9,7 +9,7 @@ from alembic import command
 from alembic.config import Config
 
 from holdhub.app import embedded
-from holdhub.db import migrate
+from holdhub.db.upkeep import migrations
 
 
 def revise(config: Config) -> None:
@@ -20,4 +20,4 @@ def revise(config: Config) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, embedded.borrowed(Path(folder) / "hub") as url:
-        asyncio.run(migrate.with_alembic(url, revise))
+        asyncio.run(migrations.with_alembic(url, revise))

@@ -1,0 +1,63 @@
+"""The tables, as the migrations must leave them.
+
+Every table of a workspace has `workspace_id` in its primary key and in its foreign keys, so Postgres
+itself refuses a row that mixes two workspaces.
+"""
+
+from holdhub.db.tables.columns import metadata
+from holdhub.db.tables.delivery_tables import (
+    devices,
+    nudges,
+    push_state,
+    removed_devices,
+    sightings,
+    webhook_attempts,
+    webhooks,
+)
+from holdhub.db.tables.event_tables import events, read_marks
+from holdhub.db.tables.hold_tables import holds
+from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
+from holdhub.db.tables.item_tables import answers, escalations, grants, items, targets, votes
+from holdhub.db.tables.turn_tables import parkings, turns
+from holdhub.db.tables.workspace_tables import (
+    actors,
+    agents,
+    former_names,
+    memberships,
+    people,
+    roles,
+    workspaces,
+)
+
+__all__ = [
+    "actors",
+    "agents",
+    "answers",
+    "credentials",
+    "devices",
+    "escalations",
+    "events",
+    "former_names",
+    "grants",
+    "holds",
+    "invitation_roles",
+    "invitations",
+    "items",
+    "memberships",
+    "metadata",
+    "nudges",
+    "parkings",
+    "people",
+    "push_state",
+    "read_marks",
+    "removed_devices",
+    "roles",
+    "sightings",
+    "targets",
+    "throttles",
+    "turns",
+    "votes",
+    "webhook_attempts",
+    "webhooks",
+    "workspaces",
+]

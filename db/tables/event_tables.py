@@ -1,0 +1,64 @@
+"""Events, and how far each reader has read."""
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Identity,
+    Index,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from holdhub.db.tables.columns import (
+    actor,
+    in_workspace,
+    key,
+    metadata,
+    one_of,
+    partial_index,
+    required,
+    timestamp,
+    workspace_key,
+)
+from holdhub.db.tables.enums import Audience
+
+# Events about the whole platform, or about a person's credentials, are filed under `platform`.
+events = Table(
+    "events",
+    metadata,
+    workspace_key(),
+    key("id"),
+    required("position", BigInteger, Identity(always=True), unique=True),
+    required("kind", Text),
+    actor("actor_id"),
+    timestamp("at"),
+    required("summary", Text),
+    Column("body", Text),
+    required("audience", Text),
+    Column("subject_id", Uuid, ForeignKey("actors.id")),
+    Column("item_id", Uuid),
+    Column("called_role_ids", ARRAY(Uuid)),  # Whose people are nudged about the item.
+    Column("audience_role_ids", ARRAY(Uuid)),  # Whose people are shown the event, if the audience is ROLES.
+    Column("details", JSONB),  # Null for events from before format 0005.
+    required("delegated", Boolean, server_default="false"),  # The actor used a token from `issueToken`.
+    in_workspace("item_id", "items"),
+    one_of("audience", Audience),
+    Index(None, "workspace_id", "position"),
+    Index(None, "subject_id", "position"),
+    UniqueConstraint("id"),
+    partial_index("events_of_item", "item_id", where="item_id IS NOT NULL"),
+    partial_index("events_for_all", "position", where="audience IN ('WORKSPACE', 'EVERYONE')"),
+)
+
+read_marks = Table(
+    "read_marks",
+    metadata,
+    Column("reader_id", Uuid, ForeignKey("actors.id"), primary_key=True),
+    required("position", BigInteger),
+)
