@@ -1,34 +1,33 @@
 """Company accounts: what operators do with the people of the whole hub."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from uuid import UUID, uuid4
+from datetime import datetime
+from functools import partial
+from uuid import UUID
 
 import asyncpg
+from sqlalchemy import Text, func, select
 
-from holdhub.db import (
-    access,
-    agents,
-    credentials,
-    holds,
-    inputs,
-    items,
-    members,
-    paging,
-    people,
-    roles,
-    topics,
-    webhooks,
-    workspaces,
-)
-from holdhub.db.access import Authority
-from holdhub.db.actors import PLATFORM, Actor, ActorKind, Caller
-from holdhub.db.agents import Agent
-from holdhub.db.credentials import Issued
-from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import Conflict
-from holdhub.db.paging import Page
-from holdhub.db.webhooks import Webhook
+from holdhub.db import tables
+from holdhub.db.admin import agents
+from holdhub.db.admin.agents import Agent
+from holdhub.db.core import paging, validation
+from holdhub.db.core.actors import PLATFORM, Actor, Caller
+from holdhub.db.core.database import Database, Queries, Row, Transaction
+from holdhub.db.core.errors import Conflict
+from holdhub.db.core.event_details.items import ItemVoted
+from holdhub.db.core.event_details.people import PersonDisabled, PersonEnabled, PersonLinked
+from holdhub.db.core.paging import Page
+from holdhub.db.core.statements import Statement, param
+from holdhub.db.delivery import webhooks
+from holdhub.db.delivery.webhooks import Webhook
+from holdhub.db.identity import credentials, tokens
+from holdhub.db.identity.credentials import Issued
+from holdhub.db.items import reading
+from holdhub.db.pubsub import keys
+from holdhub.db.tables.enums import ActorKind, Authority
+from holdhub.db.tables.hold_tables import OPEN_ITEM
+from holdhub.db.workspaces import access, members, people, roles, workspaces
 
 LONGEST_TOKEN = 30 * 86_400
 
@@ -40,159 +39,155 @@ class Person(Actor):
     disabled_at: datetime | None
 
 
+_person, _name = tables.people.c, tables.actors.c.name
+_COLUMNS = _person.id, _name, _person.email, _person.external_id, _person.disabled_at
+_searched = func.lower(func.concat_ws(" ", _name, _person.email, _person.external_id))
+_MATCHES = func.strpos(_searched, func.lower(param("search", Text))) > 0
+
+_PAGE = Statement(people.page_by_name(*_COLUMNS).where(_MATCHES))
+_COUNT = Statement(select(func.count()).select_from(people.WITH_NAMES).where(_MATCHES))
+_BY_ID = Statement(select(*_COLUMNS).select_from(people.WITH_NAMES).where(_person.id == param("id")))
+
+
+def _from_row(row: Row) -> Person:
+    return Person(kind=ActorKind.PERSON, **dict(row))
+
+
 async def page(
     db: Database, caller: Caller, search: str | None, first: int, after: str | None
 ) -> Page[Person]:
     await access.require_operator(db, caller)
     name, person_id = paging.position(after, "people", str, UUID) if after else ("", UUID(int=0))
-    matching = "strpos(lower(concat_ws(' ', name, email, external_id)), lower($search)) > 0"
-    words = inputs.line(search, "search") if search and search.strip() else ""
-    found = await _select(
-        db,
-        f"{matching} AND (lower(name), id) > (lower($name), $person) ORDER BY lower(name), id LIMIT $limit",
-        search=words,
-        name=name,
-        person=person_id,
-        limit=paging.limit(first),
-    )
+    words = validation.line(search, "search") if search and search.strip() else ""
+    rows = await db.rows(_PAGE, search=words, name=name, person=person_id, limit=paging.limit(first))
     return paging.page(
-        found,
+        list(map(_from_row, rows)),
         first,
         lambda person: paging.cursor("people", person.name, person.id),
-        lambda: db.value(
-            f"SELECT count(*) FROM people JOIN actors USING (id) WHERE {matching}", search=words
-        ),
+        partial(db.value, _COUNT, search=words),
     )
 
 
 async def find(db: Queries, caller: Caller, person_id: str) -> Person:
     await access.require_operator(db, caller)
-    for person in await _select(db, "id = $id", id=inputs.identifier(person_id, "person")):
-        return person
-    raise inputs.unknown("person")
+    row = await db.row(_BY_ID, id=validation.identifier(person_id, "person"))
+    if row is None:
+        raise validation.unknown("person")
+    return _from_row(row)
 
 
 async def agents_of(db: Queries, caller: Caller, person_id: UUID) -> list[Agent]:
     await access.require_operator(db, caller)
-    return await agents.made_by(db, person_id)
+    return await agents.made_by(db, caller, person_id)
 
 
 async def webhooks_of(db: Queries, caller: Caller, person_id: UUID) -> list[Webhook]:
     await access.require_operator(db, caller)
-    return await webhooks.select(db, "created_by = $person", person=person_id)
+    return await webhooks.made_by(db, caller, person_id)
+
+
+_LOCK_BY_EXTERNAL_ID = Statement("SELECT id FROM people WHERE external_id = $external FOR NO KEY UPDATE")
 
 
 async def ensure(db: Database, caller: Caller, external_id: str, name: str) -> Actor:
     """Someone who exists takes the name that is given. Another system's id keeps its letter case."""
-    external_id, name = inputs.line(external_id, "externalId"), inputs.name(name, "name")
+    external_id, name = validation.line(external_id, "externalId"), validation.name(name, "name")
     async with db.transaction() as tx:
-        await access.operate(tx, caller)
-        new_id = uuid4()
-        person_id = await tx.value(
-            """
-            WITH person AS (
-                INSERT INTO people (id, external_id) VALUES ($id, $external)
-                ON CONFLICT (external_id) DO UPDATE SET disabled_at = people.disabled_at RETURNING id
-            )
-            INSERT INTO actors SELECT id, 'PERSON', $name FROM person
-            ON CONFLICT (id) DO UPDATE SET name = $name RETURNING id
-            """,
-            id=new_id,
-            external=external_id,
-            name=name,
-        )
-        if person_id == new_id:
-            tx.record("person.created", caller, PLATFORM, f"added {name}", subject=person_id)
+        await access.lock_as_operator(tx, caller)
+        # It goes round again only if another request takes the id between these two steps.
+        while (person_id := await tx.value(_LOCK_BY_EXTERNAL_ID, external=external_id)) is None:
+            if created := await people.create(tx, caller, name, external_id=external_id):
+                return created
+        await people.rename(tx, caller, person_id, name)
     return Actor(person_id, ActorKind.PERSON, name)
+
+
+_LINK = Statement("UPDATE people SET external_id = $external WHERE id = $id")
 
 
 async def link(db: Database, caller: Caller, person_id: str, external_id: str) -> Actor:
     """Two accounts for one person would let them answer their own request, so an account can take an id."""
-    external_id = inputs.line(external_id, "externalId")
+    external_id = validation.line(external_id, "externalId")
     try:
         async with db.transaction() as tx:
-            await access.operate(tx, caller)
+            await access.lock_as_operator(tx, caller)
             person = await find(tx, caller, person_id)
             if person.external_id != external_id:
-                await tx.run(
-                    "UPDATE people SET external_id = $external WHERE id = $id",
-                    id=person.id,
-                    external=external_id,
-                )
-                tx.record(
-                    "person.linked", caller, PLATFORM, f"gave {person.name} an external id", subject=person.id
-                )
+                await tx.run(_LINK, id=person.id, external=external_id)
+                details = PersonLinked(person.name, external_id, person.external_id)
+                await people.record_in_each_trail(tx, details, caller, person.id)
     except asyncpg.UniqueViolationError:
         raise Conflict("Another person has this externalId. Give them another first.") from None
     return person
 
 
 async def issue_token(db: Database, caller: Caller, person_id: str, seconds: int) -> Issued:
-    inputs.seconds(seconds, "expiresInSeconds", LONGEST_TOKEN)
+    validation.seconds(seconds, "expiresInSeconds", LONGEST_TOKEN)
     async with db.transaction() as tx:
-        await access.operate(tx, caller)
+        await access.lock_as_operator(tx, caller)
         caller.require_own_credential()
-        person = await find(tx, caller, person_id)
-        await people.require_enabled(tx, person.id)
-        await credentials.end(tx, person.id, "delegated AND expires_at < now()")
-        life = min(filter(None, [await credentials.remaining(tx, caller), timedelta(seconds=seconds)]))
-        tx.record("token.created", caller, PLATFORM, f"issued a token for {person.name}", subject=person.id)
-        return await credentials.issue(
-            tx, person.id, caller, f"Issued by {caller.name}", life=life, delegated=True
-        )
+        return await tokens.delegate(tx, caller, await find(tx, caller, person_id), seconds)
+
+
+_DISABLE = Statement("UPDATE people SET disabled_at = now(), password_hash = NULL WHERE id = $id")
 
 
 async def disable(db: Database, caller: Caller, person_id: str) -> Actor:
     """The whole platform is locked, so nothing that the person began can commit after this has."""
     async with db.transaction() as tx:
-        await access.take_charge(tx, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
+        await access.lock_and_authorize(tx, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
         person = await find(tx, caller, person_id)
         if person.disabled_at is None:
-            await tx.run(
-                "UPDATE people SET disabled_at = now(), password_hash = NULL WHERE id = $id", id=person.id
-            )
-            await credentials.end(tx, person.id)
+            await tx.run(_DISABLE, id=person.id)
+            await credentials.end_all(tx, person.id)
             await _withdraw_votes(tx, caller, person)
-            for workspace in await workspaces.select(tx, workspaces.OWN, caller=person.id):
-                await members.unseat(tx, caller, workspace, person.id, await roles.of(tx, workspace.id))
-            left = await _left_behind(tx, person)
-            tx.record(
-                "person.disabled", caller, PLATFORM, f"disabled {person.name}", subject=person.id, body=left
-            )
+            # Before the roles go, since an operator who disables themselves can read nothing afterwards.
+            warning = await _still_working(tx, caller, person)
+            for workspace_id in await workspaces.ids_of_member(tx, person.id):
+                await members.remove_roles(
+                    tx, caller, workspace_id, person.id, await roles.of(tx, workspace_id)
+                )
+            tx.record(PersonDisabled(person.name), caller, PLATFORM, subject=person.id, body=warning)
     return person
+
+
+_ENABLE = Statement("UPDATE people SET disabled_at = NULL WHERE id = $id")
 
 
 async def enable(db: Database, caller: Caller, person_id: str) -> Actor:
-    """Nothing comes back but the leave to be given roles and credentials."""
+    """They get nothing back, but can be given roles and credentials again."""
     async with db.transaction() as tx:
-        await access.operate(tx, caller)
+        await access.lock_as_operator(tx, caller)
         person = await find(tx, caller, person_id)
         if person.disabled_at:
-            await tx.run("UPDATE people SET disabled_at = NULL WHERE id = $id", id=person.id)
-            tx.record("person.enabled", caller, PLATFORM, f"enabled {person.name}", subject=person.id)
+            await tx.run(_ENABLE, id=person.id)
+            tx.record(PersonEnabled(person.name), caller, PLATFORM, subject=person.id)
     return person
 
 
+_vote = tables.votes.c
+_OPEN_ITEMS_VOTED_ON = Statement(
+    reading.select_visible(ActorKind.PERSON, or_managed=True).where(
+        OPEN_ITEM, tables.items.c.id.in_(select(_vote.item_id).where(_vote.person_id == param("person")))
+    )
+)
+_DELETE_VOTE = Statement("DELETE FROM votes WHERE (item_id, person_id) = ($item, $person)")
+
+
 async def _withdraw_votes(tx: Transaction, caller: Caller, person: Person) -> None:
-    voted = f"{holds.OPEN_ITEM} AND item.id IN (SELECT item_id FROM votes WHERE person_id = $person)"
-    for item in await items.select(tx, caller, voted, person=person.id):
-        await tx.run(
-            "DELETE FROM votes WHERE (item_id, person_id) = ($item, $person)", item=item.id, person=person.id
+    for item in map(
+        reading.from_row, await tx.rows(_OPEN_ITEMS_VOTED_ON, caller=caller.id, person=person.id)
+    ):
+        await tx.run(_DELETE_VOTE, item=item.id, person=person.id)
+        details = ItemVoted(
+            item.title, len(item.votes) - 1, item.approvals_required, withdrawn_from=person.name
         )
-        item.record(tx, "item.voted", caller, f"withdrew the approval of {person.name}")
-        tx.announce(topics.queue(item.workspace.id))
+        item.record(tx, details, caller)
+        tx.announce(keys.queue(item.workspace.id))
 
 
-async def _left_behind(tx: Transaction, person: Person) -> str | None:
-    """They may have kept these things' secrets."""
-    made = [f"the agent {agent.name}" for agent in await agents.made_by(tx, person.id)]
-    made += [
-        f"the webhook {hook.id}"
-        for hook in await webhooks.select(tx, "created_by = $person", person=person.id)
-    ]
+async def _still_working(tx: Transaction, caller: Caller, person: Person) -> str | None:
+    """The person may have kept the secrets of what they made."""
+    made = [f"the agent {agent.name}" for agent in await agents.made_by(tx, caller, person.id)]
+    made += [f"the webhook {hook.id}" for hook in await webhooks.made_by(tx, caller, person.id)]
     return f"They made these, which still work: {', '.join(made)}." if made else None
-
-
-async def _select(db: Queries, tail: str, **parameters: object) -> list[Person]:
-    sql = f"SELECT id, name, email, external_id, disabled_at FROM people JOIN actors USING (id) WHERE {tail}"
-    return [Person(kind=ActorKind.PERSON, **dict(row)) for row in await db.rows(sql, **parameters)]

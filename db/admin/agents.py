@@ -3,17 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
+from typing import Any
 from uuid import UUID, uuid4
 
-from holdhub.db import access, credentials, holds, inputs, paging, turns, workspaces
-from holdhub.db.access import Authority
-from holdhub.db.actors import Actor, ActorKind, Caller, actor_from, actor_json
-from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import Conflict
-from holdhub.db.holds import Scope, Strength
-from holdhub.db.items import HELD_ITEMS
-from holdhub.db.paging import Page
-from holdhub.db.visibility import visible_to
+from sqlalchemy import Select, Text, func, select
+
+from holdhub.db import tables
+from holdhub.db.core import paging, validation
+from holdhub.db.core.actors import Actor, Caller, actor_from, actor_json
+from holdhub.db.core.database import Database, Queries, Row, Transaction
+from holdhub.db.core.errors import Conflict
+from holdhub.db.core.event_details.agents import AgentCreated, AgentRevoked, AgentRotated
+from holdhub.db.core.paging import Page
+from holdhub.db.core.statements import (
+    CALLER,
+    LIMIT,
+    WORKSPACE,
+    Statement,
+    Variants,
+    nested,
+    numbered_ids,
+    param,
+)
+from holdhub.db.holds import holds
+from holdhub.db.identity import credentials
+from holdhub.db.items import settling, visibility
+from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
+from holdhub.db.tables.enums import ActorKind, Audience, Authority, HoldScope, Strength
+from holdhub.db.tables.hold_tables import OPEN_ITEM, PAUSE_OR_STOP
+from holdhub.db.turns import turns
+from holdhub.db.workspaces import access, workspaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,16 +50,42 @@ class AgentToken:
     token: str = field(repr=False)
 
 
-async def find(db: Queries, caller: Caller, agent_id: str) -> Agent:
-    found = await _select(
-        db,
-        f"agent.id = $id AND {access.belongs('$caller', 'agent.workspace_id')}",
-        id=inputs.identifier(agent_id, "agent"),
-        caller=caller.id,
+_agent, _actor, _hold = tables.agents.c, tables.actors.c, tables.holds.c
+_known = (
+    select(
+        _agent.id,
+        _actor.name,
+        _agent.workspace_id,
+        actor_json(_agent.created_by),
+        _agent.created_at,
+        _agent.item_cap,
     )
-    if not found:
-        raise inputs.unknown("agent")
-    return found[0]
+    .join_from(tables.agents, tables.actors, _actor.id == _agent.id)
+    .where(_agent.revoked_at.is_(None), access.belongs(CALLER, _agent.workspace_id))
+    .order_by(_agent.name_key)
+)
+_BY_ID = Statement(_known.where(_agent.id == param("id")))
+_MADE_BY = Statement(_known.where(_agent.created_by == param("person")))
+_PAGE = Statement(
+    _known.where(_agent.workspace_id == WORKSPACE, _agent.name_key > param("key", Text)).limit(LIMIT)
+)
+_COUNT = Statement("SELECT count(*) FROM agents WHERE workspace_id = $workspace AND revoked_at IS NULL")
+
+
+def _from_row(row: Row) -> Agent:
+    agent_id, name, workspace_id, by, created_at, cap = row
+    return Agent(agent_id, ActorKind.AGENT, name, workspace_id, actor_from(by), created_at, cap)
+
+
+async def find(db: Queries, caller: Caller, agent_id: str) -> Agent:
+    row = await db.row(_BY_ID, id=validation.identifier(agent_id, "agent"), caller=caller.id)
+    if row is None:
+        raise validation.unknown("agent")
+    return _from_row(row)
+
+
+async def made_by(db: Queries, caller: Caller, person_id: UUID) -> list[Agent]:
+    return list(map(_from_row, await db.rows(_MADE_BY, person=person_id, caller=caller.id)))
 
 
 async def page(
@@ -47,107 +93,63 @@ async def page(
 ) -> Page[Agent]:
     caller.as_person("list agents")
     (key,) = paging.position(after, "agents", str) if after else ("",)
-    found = await _select(
-        db,
-        f"""
-        workspace_id = $workspace AND name_key > $key AND {access.belongs("$caller", "$workspace")}
-        ORDER BY name_key LIMIT $limit
-        """,
-        workspace=workspace_id,
-        key=key,
-        caller=caller.id,
-        limit=paging.limit(first),
-    )
+    rows = await db.rows(_PAGE, workspace=workspace_id, key=key, caller=caller.id, limit=paging.limit(first))
     return paging.page(
-        found,
+        list(map(_from_row, rows)),
         first,
-        lambda agent: paging.cursor("agents", inputs.key(agent.name)),
-        lambda: db.value(
-            "SELECT count(*) FROM agents WHERE workspace_id = $id AND revoked_at IS NULL", id=workspace_id
-        ),
+        lambda agent: paging.cursor("agents", validation.key(agent.name)),
+        partial(db.value, _COUNT, workspace=workspace_id),
     )
 
 
-async def made_by(db: Queries, person_id: UUID) -> list[Agent]:
-    return await _select(db, "agent.created_by = $person ORDER BY name_key", person=person_id)
+@Variants
+def _open_item_counts(caller: ActorKind) -> Select[Any]:
+    wanted = numbered_ids("ids")
+    count = nested(HOLDS_WITH_ITEMS, func.count()).where(
+        _hold.workspace_id == _agent.workspace_id,
+        _hold.agent_id == _agent.id,
+        OPEN_ITEM,
+        visibility.visible(ITEM_OF_HOLD, caller),
+    )
+    return (
+        select(count.scalar_subquery())
+        .join_from(wanted, tables.agents, _agent.id == wanted.c.id)
+        .order_by(wanted.c.number)
+    )
 
 
 async def open_items(db: Queries, caller: Caller, agent_ids: Sequence[UUID]) -> list[int]:
     """For each agent, how many of its open items the caller may see."""
-    return await db.column(
-        f"""
-        SELECT (
-            SELECT count(*) FROM {HELD_ITEMS}
-            WHERE (hold.workspace_id, hold.agent_id) = (agent.workspace_id, agent.id)
-              AND {holds.OPEN_ITEM} AND {visible_to(caller)}
-        )
-        FROM unnest($ids::uuid[]) WITH ORDINALITY AS wanted (id, number) JOIN agents AS agent USING (id)
-        ORDER BY number
-        """,
-        ids=agent_ids,
-        caller=caller.id,
-    )
+    return await db.column(_open_item_counts(caller.kind), ids=agent_ids, caller=caller.id)
+
+
+_INSERT = Statement("""
+    WITH actor AS (INSERT INTO actors (id, kind, name) VALUES ($id, 'AGENT', $name))
+    INSERT INTO agents (workspace_id, id, name_key, created_by) VALUES ($workspace, $id, $key, $by)
+    ON CONFLICT DO NOTHING RETURNING true
+""")
 
 
 async def create(db: Database, caller: Caller, slug: str, name: str) -> AgentToken:
-    agent = Actor(uuid4(), ActorKind.AGENT, inputs.name(name, "name"))
+    agent = Actor(uuid4(), ActorKind.AGENT, validation.name(name, "name"))
     async with db.transaction() as tx:
-        workspace = await workspaces.managed(tx, caller, slug)
-        if not await tx.rows(
-            """
-            WITH actor AS (INSERT INTO actors VALUES ($id, 'AGENT', $name))
-            INSERT INTO agents (workspace_id, id, name_key, created_by) VALUES ($workspace, $id, $key, $by)
-            ON CONFLICT DO NOTHING RETURNING id
-            """,
-            id=agent.id,
-            name=agent.name,
-            workspace=workspace.id,
-            key=inputs.key(agent.name),
-            by=caller.id,
+        workspace = await workspaces.lock_as_manager(tx, caller, slug)
+        await workspaces.require_not_archived(tx, caller, workspace.id, "it takes no new agents")
+        key = validation.key(agent.name)
+        if not await tx.value(
+            _INSERT, id=agent.id, name=agent.name, workspace=workspace.id, key=key, by=caller.id
         ):
             raise Conflict(f"An agent {agent.name!r} exists here. Choose another name, or rotate its token.")
-        tx.record("agent.created", caller, workspace.id, f"added the agent {agent.name}", subject=agent.id)
+        tx.record(AgentCreated(agent.name), caller, workspace.id, subject=agent.id)
         return await _new_token(tx, caller, agent)
 
 
 async def rotate_token(db: Database, caller: Caller, agent_id: str) -> AgentToken:
     async with db.transaction() as tx:
-        agent = await in_charge_of(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
-        await credentials.end(tx, agent.id)
-        tx.record(
-            "agent.rotated",
-            caller,
-            agent.workspace_id,
-            f"replaced the token of {agent.name}",
-            subject=agent.id,
-        )
+        agent = await lock_and_authorize(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
+        await credentials.end_all(tx, agent.id)
+        tx.record(AgentRotated(agent.name), caller, agent.workspace_id, subject=agent.id)
         return await _new_token(tx, caller, agent)
-
-
-async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
-    """End an agent for good. Its items, holds and turns end too, since nothing is left to act on them."""
-    async with db.transaction() as tx:
-        agent = await in_charge_of(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
-        await tx.run("UPDATE agents SET revoked_at = now() WHERE id = $id", id=agent.id)
-        await credentials.end(tx, agent.id)
-        why = "The agent was revoked."
-        await holds.release_all_of(
-            tx, caller, agent.workspace_id, agent.id, why, holds.OPEN_ITEM, holds.IMPOSED
-        )
-        # Releasing its holds wakes its waiting calls, which must not read that as leave to go on.
-        await holds.impose(tx, caller, agent.workspace_id, agent.id, None, Scope.AGENT, Strength.STOPPED, why)
-        await turns.discard(tx, "agent_id = $agent", agent=agent.id)
-        tx.record(
-            "agent.revoked", caller, agent.workspace_id, f"revoked the agent {agent.name}", subject=agent.id
-        )
-    return agent
-
-
-async def in_charge_of(tx: Transaction, caller: Caller, agent_id: str, authority: Authority) -> Agent:
-    """The agent, with its scope locked for a caller who has the authority."""
-    agent = await find(tx, caller, agent_id)
-    await access.take_charge(tx, caller, authority, agent.workspace_id, agent.id)
-    return await find(tx, caller, agent_id)  # It may have been revoked during the wait.
 
 
 async def _new_token(tx: Transaction, caller: Caller, agent: Actor) -> AgentToken:
@@ -155,15 +157,48 @@ async def _new_token(tx: Transaction, caller: Caller, agent: Actor) -> AgentToke
     return AgentToken(agent, (await credentials.issue(tx, agent.id, caller, agent.name)).token)
 
 
-async def _select(db: Queries, tail: str, **parameters: object) -> list[Agent]:
-    rows = await db.rows(
-        f"""
-        SELECT id, name, workspace_id, {actor_json("agent.created_by")}, created_at, item_cap
-        FROM agents AS agent JOIN actors USING (id) WHERE revoked_at IS NULL AND {tail}
-        """,
-        **parameters,
-    )
-    return [
-        Agent(agent_id, ActorKind.AGENT, name, workspace_id, actor_from(by), created_at, cap)
-        for agent_id, name, workspace_id, by, created_at, cap in rows
-    ]
+_of_agent = _hold.workspace_id == WORKSPACE, _hold.agent_id == param("agent")
+_LOCK_OPEN_ITEMS = Statement(holds.select_locked(*_of_agent, OPEN_ITEM))
+_LOCK_PAUSES_AND_STOPS = Statement(holds.select_locked(*_of_agent, PAUSE_OR_STOP))
+_REVOKE = Statement("UPDATE agents SET revoked_at = now() WHERE id = $id")
+
+
+async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
+    """End an agent for good. Its items, holds and turns end too, since nothing is left to act on them."""
+    reason = "The agent was revoked."
+    async with db.transaction() as tx:
+        agent = await lock_and_authorize(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
+        workspace_id = agent.workspace_id
+        await tx.run(_REVOKE, id=agent.id)
+        await credentials.end_all(tx, agent.id)
+        await dismiss_open_items(tx, caller, agent, reason)
+        held = await tx.column(_LOCK_PAUSES_AND_STOPS, workspace=workspace_id, agent=agent.id)
+        await holds.release(tx, caller, workspace_id, held, reason)
+        # Releasing its holds wakes its waiting calls, which must not read that as permission to go on.
+        # People are not shown this stop, since they could do nothing about it.
+        await holds.take(
+            tx,
+            caller,
+            HoldScope.AGENT,
+            Strength.STOPPED,
+            reason,
+            workspace_id=workspace_id,
+            agent_id=agent.id,
+            audience=Audience.AUDIT_ONLY,
+        )
+        discarded = await turns.discard_all_of(tx, agent.id)
+        tx.record(AgentRevoked(agent.name, discarded), caller, workspace_id, subject=agent.id)
+    return agent
+
+
+async def dismiss_open_items(tx: Transaction, caller: Caller, agent: Agent, text: str | None) -> int:
+    """The caller has locked the agent's scope."""
+    hold_ids = await tx.column(_LOCK_OPEN_ITEMS, workspace=agent.workspace_id, agent=agent.id)
+    return await settling.dismiss(tx, caller, agent.workspace_id, hold_ids, text)
+
+
+async def lock_and_authorize(tx: Transaction, caller: Caller, agent_id: str, authority: Authority) -> Agent:
+    """The agent, with its scope locked for a caller who has the authority."""
+    agent = await find(tx, caller, agent_id)
+    await access.lock_and_authorize(tx, caller, authority, agent.workspace_id, agent.id)
+    return await find(tx, caller, agent_id)  # It may have been revoked during the wait.

@@ -1,16 +1,28 @@
 """A manager's view of an agent's unfinished turns. It never includes their state."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import partial
 from uuid import UUID
 
-from holdhub.db import access, agents, claims, grants, holds, inputs, items, paging, topics, turns
-from holdhub.db.access import Authority
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database
-from holdhub.db.errors import Conflict
-from holdhub.db.paging import Page
-from holdhub.db.places import Place
+from sqlalchemy import DateTime, and_, func, select, tuple_
+
+from holdhub.db import tables
+from holdhub.db.admin import agents
+from holdhub.db.core import paging, validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database
+from holdhub.db.core.errors import Conflict
+from holdhub.db.core.event_details.agents import TurnDiscarded
+from holdhub.db.core.paging import Page
+from holdhub.db.core.statements import CALLER, LIMIT, Statement, param
+from holdhub.db.holds import holds
+from holdhub.db.holds.scopes import AgentScope
+from holdhub.db.items import approvals, reading, settling
+from holdhub.db.pubsub import keys
+from holdhub.db.tables.enums import Authority
+from holdhub.db.turns import turns
+from holdhub.db.workspaces import access
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,64 +35,73 @@ class ParkedTurn:
     parked_at: datetime
     running: bool
     key_busy: bool
-    place: Place
+    scope: AgentScope
+
+
+_turn = tables.turns.c
+_UNFINISHED = and_(_turn.agent_id == param("agent"), _turn.finished_at.is_(None))
+_BEFORE_ALL = datetime.fromtimestamp(0, UTC), UUID(int=0)
+_PAGE = Statement(
+    select(
+        *_turn["id", "session", "queue", "serial_key", "attempt", "parked_at"],
+        _turn.lease_ends_at.is_not(None).label("running"),
+        turns.key_busy(tables.turns).label("key_busy"),
+    )
+    .where(
+        _UNFINISHED,
+        tuple_(_turn.parked_at, _turn.id) > tuple_(param("time", DateTime(timezone=True)), param("id")),
+    )
+    .order_by(_turn.parked_at, _turn.id)
+    .limit(LIMIT)
+)
+_COUNT = Statement(select(func.count()).where(_UNFINISHED))
 
 
 async def page(
     db: Database, caller: Caller, agent_id: str, first: int, after: str | None
 ) -> Page[ParkedTurn]:
     agent = await agents.find(db, caller, agent_id)
-    await access.require(db, caller, Authority.WORKSPACES_MANAGE, agent.workspace_id)
-    time, turn_id = paging.position(after, "turns", paging.moment, UUID) if after else (None, None)
-    unfinished = "FROM turns AS turn WHERE agent_id = $agent AND finished_at IS NULL"
-    rows = await db.rows(
-        f"""
-        SELECT id, session, queue, serial_key, attempt, parked_at, lease_ends_at IS NOT NULL AS running,
-               {claims.key_busy("turn")} AS key_busy
-        {unfinished} AND {"(parked_at, id) > ($time, $id)" if after else "true"}
-        ORDER BY parked_at, id LIMIT $limit
-        """,
-        agent=agent.id,
-        time=time,
-        id=turn_id,
-        limit=paging.limit(first),
-    )
+    await access.require_manager(db, caller, agent.workspace_id)
+    time, turn_id = paging.position(after, "turns", paging.timestamp, UUID) if after else _BEFORE_ALL
+    rows = await db.rows(_PAGE, agent=agent.id, time=time, id=turn_id, limit=paging.limit(first))
     return paging.page(
-        [ParkedTurn(**dict(row), place=Place(agent.workspace_id, agent.id, row["session"])) for row in rows],
+        [
+            ParkedTurn(**dict(row), scope=AgentScope(agent.workspace_id, agent.id, row["session"]))
+            for row in rows
+        ],
         first,
         lambda turn: paging.cursor("turns", turn.parked_at, turn.id),
-        lambda: db.value(f"SELECT count(*) {unfinished}", agent=agent.id),
+        partial(db.value, _COUNT, agent=agent.id),
     )
+
+
+_SCOPE_OF = Statement(
+    select(_turn.workspace_id, _turn.agent_id, _turn.session).where(
+        _turn.id == param("id"), access.belongs(CALLER, _turn.workspace_id)
+    )
+)
+_ITEM_IDS = Statement("SELECT item_ids FROM turns WHERE id = $id")
 
 
 async def discard(db: Database, caller: Caller, turn_id: str) -> None:
     """Its open items are dismissed and its unspent approvals revoked, in case a worker has it."""
-    wanted = inputs.identifier(turn_id, "turn")
+    wanted, reason = validation.identifier(turn_id, "turn"), "Its turn was discarded."
     async with db.transaction() as tx:
-        turn = await tx.row(
-            f"""
-            SELECT workspace_id, agent_id, session FROM turns AS turn
-            WHERE id = $id AND {access.belongs("$caller", "turn.workspace_id")}
-            """,
-            id=wanted,
-            caller=caller.id,
-        )
-        if turn is None:
-            raise inputs.unknown("turn")
+        if (turn := await tx.row(_SCOPE_OF, id=wanted, caller=caller.id)) is None:
+            raise validation.unknown("turn")
         workspace_id, agent_id, session = turn
-        await access.take_charge(tx, caller, Authority.WORKSPACES_MANAGE, workspace_id, agent_id, session)
-        item_ids = await tx.value("SELECT item_ids FROM turns WHERE id = $id", id=wanted)
-        why = "Its turn was discarded."
-        await holds.release(tx, caller, workspace_id, await items.lock_holds(tx, item_ids), why)
-        for item in await items.select(tx, caller, "item.id = ANY($ids)", ids=item_ids):
-            await grants.take_back(tx, caller, item, why)
-        if not await turns.discard(tx, "id = $id", id=wanted):
-            raise Conflict("This turn has ended already. Nothing was changed.")
-        tx.record(
-            "turn.discarded",
-            caller,
-            workspace_id,
-            f"discarded a turn in the session {session}",
-            subject=agent_id,
+        await access.lock_and_authorize(
+            tx, caller, Authority.WORKSPACES_MANAGE, workspace_id, agent_id, session
         )
-        tx.announce(topics.turns(agent_id))
+        read_items = partial(
+            reading.by_ids, tx, caller, await tx.value(_ITEM_IDS, id=wanted) or [], or_managed=True
+        )
+        hold_ids = [item.hold.id for item in await read_items()]
+        await holds.lock(tx, hold_ids)
+        await settling.dismiss(tx, caller, workspace_id, hold_ids, reason)
+        for item in await read_items():
+            await approvals.revoke_if_unspent(tx, caller, item, reason)
+        if not await turns.discard(tx, wanted):
+            raise Conflict("This turn has ended already. Nothing was changed.")
+        tx.record(TurnDiscarded(wanted, session), caller, workspace_id, subject=agent_id)
+        tx.announce(keys.turns(agent_id))

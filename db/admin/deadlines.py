@@ -1,51 +1,59 @@
-"""The timer that releases overdue holds, ends overdue leases and escalates. Every server runs it."""
+"""The loop that releases overdue holds, ends overdue leases and escalates. Every server runs it."""
 
-from holdhub.db import claims, escalation, holds, locks, topics
-from holdhub.db.actors import HUB
-from holdhub.db.alarm import Alarm
-from holdhub.db.database import Database
-from holdhub.db.live import Live
+from sqlalchemy import and_, func, select
+
+from holdhub.db import tables
+from holdhub.db.core import locks
+from holdhub.db.core.actors import HUB
+from holdhub.db.core.database import Database
+from holdhub.db.core.statements import WORKSPACE, Statement, seconds_until
+from holdhub.db.holds import holds
+from holdhub.db.items import escalation, settling
+from holdhub.db.pubsub import keys
+from holdhub.db.pubsub.timer import Timer
+from holdhub.db.pubsub.waiting import PubSub
+from holdhub.db.tables.enums import ReleaseCause
+from holdhub.db.tables.hold_tables import HELD
+from holdhub.db.turns import leases
 
 _BATCH = 500
-_OVERDUE = "expires_at <= now() AND released_at IS NULL"
+
+_hold = tables.holds.c
+_OVERDUE = and_(_hold.expires_at <= func.now(), HELD)
+_WORKSPACES_WITH_OVERDUE = Statement(select(_hold.workspace_id).where(_OVERDUE).distinct())
+_LOCK_OVERDUE = Statement(
+    select(_hold.id, _hold.for_item)
+    .where(_hold.workspace_id == WORKSPACE, _OVERDUE)
+    .order_by(_hold.expires_at)
+    .limit(_BATCH)
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_next_deadline = func.least(
+    select(func.min(_hold.expires_at)).where(HELD).scalar_subquery(),
+    select(func.min(tables.turns.c.lease_ends_at)).scalar_subquery(),
+    select(func.min(tables.escalations.c.due_at)).scalar_subquery(),
+)
+_SECONDS_TO_NEXT = Statement(select(seconds_until(_next_deadline)))
 
 
-async def run(live: Live) -> None:
+async def run(pubsub: PubSub) -> None:
     """Sleep until the next deadline. Whoever sets one announces it, so nothing is polled."""
-    alarm = Alarm()
-    with live.switchboard.listening(
-        [topics.ANY_DEADLINE], lambda topic: alarm.ring_in(topics.seconds(topic))
-    ):
+    timer, db = Timer(), pubsub.db
+    with pubsub.dispatcher.listening([keys.ANY_DEADLINE], lambda key: timer.wake_in(keys.seconds_in(key))):
         while True:
-            await alarm.wait()
-            await _release_overdue(live.db)
-            await claims.lapse_overdue(live.db)
-            await escalation.fire_due(live.db)
-            alarm.ring_again_in(await _next_deadline(live.db))
+            await timer.wait()
+            await _release_overdue(db)
+            await leases.end_overdue(db)
+            await escalation.fire_due(db)
+            timer.wake_again_in(await db.value(_SECONDS_TO_NEXT))
 
 
 async def _release_overdue(db: Database) -> None:
-    for workspace_id in await db.column(f"SELECT DISTINCT workspace_id FROM holds WHERE {_OVERDUE}"):
+    for workspace_id in await db.column(_WORKSPACES_WITH_OVERDUE):
         async with db.transaction() as tx:
-            await locks.take(tx, *locks.scope(workspace_id))
-            ids = await tx.column(
-                f"""
-                SELECT id FROM holds WHERE workspace_id = $workspace AND {_OVERDUE}
-                ORDER BY expires_at LIMIT {_BATCH} FOR NO KEY UPDATE SKIP LOCKED
-                """,
-                workspace=workspace_id,
-            )
-            await holds.release(tx, HUB, workspace_id, ids, None)
-
-
-async def _next_deadline(db: Database) -> float | None:
-    left: float | None = await db.value(
-        """
-        SELECT extract(epoch FROM least(
-            (SELECT min(expires_at) FROM holds WHERE released_at IS NULL),
-            (SELECT min(lease_ends_at) FROM turns),
-            (SELECT min(due_at) FROM escalations)
-        ) - clock_timestamp())::float
-        """
-    )
-    return left
+            await tx.lock(*locks.scope(workspace_id))
+            overdue = await tx.rows(_LOCK_OVERDUE, workspace=workspace_id)
+            of_items = [hold_id for hold_id, for_item in overdue if for_item]
+            others = [hold_id for hold_id, for_item in overdue if not for_item]
+            await settling.settle(tx, HUB, workspace_id, of_items, settling.EXPIRY)
+            await holds.release(tx, HUB, workspace_id, others, cause=ReleaseCause.EXPIRED)

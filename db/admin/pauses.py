@@ -2,22 +2,44 @@
 
 from collections.abc import AsyncGenerator
 from functools import partial
+from typing import Any
 from uuid import UUID
 
-from holdhub.db import access, agents, holds, inputs, items, topics, workspaces
-from holdhub.db.access import Authority
-from holdhub.db.actors import PLATFORM, Caller
-from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import Conflict, InvalidInput
-from holdhub.db.holds import Hold, Scope, Strength
-from holdhub.db.items import Outcome
-from holdhub.db.live import Live
+from sqlalchemy import Select, and_, any_, func, or_
+
+from holdhub.db import tables
+from holdhub.db.admin import agents
+from holdhub.db.core import validation
+from holdhub.db.core.actors import PLATFORM, Caller
+from holdhub.db.core.database import Database, Queries, Transaction
+from holdhub.db.core.errors import InvalidInput
+from holdhub.db.core.statements import (
+    CALLER,
+    WORKSPACE,
+    Statement,
+    Variants,
+    array_of,
+    nested,
+    param,
+    row_exists,
+)
+from holdhub.db.holds import holds, reading
+from holdhub.db.holds.reading import Hold
+from holdhub.db.items import locking, sessions, settling, visibility
+from holdhub.db.items import reading as items
+from holdhub.db.pubsub import keys
+from holdhub.db.pubsub.waiting import PubSub
+from holdhub.db.tables.enums import ActorKind, Authority, HoldScope, Outcome, Strength
+from holdhub.db.tables.hold_tables import PAUSE_OR_STOP
+from holdhub.db.workspaces import access, workspaces
+
+_hold, _agent = tables.holds.c, tables.agents.c
 
 _NAMED_BY = {
-    Scope.PLATFORM: (),
-    Scope.WORKSPACE: ("workspace",),
-    Scope.AGENT: ("agentId",),
-    Scope.SESSION: ("agentId", "session"),
+    HoldScope.PLATFORM: (),
+    HoldScope.WORKSPACE: ("workspace",),
+    HoldScope.AGENT: ("agentId",),
+    HoldScope.SESSION: ("agentId", "session"),
 }
 
 
@@ -25,7 +47,7 @@ async def take(
     db: Database,
     caller: Caller,
     *,
-    scope: Scope,
+    scope: HoldScope,
     strength: Strength,
     reason: str,
     workspace: str | None,
@@ -35,69 +57,100 @@ async def take(
 ) -> Hold:
     caller.as_person("pause or stop anything")
     _check_fields(scope, workspace=workspace, agentId=agent_id, session=session)
-    reason, session = inputs.line(reason, "reason"), inputs.optional_line(session, "session")
-    seconds = inputs.seconds(expires_in_seconds, "expiresInSeconds")
+    reason, session = validation.line(reason, "reason"), validation.optional_line(session, "session")
+    seconds = validation.seconds(expires_in_seconds, "expiresInSeconds")
     async with db.transaction() as tx:
         workspace_id, agent = await _locate(tx, caller, workspace, agent_id)
-        await _take_charge(tx, caller, workspace_id, agent, session)
-        hold_id = await holds.impose(
-            tx, caller, workspace_id, agent, session, scope, strength, reason, seconds
+        await _lock_and_authorize(tx, caller, workspace_id, agent, session)
+        return await holds.take(
+            tx,
+            caller,
+            scope,
+            strength,
+            reason,
+            workspace_id=workspace_id,
+            agent_id=agent,
+            session=session,
+            seconds=seconds,
         )
-        hold = await _find(tx, caller, hold_id)
-        holds.tell(tx, workspace_id, hold)
-    return hold
 
 
 async def release(db: Database, caller: Caller, hold_id: str, text: str | None) -> Hold:
     """Releasing an item's hold dismisses the item."""
-    text = inputs.prose(text, "text")
+    text = validation.prose(text, "text")
+    hold = await _find(db, caller, validation.identifier(hold_id, "hold"))
+    if hold.for_item:
+        return await _dismiss_item(db, caller, hold, text)
+    workspace_id = hold.workspace.id if hold.workspace else PLATFORM
     async with db.transaction() as tx:
-        hold = await _find(tx, caller, inputs.identifier(hold_id, "hold"))
-        workspace_id = hold.workspace.id if hold.workspace else PLATFORM
-        if hold.for_item:
-            item_id = await tx.value("SELECT id FROM items WHERE hold_id = $hold", hold=hold.id)
-            await items.lock_to_tend(tx, caller, [item_id], "release an item's hold")
-        else:
-            await _take_charge(tx, caller, workspace_id, hold.agent.id if hold.agent else None, hold.session)
-            if hold.agent:
-                await agents.find(tx, caller, str(hold.agent.id))  # A revoked agent stays stopped.
-            if await tx.value("SELECT archived_at FROM workspaces WHERE id = $id", id=workspace_id):
-                raise Conflict("The workspace is archived, so it stays stopped. An operator can restore it.")
-            await holds.lock(tx, workspace_id, "id = $id", id=hold.id)
+        await _lock_and_authorize(
+            tx, caller, workspace_id, hold.agent.id if hold.agent else None, hold.session
+        )
+        if hold.agent:
+            await agents.find(tx, caller, str(hold.agent.id))  # A revoked agent stays stopped.
+        await workspaces.require_not_archived(tx, caller, workspace_id, "it stays stopped")
+        await holds.lock(tx, [hold.id])
         await holds.release(tx, caller, workspace_id, [hold.id], text)
+        return await _find(tx, caller, hold.id)
+
+
+_ITEM_OF_HOLD = Statement("SELECT id FROM items WHERE hold_id = $hold")
+
+
+async def _dismiss_item(db: Database, caller: Caller, hold: Hold, text: str | None) -> Hold:
+    item_id = await db.value(_ITEM_OF_HOLD, hold=hold.id)
+    async with locking.lock_for_update(db, caller, [item_id], "release an item's hold") as (tx, (item,)):
+        await settling.dismiss(tx, caller, item.workspace.id, [hold.id], text)
         hold = await _find(tx, caller, hold.id)
-    if hold.for_item:  # Refused only now, so that an expiry which this found is committed.
-        item = await items.reread(db, caller, item_id)
-        if item.answer and (item.answer.outcome, item.answer.by.id) != (Outcome.DISMISSED, caller.id):
-            item.require_open()
+    # Refused only now, so that an expiry which this found is committed.
+    item = await items.find_unscoped(db, caller, item_id)
+    if item.answer and (item.answer.outcome, item.answer.by.id) != (Outcome.DISMISSED, caller.id):
+        item.require_open()
     return hold
+
+
+@Variants
+def _in_force(in_one_workspace: bool) -> Select[*tuple[Any, ...]]:
+    agent_workspace = param("agent_workspace")
+    is_agent = agent_workspace.is_not(None)
+    anywhere = and_(
+        _hold.workspace_id
+        == any_(func.array_append(array_of(access.workspaces_of(CALLER)), agent_workspace)),
+        or_(is_agent, tables.workspaces.c.archived_at.is_(None)),
+    )
+    on_revoked_agent = nested(tables.agents, 1).where(
+        _agent.id == _hold.agent_id, _agent.revoked_at.is_not(None)
+    )
+    return (
+        reading.select_known()
+        .where(
+            PAUSE_OR_STOP,
+            or_(
+                _hold.scope == HoldScope.PLATFORM,
+                _hold.workspace_id == WORKSPACE if in_one_workspace else anywhere,
+            ),
+            or_(~is_agent, _hold.agent_id.is_(None), _hold.agent_id == CALLER),
+            ~on_revoked_agent.exists(),
+        )
+        .order_by(*reading.STRONGEST_FIRST)
+    )
 
 
 async def in_force(db: Queries, caller: Caller, workspace_id: UUID | None = None) -> list[Hold]:
     """In one workspace, or in all of the caller's. An agent is told only of those that cover it."""
-    own = "ARRAY(SELECT workspace_id FROM memberships WHERE person_id = $caller) || $own::uuid"
-    anywhere = f"hold.workspace_id = ANY({own}) AND (archived_at IS NULL OR $own IS NOT NULL)"
-    here = f"hold.workspace_id = $workspace AND {access.belongs('$caller', '$workspace')}"
-    return await holds.select(
-        db,
-        caller,
-        f"""
-        {holds.IMPOSED} AND (scope = 'PLATFORM' OR {here if workspace_id else anywhere})
-        AND ($own::uuid IS NULL OR coalesce(agent_id, $caller) = $caller)
-        AND NOT EXISTS (SELECT FROM agents WHERE id = agent_id AND revoked_at IS NOT NULL)
-        ORDER BY {holds.STRONGEST_FIRST}
-        """,
-        workspace=workspace_id,
-        own=caller.agent_workspace,
+    statement = _in_force(workspace_id is not None)
+    rows = await db.rows(
+        statement, caller=caller.id, agent_workspace=caller.agent_workspace, workspace=workspace_id
     )
+    return list(map(reading.from_row, rows))
 
 
-def follow(live: Live, caller: Caller) -> AsyncGenerator[list[Hold], None]:
-    wanted = [topics.ANY_WORKSPACE, topics.ANY_AGENT, topics.person(caller.id)]
-    return live.follow(wanted, partial(in_force, live.db, caller))
+def follow(pubsub: PubSub, caller: Caller) -> AsyncGenerator[list[Hold], None]:
+    wanted = [keys.ANY_WORKSPACE, keys.ANY_AGENT, keys.person(caller.id)]
+    return pubsub.follow(wanted, partial(in_force, pubsub.db, caller))
 
 
-def _check_fields(scope: Scope, **given: str | None) -> None:
+def _check_fields(scope: HoldScope, **given: str | None) -> None:
     """A field that was ignored would make the hold wider or narrower than its taker meant."""
     for field, value in given.items():
         if value is None and field in _NAMED_BY[scope]:
@@ -122,22 +175,24 @@ async def _locate(
     return agent.workspace_id, agent.id
 
 
-async def _take_charge(
+async def _lock_and_authorize(
     tx: Transaction, caller: Caller, workspace_id: UUID, agent_id: UUID | None, session: str | None
 ) -> None:
     authority = Authority.AGENTS_INHIBIT if agent_id else Authority.WORKSPACES_INHIBIT
-    await access.take_charge(tx, caller, authority, workspace_id, agent_id, session)
+    await access.lock_and_authorize(tx, caller, authority, workspace_id, agent_id, session)
+
+
+@Variants
+def _by_id(caller: ActorKind) -> Select[*tuple[Any, ...]]:
+    item = tables.items
+    may_know_item = row_exists(item, item.c.hold_id == _hold.id, visibility.visible_or_managed(item, caller))
+    return reading.select_known(sessions.hold_reason(caller)).where(
+        _hold.id == param("id"), or_(~_hold.for_item, may_know_item)
+    )
 
 
 async def _find(db: Queries, caller: Caller, hold_id: UUID) -> Hold:
-    tail = f"hold.id = $id AND {_knowable(caller)}"
-    for hold in await holds.select(db, caller, tail, id=hold_id):
-        return hold
-    raise inputs.unknown("hold")
-
-
-def _knowable(caller: Caller) -> str:
-    return f"""(scope = 'PLATFORM' OR {access.belongs("$caller", "hold.workspace_id")}) AND (
-        NOT for_item
-        OR EXISTS (SELECT FROM items AS item WHERE hold_id = hold.id AND {items.within_reach(caller)})
-    )"""
+    row = await db.row(_by_id(caller.kind), caller=caller.id, id=hold_id)
+    if row is None:
+        raise validation.unknown("hold")
+    return reading.from_row(row)

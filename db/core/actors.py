@@ -1,19 +1,18 @@
 """Who acts: people, agents and the hub itself."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from typing import Any
 from uuid import UUID
 
-from holdhub.db.errors import Forbidden
+from sqlalchemy import ColumnElement, func
+
+from holdhub.db import tables
+from holdhub.db.core.errors import Forbidden
+from holdhub.db.core.statements import nested
+from holdhub.db.tables.enums import ActorKind
 
 # The workspace whose managers are the operators.
 PLATFORM = UUID(int=1)
-
-
-class ActorKind(StrEnum):
-    PERSON = "PERSON"
-    AGENT = "AGENT"
-    HUB = "HUB"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,26 +21,17 @@ class Actor:
     kind: ActorKind
     name: str
 
-    @property
-    def signature(self) -> str:
-        """How the feed names them."""
-        return self.name
-
 
 HUB = Actor(UUID(int=0), ActorKind.HUB, "holdhub")
 
 
 @dataclass(frozen=True, slots=True)
 class Caller(Actor):
-    """An actor who has shown a live credential. It carries no rights: each operation looks those up."""
+    """An actor who has presented a live credential. It carries no rights: each operation looks those up."""
 
     credential_id: UUID
     agent_workspace: UUID | None = None
     delegated: bool = False  # The credential is from `issueToken`.
-
-    @property
-    def signature(self) -> str:
-        return f"{self.name} (with an issued token)" if self.delegated else self.name
 
     def require_own_credential(self) -> None:
         if self.delegated:
@@ -59,9 +49,21 @@ class Caller(Actor):
         return self.id
 
 
-def actor_json(actor_id: str) -> str:
-    """SQL for the actor with this id, in the form that `actor_from` reads."""
-    return f"(SELECT json_build_array(id, kind, name) FROM actors WHERE id = {actor_id})"
+_actor, _former = tables.actors.alias("actor"), tables.former_names
+
+
+def actor_json(
+    actor_id: ColumnElement[Any], *, named_at: ColumnElement[Any] | None = None
+) -> ColumnElement[Any]:
+    """The actor with this id, for `actor_from`. For something that a person did, pass when they did it."""
+    name: ColumnElement[Any] = _actor.c.name
+    if named_at is not None:
+        later = nested(_former, _former.c.name).where(
+            _former.c.actor_id == _actor.c.id, _former.c.until > named_at
+        )
+        name = func.coalesce(later.order_by(_former.c.until).limit(1).scalar_subquery(), name)
+    fields = func.json_build_array(_actor.c.id, _actor.c.kind, name)
+    return nested(_actor, fields).where(_actor.c.id == actor_id).scalar_subquery()
 
 
 def actor_from(fields: list[str]) -> Actor:

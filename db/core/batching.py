@@ -1,60 +1,63 @@
-"""Letting concurrent requests share their round trips to Postgres, which are most of what they cost.
+"""Lets concurrent requests share their round trips to Postgres, which are most of what they cost.
 
-The first request of a lane leaves at once. Those that arrive while it is under way leave together, next.
-So no request waits for company, none gets a result from before it arrived, and a lane, however flooded,
-takes one connection.
+The first request with a key runs at once. Those that arrive while it runs form the next batch. So no request
+waits for a batch to fill, none gets a result from before it arrived, and a key uses one connection at most.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 R = TypeVar("R")
 T = TypeVar("T")
 
 # Gives a result or an error for each request, in order. An error that it raises is every request's.
 Work: TypeAlias = Callable[[list[R]], Awaitable[Sequence[T | Exception]]]
-_Passenger: TypeAlias = tuple[Any, asyncio.Future[Any]]
 
 
-class Convoys:
+class Request(NamedTuple):
+    argument: Any
+    result: asyncio.Future[Any]
+
+
+class Batcher:
     def __init__(self) -> None:
-        self._lanes: dict[Hashable, list[_Passenger]] = {}
-        self._driving: set[asyncio.Task[None]] = set()
+        self._waiting: dict[Hashable, list[Request]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
-    async def join(self, lane: Hashable, work: Work[R, T], request: R, most: int = 1000) -> T:
-        """Every request of one lane must bring the same work."""
-        if lane not in self._lanes:
-            self._lanes[lane] = []
-            self._driving.add(task := asyncio.create_task(self._drive(lane, work, most)))
-            task.add_done_callback(self._driving.discard)
+    async def submit(self, key: Hashable, work: Work[R, T], argument: R, batch_size: int = 1000) -> T:
+        """Every request with one key must pass the same work."""
+        if key not in self._waiting:
+            self._waiting[key] = []
+            self._tasks.add(task := asyncio.create_task(self._run_batches(key, work, batch_size)))
+            task.add_done_callback(self._tasks.discard)
         result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._lanes[lane].append((request, result))
+        self._waiting[key].append(Request(argument, result))
         return await result
 
-    async def _drive(self, lane: Hashable, work: Work[R, T], most: int) -> None:
-        waiting = self._lanes[lane]
+    async def _run_batches(self, key: Hashable, work: Work[R, T], batch_size: int) -> None:
+        waiting = self._waiting[key]
         try:
-            while convoy := _next(waiting, most):
+            while batch := _next_batch(waiting, batch_size):
                 outcomes: Sequence[T | Exception]
                 try:
-                    outcomes = await work([request for request, _ in convoy])
+                    outcomes = await work([request.argument for request in batch])
                 except Exception as error:
-                    outcomes = [error] * len(convoy)
-                del waiting[: len(convoy)]
-                for (_, result), outcome in zip(convoy, outcomes, strict=True):
-                    if result.cancelled():
+                    outcomes = [error] * len(batch)
+                del waiting[: len(batch)]
+                for request, outcome in zip(batch, outcomes, strict=True):
+                    if request.result.cancelled():
                         continue
                     if isinstance(outcome, Exception):
-                        result.set_exception(outcome)
+                        request.result.set_exception(outcome)
                     else:
-                        result.set_result(outcome)
+                        request.result.set_result(outcome)
         finally:
-            for _, result in self._lanes.pop(lane):
-                result.cancel()
+            for request in self._waiting.pop(key):
+                request.result.cancel()
 
 
-def _next(waiting: list[_Passenger], most: int) -> list[_Passenger]:
-    """Whoever gave up while waiting stays behind."""
-    waiting[:] = [passenger for passenger in waiting if not passenger[1].cancelled()]
-    return waiting[:most]
+def _next_batch(waiting: list[Request], batch_size: int) -> list[Request]:
+    """Drop cancelled requests."""
+    waiting[:] = [request for request in waiting if not request.result.cancelled()]
+    return waiting[:batch_size]

@@ -1,4 +1,8 @@
-"""What this process has counted since it started, for `metrics`."""
+"""What this process has counted since it started, for `/metrics`.
+
+Plain numbers, since they travel between processes as JSON. prometheus_client's `Histogram` would also
+rename the released label `le="60"` to `le="60.0"`.
+"""
 
 import bisect
 from collections import defaultdict

@@ -1,20 +1,24 @@
 """The connection pool, and the one place that commits."""
 
-import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, TypeAlias
 from uuid import UUID
 
 import asyncpg
 import orjson
 
-from holdhub.db import ids, journal, topics
-from holdhub.db.actors import Actor
-from holdhub.db.convoys import Convoys
-from holdhub.db.errors import Internal, SetupError, Unavailable
-from holdhub.db.journal import Audience, Entry
+from holdhub.db.core import ids, notifications, recording
+from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core.batching import Batcher
+from holdhub.db.core.errors import Internal, SetupError, Unavailable
+from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.core.locks import Lock
+from holdhub.db.core.recording import NewEvent
+from holdhub.db.core.statements import Statement
+from holdhub.db.core.timings import Timings
+from holdhub.db.tables.enums import Audience
 
 Row: TypeAlias = asyncpg.Record
 Connection: TypeAlias = "asyncpg.pool.PoolConnectionProxy[Row]"
@@ -23,7 +27,7 @@ POOL_SIZE = 10
 CONNECT_SECONDS = 5
 STATEMENT_SECONDS = 30
 
-AWAY = (
+CONNECTION_ERRORS = (
     OSError,  # Timeouts too.
     asyncpg.InterfaceError,
     asyncpg.InternalClientError,
@@ -36,107 +40,138 @@ AWAY = (
 )
 
 
-class Queries:
-    """Runs SQL whose parameters have names, as in `WHERE id = $item`."""
+NOTIFY = Statement("SELECT pg_notify($channel, $payload)")
+_TRY_LOCK_SHARED = Statement("SELECT pg_try_advisory_xact_lock_shared($key)")
+# The order of locks relies on each statement seeing what committed before it.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED;"
 
-    async def _fetch(self, statement: str, arguments: list[object]) -> list[Row]:
+
+class Queries:
+    """Runs statements."""
+
+    async def _fetch(self, sql: str, arguments: list[object]) -> list[Row]:
         raise NotImplementedError
 
-    async def rows(self, sql: str, /, **parameters: object) -> list[Row]:
-        statement, names = _numbered(sql)
-        return await self._fetch(statement, [parameters[name] for name in names])
+    async def rows(self, statement: Statement, /, **parameters: object) -> list[Row]:
+        sql, names = statement.compiled
+        return await self._fetch(sql, [parameters[name] for name in names])
 
-    async def row(self, sql: str, /, **parameters: object) -> Row | None:
-        return next(iter(await self.rows(sql, **parameters)), None)
+    async def row(self, statement: Statement, /, **parameters: object) -> Row | None:
+        return next(iter(await self.rows(statement, **parameters)), None)
 
-    async def one(self, sql: str, /, **parameters: object) -> Row:
-        (row,) = await self.rows(sql, **parameters)
+    async def one(self, statement: Statement, /, **parameters: object) -> Row:
+        (row,) = await self.rows(statement, **parameters)
         return row
 
-    async def value(self, sql: str, /, **parameters: object) -> Any:
-        row = await self.row(sql, **parameters)
+    async def value(self, statement: Statement, /, **parameters: object) -> Any:
+        row = await self.row(statement, **parameters)
         return None if row is None else row[0]
 
-    async def column(self, sql: str, /, **parameters: object) -> list[Any]:
-        return [row[0] for row in await self.rows(sql, **parameters)]
+    async def column(self, statement: Statement, /, **parameters: object) -> list[Any]:
+        return [row[0] for row in await self.rows(statement, **parameters)]
 
-    async def run(self, sql: str, /, **parameters: object) -> None:
-        await self.rows(sql, **parameters)
+    async def run(self, statement: Statement, /, **parameters: object) -> None:
+        await self.rows(statement, **parameters)
+
+
+class SingleConnection(Queries):
+    """For work that has a connection of its own, outside the pool."""
+
+    def __init__(self, connection: "asyncpg.Connection[Row]") -> None:
+        self._connection = connection
+
+    async def _fetch(self, sql: str, arguments: list[object]) -> list[Row]:
+        return await self._connection.fetch(sql, *arguments)
 
 
 class Transaction(Queries):
-    """One operation's writes, and what it has to tell the other processes."""
+    """One operation's writes, with its events and its notification."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._begun = False
-        self._topics: set[str] = set()
+        self._keys: set[str] = set()
         self._workspaces: set[UUID] = set()
-        self._entries: list[Entry] = []
+        self._events: list[NewEvent] = []
 
-    async def _fetch(self, statement: str, arguments: list[object]) -> list[Row]:
+    async def _fetch(self, sql: str, arguments: list[object]) -> list[Row]:
         if not self._begun:
-            await self.script("")
-        return await self._connection.fetch(statement, *arguments)
+            self._begun = True
+            await self._connection.execute(_BEGIN)
+        return await self._connection.fetch(sql, *arguments)
 
-    async def script(self, sql: str) -> None:
-        """Run statements that have no parameters. As the first step, they share a round trip with BEGIN."""
-        # The lock protocol relies on each statement seeing what committed before it.
-        opening, self._begun = "" if self._begun else "BEGIN ISOLATION LEVEL READ COMMITTED;", True
-        await self._connection.execute(opening + sql)
+    async def lock(self, *wanted: Lock) -> None:
+        """Take locks, in this order, until the transaction ends. As its first step, this also sends BEGIN."""
+        calls = (
+            f"pg_advisory_xact_lock{'' if lock.exclusive else '_shared'}({lock.key:d})" for lock in wanted
+        )
+        opening, self._begun = "" if self._begun else _BEGIN, True
+        await self._connection.execute(f"{opening}SELECT {', '.join(calls)}")
+
+    async def try_lock_shared(self, wanted: Lock) -> bool:
+        """Take a lock only if it is free. Since this never waits, it may come out of order."""
+        return bool(await self.value(_TRY_LOCK_SHARED, key=wanted.key))
 
     def announce(self, *changed: str, within: UUID | None = None) -> None:
-        """Tell every process, on commit, that these topics are worth reading again."""
-        self._topics.update(changed)
+        """Tell every process, on commit, to read again what these keys stand for."""
+        self._keys.update(changed)
         if within:
             self._workspaces.add(within)
 
     def record(
         self,
-        kind: str,
+        details: EventDetails,
         by: Actor,
         workspace_id: UUID,
-        did: str,
-        audience: Audience = Audience.MANAGERS,
         *,
         subject: UUID | None = None,
         item: UUID | None = None,
-        calls: Sequence[UUID] | None = None,
         body: str | None = None,
+        audience: Audience | None = None,
+        audience_roles: Sequence[UUID] | None = None,
+        called_roles: Sequence[UUID] | None = None,
+        event_id: UUID | None = None,
     ) -> None:
-        """Add an event that reads as the actor's name followed by what they did.
+        """Add an event, to be written as this transaction's last step. The subject is whom it is about.
 
-        `calls` are roles whose people the event calls to its item, with a nudge.
+        The audience, which is the kind's own unless it is given, is shown the event in the feed.
+        The people in `called_roles` are nudged about its item.
         """
-        summary = f"{by.signature} {did}"
-        self.append(
-            Entry(
-                workspace_id, ids.in_time_order(), kind, by.id, summary, audience, subject, item, calls, body
+        delegated = isinstance(by, Caller) and by.delegated
+        self._events.append(
+            NewEvent(
+                workspace_id=workspace_id,
+                id=event_id or ids.in_time_order(),
+                kind=details.kind,
+                actor_id=by.id,
+                delegated=delegated,
+                summary=details.summary(by.name, to_self=by.id == subject, delegated=delegated),
+                details=details,
+                body=body,
+                subject_id=subject,
+                item_id=item,
+                audience=audience or details.audience,
+                audience_role_ids=audience_roles,
+                called_role_ids=called_roles,
             )
         )
+        self.announce(notifications.feed(workspace_id), within=workspace_id)
+        if subject:
+            self.announce(notifications.feed(subject))
 
-    def append(self, entry: Entry) -> None:
-        """Add an event to the feed, as this transaction's last step."""
-        assert entry.kind in journal.KINDS, "A webhook can only ask for the kinds that are listed"
-        self._entries.append(entry)
-        self.announce(topics.feed(entry.workspace_id), within=entry.workspace_id)
-        if entry.subject_id:
-            self.announce(topics.feed(entry.subject_id))
-
-    async def _finish(self) -> None:
-        if self._topics:
-            appended = f"WITH appended AS ({journal.APPEND})" if self._entries else ""
+    async def _commit(self) -> None:
+        if self._keys:
             await self.run(
-                f"{appended} SELECT pg_notify($channel, $payload)",
-                entries=journal.as_json(self._entries),
-                channel=topics.CHANNEL,
-                payload=topics.payload(self._topics, self._workspaces),
+                recording.APPEND_AND_NOTIFY if self._events else NOTIFY,
+                events=recording.as_json(self._events),
+                channel=notifications.CHANNEL,
+                payload=notifications.payload(self._keys, self._workspaces),
             )
         if self._begun and await self._connection.execute("COMMIT") != "COMMIT":
             raise Internal("The transaction had failed, and was rolled back.")
 
-    async def _abandon(self) -> None:
-        with suppress(*AWAY):  # A connection that is gone has rolled back.
+    async def _roll_back(self) -> None:
+        with suppress(*CONNECTION_ERRORS):  # A connection that is gone has rolled back.
             if self._begun:
                 await self._connection.execute("ROLLBACK")
 
@@ -144,9 +179,10 @@ class Transaction(Queries):
 class Database(Queries):
     """A query made on it directly borrows a connection for just that long."""
 
-    def __init__(self, pool: "asyncpg.Pool[Row]") -> None:
+    def __init__(self, pool: "asyncpg.Pool[Row]", timings: Timings) -> None:
         self._pool = pool
-        self.convoys = Convoys()
+        self.timings = timings
+        self.batcher = Batcher()
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[Connection]:
@@ -157,12 +193,12 @@ class Database(Queries):
             raise  # A parameter of the wrong type is our bug, although it is an InterfaceError.
         except asyncpg.DeadlockDetectedError as error:
             raise Unavailable("The request met another one and changed nothing. Try again.") from error
-        except AWAY as error:
+        except CONNECTION_ERRORS as error:
             raise Unavailable("The database is away. Try again in a moment.") from error
 
-    async def _fetch(self, statement: str, arguments: list[object]) -> list[Row]:
+    async def _fetch(self, sql: str, arguments: list[object]) -> list[Row]:
         async with self._connection() as connection:
-            return await connection.fetch(statement, *arguments)
+            return await connection.fetch(sql, *arguments)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
@@ -170,15 +206,15 @@ class Database(Queries):
             transaction = Transaction(connection)
             try:
                 yield transaction
-                await transaction._finish()
+                await transaction._commit()
             except BaseException:
-                await transaction._abandon()
+                await transaction._roll_back()
                 raise
 
 
 @asynccontextmanager
-async def connect(url: str) -> AsyncIterator[Database]:
-    with explained():
+async def connect(url: str, timings: Timings | None = None) -> AsyncIterator[Database]:
+    with connection_errors_explained():
         pooled = await _is_pooled(url)
         pool = await asyncpg.create_pool(
             url,
@@ -190,21 +226,21 @@ async def connect(url: str) -> AsyncIterator[Database]:
             max_cacheable_statement_size=0,
             max_cached_statement_lifetime=0,
             init=partial(_prepare, pooled=pooled),
-            reset=_keep,
+            reset=_skip_reset,
             server_settings={"application_name": "holdhub"},
         )
     try:
-        yield Database(pool)
+        yield Database(pool, timings or Timings())
     finally:
         pool.terminate()
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def connection_errors_explained() -> Iterator[None]:
     """Turn a failure to connect at start-up into one line, which never holds the password."""
     try:
         yield
-    except (*AWAY, asyncpg.PostgresError, ValueError) as error:
+    except (*CONNECTION_ERRORS, asyncpg.PostgresError, ValueError) as error:
         reason = " ".join(str(error).split()) or "no answer in time"
         raise SetupError(f"Cannot use the database ({reason}). Check HUB_DATABASE_URL.") from error
 
@@ -230,12 +266,5 @@ async def _prepare(connection: "asyncpg.Connection[Row]", *, pooled: bool) -> No
         )
 
 
-async def _keep(connection: "asyncpg.Connection[Row]") -> None:
+async def _skip_reset(connection: "asyncpg.Connection[Row]") -> None:
     """Nothing of ours outlives a transaction, so the pool's reset would be a wasted round trip."""
-
-
-@lru_cache(maxsize=1024)
-def _numbered(sql: str) -> tuple[str, tuple[str, ...]]:
-    numbers: dict[str, int] = {}
-    statement = re.sub(r"\$([a-z_]+)", lambda m: f"${numbers.setdefault(m[1], len(numbers) + 1)}", sql)
-    return statement, tuple(numbers)

@@ -1,4 +1,4 @@
-"""Every way in which holdhub says no. A message tells its reader what to do next."""
+"""Every refusal and error of holdhub's own. A message tells its reader what to do next."""
 
 from typing import ClassVar
 
@@ -61,7 +61,7 @@ class Stopped(Refusal):
 
 
 class RateLimited(Refusal):
-    """A cap is full. The wait is for a person, so no time to retry could honestly be named."""
+    """A cap is full. Only a person can make room, so there is no time after which to retry."""
 
     code = "rate_limited"
 
@@ -86,3 +86,7 @@ class Unavailable(Refusal):
 
 class Internal(Refusal):
     code = "internal"
+
+
+def credential_ended() -> Unauthenticated:
+    return Unauthenticated("The credential is unknown, revoked or expired. Sign in, or use a new token.")

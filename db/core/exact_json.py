@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self
 
 import orjson
 
-from holdhub.db.errors import InvalidInput, TooLarge
+from holdhub.db.core.errors import InvalidInput, TooLarge
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 64

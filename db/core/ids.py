@@ -1,8 +1,8 @@
 """Ids for rows that are written all the time."""
 
-import secrets
-import time
 from uuid import UUID
+
+from uuid_utils.compat import uuid7
 
 
 def in_time_order() -> UUID:
@@ -10,7 +10,4 @@ def in_time_order() -> UUID:
 
     Not for ids that people type, since they tell those apart by their first letters.
     """
-    milliseconds = time.time_ns() // 1_000_000
-    return UUID(
-        int=milliseconds << 80 | 7 << 76 | secrets.randbits(12) << 64 | 2 << 62 | secrets.randbits(62)
-    )
+    return uuid7()

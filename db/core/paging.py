@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 import orjson
 
-from holdhub.db import inputs
-from holdhub.db.errors import InvalidInput, TooLarge
+from holdhub.db.core import validation
+from holdhub.db.core.errors import InvalidInput, TooLarge
 
 MAX_FIRST = 200
 
@@ -58,20 +58,21 @@ def position(given: str, listing: str, *readers: Callable[[str], Any]) -> list[A
         kind, *parts = orjson.loads(b64decode(given + "=" * (-len(given) % 4), b"-_", validate=True))
         if kind == listing and all(isinstance(part, str) for part in parts):
             return [
-                read(inputs.storable(part, "The cursor")) for read, part in zip(readers, parts, strict=True)
+                read(validation.storable(part, "The cursor"))
+                for read, part in zip(readers, parts, strict=True)
             ]
     except (ValueError, TypeError):
         pass
     raise InvalidInput("The cursor is not one from this list. Pass an endCursor back unchanged.")
 
 
-def whole(part: str) -> int:
+def whole_number(part: str) -> int:
     if not 0 <= (number := int(part)) < 2**63:
         raise ValueError(part)
     return number
 
 
-def moment(part: str) -> datetime:
+def timestamp(part: str) -> datetime:
     time = datetime.fromisoformat(part)
     if time.tzinfo is None or not 1970 <= time.year < 9999:
         raise ValueError(part)

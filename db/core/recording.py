@@ -2,69 +2,51 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from uuid import UUID
 
 import orjson
 
-KINDS = tuple(
-    f"{subject}.{deed}"
-    for subject, deeds in {
-        "item": "raised voted settled retargeted escalated redeemed revoked reported",
-        "hold": "taken released",
-        "notice": "posted",
-        "turn": "failed discarded",
-        "role": "created updated deleted granted revoked",
-        "invitation": "created revoked",
-        "agent": "created rotated revoked",
-        "workspace": "created renamed archived restored",
-        "cap": "changed",
-        "webhook": "created deleted",
-        "person": "created linked disabled enabled",
-        "token": "created revoked",
-        "password": "changed",
-    }.items()
-    for deed in deeds.split()
-)
-
-
-class Audience(StrEnum):
-    """Who is shown an event, besides its subject."""
-
-    ITEM = "ITEM"  # Whoever may see the item.
-    ROLES = "ROLES"
-    MANAGERS = "MANAGERS"
-    MEMBERS = "MEMBERS"
-    WORKSPACE = "WORKSPACE"  # Its members and its agents.
-    EVERYONE = "EVERYONE"
+from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.core.statements import Statement
+from holdhub.db.tables.enums import Audience, EventKind
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """A row of `events`, before it has a position. The subject is whom the event is about."""
+class NewEvent:
+    """A row of `events`, before it has a position."""
 
     workspace_id: UUID
     id: UUID
-    kind: str
+    kind: EventKind
     actor_id: UUID
+    delegated: bool
     summary: str
+    details: EventDetails
+    body: str | None
+    subject_id: UUID | None
+    item_id: UUID | None
     audience: Audience
-    subject_id: UUID | None = None
-    item_id: UUID | None = None
-    role_ids: Sequence[UUID] | None = None
-    body: str | None = None
+    audience_role_ids: Sequence[UUID] | None
+    called_role_ids: Sequence[UUID] | None
 
 
-_COLUMNS = ", ".join(Entry.__slots__)
+_COLUMNS = ", ".join(NewEvent.__slots__)
 
 # Positions are drawn under one lock that lasts until the commit, so they become visible in order and a
-# cursor skips nothing. The lock's two-number key cannot meet the keys of `locks`.
-APPEND = f"""
-    WITH feed AS MATERIALIZED (SELECT pg_advisory_xact_lock(1, 1))
-    INSERT INTO events ({_COLUMNS})
-    SELECT {_COLUMNS} FROM feed, json_populate_recordset(NULL::events, $entries)
-"""
+# cursor skips nothing. The lock has a two-number key, so it cannot collide with those of `locks`.
+APPEND_AND_NOTIFY = Statement(f"""
+    WITH feed_lock AS MATERIALIZED (SELECT pg_advisory_xact_lock(1, 1)), appended AS (
+        INSERT INTO events ({_COLUMNS})
+        SELECT {_COLUMNS} FROM feed_lock, json_populate_recordset(NULL::events, $events)
+    )
+    SELECT pg_notify($channel, $payload)
+""")
 
 
-def as_json(entries: Sequence[Entry]) -> str:
-    return orjson.dumps(entries, default=str).decode()
+def as_json(events: Sequence[NewEvent]) -> str:
+    return orjson.dumps(events, default=_serializable).decode()
+
+
+def _serializable(value: EventDetails | UUID) -> object:
+    """orjson does not know asyncpg's UUID, nor a subclass of a dataclass."""
+    return vars(value) if isinstance(value, EventDetails) else str(value)

@@ -5,8 +5,23 @@ import math
 from dataclasses import dataclass
 from datetime import timedelta
 
-from holdhub.db.database import Queries
-from holdhub.db.errors import TooManyRequests
+from holdhub.db.core.database import Queries
+from holdhub.db.core.errors import TooManyRequests
+from holdhub.db.core.statements import Statement
+
+_COUNT = Statement("""
+    INSERT INTO throttles AS old (key, used, ends_at) VALUES ($key, 1, now() + $window)
+    ON CONFLICT (key) DO UPDATE SET
+        used = CASE WHEN old.ends_at > now() THEN least(old.used, $allowed) + 1 ELSE 1 END,
+        ends_at = CASE WHEN old.ends_at > now() THEN old.ends_at ELSE excluded.ends_at END
+    RETURNING used, ends_at - now()
+""")
+_REFUND = Statement("UPDATE throttles SET used = used - 1 WHERE key = $key")
+_RESET = Statement("DELETE FROM throttles WHERE key = $key")
+_DELETE_EXPIRED = Statement("""
+    DELETE FROM throttles
+    WHERE key IN (SELECT key FROM throttles WHERE ends_at < now() FOR UPDATE SKIP LOCKED)
+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,40 +29,24 @@ class Throttle:
     name: str
     allowed: int
     window: timedelta
-    complaint: str
+    message: str
 
     async def spend(self, db: Queries, subject: object) -> None:
         """Count an attempt before it is made, so that parallel ones cannot slip past the limit."""
-        used, left = await db.one(
-            """
-            INSERT INTO throttles AS old VALUES ($key, 1, now() + $window)
-            ON CONFLICT (key) DO UPDATE SET
-                used = CASE WHEN old.ends_at > now() THEN least(old.used, $allowed) + 1 ELSE 1 END,
-                ends_at = CASE WHEN old.ends_at > now() THEN old.ends_at ELSE excluded.ends_at END
-            RETURNING used, ends_at - now()
-            """,
-            key=self._key(subject),
-            window=self.window,
-            allowed=self.allowed,
-        )
+        used, left = await db.one(_COUNT, key=self._key(subject), window=self.window, allowed=self.allowed)
         if used > self.allowed:
-            raise TooManyRequests(self.complaint, math.ceil(left.total_seconds()))
+            raise TooManyRequests(self.message, math.ceil(left.total_seconds()))
 
     async def refund(self, db: Queries, subject: object) -> None:
-        await db.run("UPDATE throttles SET used = used - 1 WHERE key = $key", key=self._key(subject))
+        await db.run(_REFUND, key=self._key(subject))
 
-    async def forget(self, db: Queries, subject: object) -> None:
-        await db.run("DELETE FROM throttles WHERE key = $key", key=self._key(subject))
+    async def reset(self, db: Queries, subject: object) -> None:
+        await db.run(_RESET, key=self._key(subject))
 
     def _key(self, subject: object) -> str:
         # A stranger may choose the subject, so it could be of any length.
         return f"{self.name}:{hashlib.sha256(ascii(subject).encode()).hexdigest()}"
 
 
-async def sweep(db: Queries) -> None:
-    await db.run(
-        """
-        DELETE FROM throttles
-        WHERE key IN (SELECT key FROM throttles WHERE ends_at < now() FOR UPDATE SKIP LOCKED)
-        """
-    )
+async def delete_expired(db: Queries) -> None:
+    await db.run(_DELETE_EXPIRED)

@@ -3,7 +3,7 @@
 import unicodedata
 from uuid import UUID
 
-from holdhub.db.errors import InvalidInput, NotFound, TooLarge
+from holdhub.db.core.errors import InvalidInput, NotFound, TooLarge
 
 NAME_CHARACTERS = 100
 LINE_CHARACTERS = 500
@@ -32,7 +32,7 @@ def storable(value: str, field: str) -> str:
 
 
 def line(value: str, field: str, limit: int = LINE_CHARACTERS) -> str:
-    """Short text that must say something, without its surrounding spaces."""
+    """Short text that must not be empty, without its surrounding spaces."""
     value = value.strip()
     if len(value) > limit:
         raise TooLarge(f"{field} has {len(value)} characters. Shorten it to {limit}.")
@@ -87,7 +87,7 @@ def unknown(what: str) -> NotFound:
 
 
 def identifier(value: str, what: str) -> UUID:
-    """Ids are opaque, so a malformed one is simply one that names nothing."""
+    """Ids are opaque, so a malformed one is not found, like any other unknown id."""
     try:
         return UUID(value.strip())
     except ValueError:

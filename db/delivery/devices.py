@@ -8,13 +8,18 @@ from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
 from cryptography.hazmat.primitives.asymmetric import ec
+from sqlalchemy import select
 
-from holdhub.db import credentials, inputs, topics
-from holdhub.db.actors import PLATFORM, Caller
-from holdhub.db.database import Database, Queries
-from holdhub.db.errors import InvalidInput
-from holdhub.db.origins import plain_origin_of
-from holdhub.db.throttles import Throttle
+from holdhub.db import tables
+from holdhub.db.core import validation
+from holdhub.db.core.actors import PLATFORM, Caller
+from holdhub.db.core.database import Database, Queries
+from holdhub.db.core.errors import InvalidInput
+from holdhub.db.core.origins import plain_origin_of
+from holdhub.db.core.statements import CALLER, Statement, nested, param
+from holdhub.db.core.throttles import Throttle
+from holdhub.db.identity import credentials
+from holdhub.db.pubsub import keys
 
 _ENDPOINT_CHARACTERS = 2048
 _BROWSER_SERVICES = re.compile(
@@ -23,7 +28,12 @@ _BROWSER_SERVICES = re.compile(
 )
 _TESTS = Throttle("test pushes", 10, timedelta(minutes=1), "That is enough test notifications for now.")
 
-_COLUMNS = "id, label, created_at, credential_id = $credential, delivered_at, failed_at, failure"
+_device = tables.devices.c
+SIGNED_IN = (
+    nested(tables.credentials, 1)
+    .where(tables.credentials.c.id == _device.credential_id, credentials.LIVE)
+    .exists()
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +49,16 @@ class Device:
 
 def may_reach(service: str, allowed: Collection[str]) -> bool:
     return service in allowed or bool(_BROWSER_SERVICES.fullmatch(service))
+
+
+_DELETE_OTHERS = Statement("DELETE FROM devices WHERE endpoint = $endpoint AND person_id != $person")
+_UPSERT = Statement("""
+    INSERT INTO devices AS old (id, person_id, credential_id, endpoint, service, p256dh, auth, label)
+    VALUES ($id, $person, $credential, $endpoint, $service, $point, $auth, $label)
+    ON CONFLICT (endpoint) DO UPDATE SET person_id = $person, credential_id = $credential,
+        p256dh = $point, auth = $auth, label = coalesce($label, old.label)
+    RETURNING id, label, created_at, true, delivered_at, failed_at, failure
+""")
 
 
 async def subscribe(
@@ -64,33 +84,32 @@ async def subscribe(
         raise InvalidInput(
             "p256dh is not a P-256 public key. Pass the subscription's keys unchanged."
         ) from None
-    label = inputs.name(label, "label") if label and label.strip() else None
+    label = validation.name(label, "label") if label and label.strip() else None
     async with db.transaction() as tx:
-        await credentials.keep_alive(tx, caller)
+        await credentials.lock_own(tx, caller)
         # Someone else's history on this browser does not pass to the caller.
-        await tx.run(
-            "DELETE FROM devices WHERE endpoint = $endpoint AND person_id != $person",
-            endpoint=endpoint,
-            person=person_id,
-        )
+        await tx.run(_DELETE_OTHERS, endpoint=endpoint, person=person_id)
         row = await tx.one(
-            f"""
-            INSERT INTO devices AS old (id, person_id, credential_id, endpoint, service, p256dh, auth, label)
-            VALUES ($id, $person, $credential, $endpoint, $service, $p, $auth, $label)
-            ON CONFLICT (endpoint) DO UPDATE SET person_id = $person, credential_id = $credential,
-                p256dh = $p, auth = $auth, label = coalesce($label, old.label)
-            RETURNING {_COLUMNS}
-            """,
+            _UPSERT,
             id=uuid4(),
             person=person_id,
             credential=caller.credential_id,
             endpoint=endpoint,
             service=service,
-            p=point,
+            point=point,
             auth=secret,
             label=label,
         )
     return Device(*row)
+
+
+_REMOVE = Statement("""
+    WITH removed AS (
+        DELETE FROM devices WHERE person_id = $person AND (endpoint = $endpoint OR id = $id)
+        RETURNING person_id, id
+    )
+    INSERT INTO removed_devices (person_id, device_id) SELECT person_id, id FROM removed RETURNING device_id
+""")
 
 
 async def unsubscribe(db: Database, caller: Caller, endpoint: str | None, device_id: str | None) -> bool:
@@ -100,68 +119,65 @@ async def unsubscribe(db: Database, caller: Caller, endpoint: str | None, device
         raise InvalidInput("Give either endpoint or deviceId.")
     return bool(
         await db.rows(
-            """
-            WITH removed AS (
-                DELETE FROM devices WHERE person_id = $person AND (endpoint = $endpoint OR id = $id)
-                RETURNING person_id, id
-            )
-            INSERT INTO removed_devices SELECT * FROM removed RETURNING device_id
-            """,
+            _REMOVE,
             person=person_id,
             endpoint=None if endpoint is None else _endpoint(endpoint),
-            id=None if device_id is None else inputs.identifier(device_id, "device"),
+            id=None if device_id is None else validation.identifier(device_id, "device"),
         )
     )
 
 
+_WAS_REMOVED = Statement("SELECT FROM removed_devices WHERE (person_id, device_id) = ($caller, $id)")
+
+
 async def was_removed(db: Queries, caller: Caller, device_id: str) -> bool:
-    sql = "SELECT FROM removed_devices WHERE (person_id, device_id) = ($caller, $id)"
-    return bool(await db.rows(sql, caller=caller.id, id=inputs.identifier(device_id, "device")))
+    return bool(await db.rows(_WAS_REMOVED, caller=caller.id, id=validation.identifier(device_id, "device")))
+
+
+_OF_CALLER = Statement(
+    select(
+        *_device["id", "label", "created_at"],
+        _device.credential_id == param("credential"),
+        *_device["delivered_at", "failed_at", "failure"],
+    )
+    .where(_device.person_id == CALLER, SIGNED_IN)
+    .order_by(_device.created_at)
+)
 
 
 async def of(db: Queries, caller: Caller) -> list[Device]:
-    rows = await db.rows(
-        f"""
-        SELECT {_COLUMNS} FROM devices AS device WHERE person_id = $caller AND {SIGNED_IN} ORDER BY created_at
-        """,
-        caller=caller.id,
-        credential=caller.credential_id,
+    return [
+        Device(*row) for row in await db.rows(_OF_CALLER, caller=caller.id, credential=caller.credential_id)
+    ]
+
+
+_QUEUE_TEST = Statement("""
+    WITH device AS (
+        UPDATE devices SET resting_until = NULL WHERE (id, person_id) = ($id, $person) RETURNING id
     )
-    return [Device(*row) for row in rows]
-
-
-SIGNED_IN = f"EXISTS (SELECT FROM credentials WHERE id = device.credential_id AND {credentials.LIVE})"
+    INSERT INTO nudges AS old (workspace_id, device_id, is_test, wanted, urgent, covered)
+    SELECT $platform, id, true, 1, 0, 0 FROM device
+    ON CONFLICT (workspace_id, device_id, is_test) DO UPDATE SET wanted = old.wanted + 1, held_until = NULL
+    RETURNING device_id
+""")
 
 
 async def test(db: Database, caller: Caller, device_id: str) -> None:
-    """Owe the device a test notification, which neither looking nor an earlier failure holds back."""
+    """Queue a test notification, which neither presence nor an earlier failure delays."""
     async with db.transaction() as tx:
         await _TESTS.spend(tx, caller.as_person("have devices"))
-        if not await tx.rows(
-            """
-            WITH device AS (
-                UPDATE devices SET resting_until = NULL WHERE (id, person_id) = ($id, $person) RETURNING id
-            )
-            INSERT INTO nudges AS old (workspace_id, device_id, is_test, wanted, urgent, covered)
-            SELECT $platform, id, true, 1, 0, 0 FROM device
-            ON CONFLICT (workspace_id, device_id, is_test) DO UPDATE
-            SET wanted = old.wanted + 1, held_until = NULL
-            RETURNING device_id
-            """,
-            id=inputs.identifier(device_id, "device"),
-            person=caller.id,
-            platform=PLATFORM,
-        ):
-            raise inputs.unknown("device")
-        tx.announce(topics.NUDGES)
+        wanted = validation.identifier(device_id, "device")
+        if not await tx.rows(_QUEUE_TEST, id=wanted, person=caller.id, platform=PLATFORM):
+            raise validation.unknown("device")
+        tx.announce(keys.NUDGES)
 
 
 def _endpoint(given: str) -> str:
-    return inputs.line(given, "endpoint", _ENDPOINT_CHARACTERS)
+    return validation.line(given, "endpoint", _ENDPOINT_CHARACTERS)
 
 
 def _decoded(given: str, field: str, size: int) -> bytes:
-    text = inputs.line(given, field).rstrip("=")
+    text = validation.line(given, field).rstrip("=")
     try:
         if len(decoded := b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)) == size:
             return decoded

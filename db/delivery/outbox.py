@@ -1,16 +1,22 @@
-"""What each webhook is owed. One sender at a time holds its lease, which keeps its events in order."""
+"""What each webhook has yet to be sent. One sender at a time holds its lease, which keeps the order."""
 
 from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
 
-from holdhub.db import audit, feed, verdicts
-from holdhub.db.actors import HUB
-from holdhub.db.audit import Line
-from holdhub.db.database import Database, Queries
-from holdhub.db.verdicts import Verdict
+from sqlalchemy import BigInteger, ColumnElement, FromClause, Interval, any_, func, or_, select, true, update
 
-LEASE = timedelta(seconds=20)
+from holdhub.db import tables
+from holdhub.db.core.actors import HUB
+from holdhub.db.core.database import Database, Queries
+from holdhub.db.core.statements import Statement, any_of, nested, param, seconds_until
+from holdhub.db.events import audit, reading
+from holdhub.db.events.reading import NEWEST_POSITION, Event
+from holdhub.db.holds.verdicts import Verdict
+from holdhub.db.items import reading as items
+from holdhub.db.items import sessions
+from holdhub.db.items.records import Item
+
 LOGGED_ATTEMPTS = 1000
 
 
@@ -26,128 +32,171 @@ class Lease:
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:
-    line: Line
+    event: Event
+    item: Item[str] | None
     verdict: Verdict | None
-    again: bool
+    is_redelivery: bool
     failures: int
 
 
-_BEHIND = f"""(
-    redeliveries != '{{}}'
-    OR EXISTS {audit.positions("hook.workspace_id", "position > hook.position", limit="1")}
-)"""
-_NEXT = audit.positions(
-    "hook.workspace_id", "position > hook.position AND coalesce(kind = ANY(hook.kinds), true)", limit="1"
+_hook, _event, _workspace = tables.webhooks.c, tables.events.c, tables.workspaces.c
+
+_IS_BEHIND = or_(
+    func.cardinality(_hook.redeliveries) > 0,
+    audit.positions(_hook.workspace_id, _event.position > _hook.position, limit=1).exists(),
 )
-_OURS = "(id, lease) = ($id, $token)"
+_LEASE_END = func.now() + param("lease", Interval)
 
 
-async def claim(db: Queries) -> list[Lease]:
-    rows = await db.rows(
-        f"""
-        UPDATE webhooks AS hook SET lease = gen_random_uuid(), held_until = now() + $lease
-        WHERE id = ANY(ARRAY(
-            SELECT id FROM webhooks AS hook WHERE coalesce(held_until <= now(), true) AND {_BEHIND}
-            FOR NO KEY UPDATE OF hook SKIP LOCKED
-        ))
-        RETURNING id, workspace_id, lease, (SELECT slug FROM workspaces WHERE id = workspace_id), url, secret
-        """,
-        lease=LEASE,
+def _next_position(hook: FromClause) -> ColumnElement[int]:
+    of_a_wanted_kind = func.coalesce(_event.kind == any_(hook.c.kinds), true())
+    unsent = audit.positions(
+        hook.c.workspace_id, _event.position > hook.c.position, of_a_wanted_kind, limit=1
     )
-    return [Lease(*row) for row in rows]
+    return unsent.scalar_subquery()
+
+
+_claimable = (
+    nested(tables.webhooks, _hook.id)
+    .where(func.coalesce(_hook.held_until <= func.now(), true()), _IS_BEHIND)
+    .with_for_update(key_share=True, of=tables.webhooks, skip_locked=True)
+)
+_slug = (
+    nested(tables.workspaces, _workspace.slug).where(_workspace.id == _hook.workspace_id).scalar_subquery()
+)
+_CLAIM = Statement(
+    update(tables.webhooks)
+    .values(lease=func.gen_random_uuid(), held_until=_LEASE_END)
+    .where(_hook.id == any_of(_claimable))
+    .returning(_hook.id, _hook.workspace_id, _hook.lease, _slug, _hook.url, _hook.secret)
+)
+
+
+async def claim(db: Database) -> list[Lease]:
+    return [Lease(*row) for row in await db.rows(_CLAIM, lease=timedelta(seconds=db.timings.webhook_lease))]
+
+
+_NEXT_DUE = Statement(
+    select(seconds_until(func.min(func.coalesce(_hook.held_until, func.now())))).where(_IS_BEHIND)
+)
 
 
 async def next_due(db: Queries) -> float | None:
-    left: float | None = await db.value(
-        f"""
-        SELECT extract(epoch FROM min(coalesce(held_until, now())) - clock_timestamp())::float
-        FROM webhooks AS hook WHERE {_BEHIND}
-        """
+    seconds: float | None = await db.value(_NEXT_DUE)
+    return seconds
+
+
+_LAG = Statement(
+    select(func.greatest(0, -seconds_until(func.min(_event.at)))).where(
+        _event.position.in_(nested(tables.webhooks, _next_position(tables.webhooks)))
     )
-    return left
+)
 
 
 async def lag(db: Queries) -> float:
-    """The age of the oldest event that some webhook still waits for."""
-    seconds: float = await db.value(
-        f"""
-        SELECT greatest(0, extract(epoch FROM now() - min(at)))::float
-        FROM events WHERE position IN (SELECT {_NEXT} FROM webhooks AS hook)
-        """
+    """The age in seconds of the oldest event that some webhook still waits for."""
+    return float(await db.value(_LAG))
+
+
+_renewed = (
+    update(tables.webhooks)
+    .values(held_until=_LEASE_END)
+    .where(_hook.id == param("id"), _hook.lease == param("token"))
+    .returning(*_hook["workspace_id", "position", "kinds", "redeliveries", "failures"])
+    .cte("renewed")
+)
+_redelivery = _renewed.c.redeliveries[1]
+_RENEW = Statement(
+    select(
+        _redelivery.label("redelivery_id"),
+        nested(tables.events, _event.position).where(_event.id == _redelivery).label("redelivery"),
+        _next_position(_renewed).label("next"),
+        NEWEST_POSITION.label("newest"),
+        _renewed.c.failures,
     )
-    return seconds
+)
+_EVENT_AT = Statement(reading.select_unscoped().where(_event.position == param("position", BigInteger)))
+# This skips events of other kinds, and a redelivery whose event has been pruned.
+_CAUGHT_UP = Statement("""
+    UPDATE webhooks SET lease = NULL, held_until = NULL, position = greatest(position, $newest),
+        redeliveries = array_remove(redeliveries, $redelivery)
+    WHERE (id, lease) = ($id, $token)
+""")
 
 
 async def next_for(db: Database, lease: Lease) -> Outgoing | None:
     """Renew the lease for the next event. With none left, or the lease lost, give it up."""
     row = await db.row(
-        f"""
-        UPDATE webhooks AS hook SET held_until = now() + $lease WHERE {_OURS}
-        RETURNING (SELECT position FROM events WHERE id = redeliveries[1]) AS again,
-                  {_NEXT} AS next,
-                  (SELECT max(position) FROM events) AS newest, redeliveries[1] AS asked, failures
-        """,
-        lease=LEASE,
-        **_naming(lease),
+        _RENEW, id=lease.webhook_id, token=lease.token, lease=timedelta(seconds=db.timings.webhook_lease)
     )
     if row is None:
         return None
-    if position := row["again"] or row["next"]:
-        (line,) = await audit.with_items(
-            db, HUB, await feed.select(db, HUB.id, "position = $position", position=position)
+    if not (position := row["redelivery"] or row["next"]):
+        await db.run(
+            _CAUGHT_UP,
+            id=lease.webhook_id,
+            token=lease.token,
+            newest=row["newest"],
+            redelivery=row["redelivery_id"],
         )
-        verdict = await verdicts.at(db, HUB, line.item.place) if line.item else None
-        return Outgoing(line, verdict, bool(row["again"]), row["failures"])
-    # Events of other kinds are passed over, and so is a redelivery whose event has been pruned.
-    await db.run(
-        f"""
-        UPDATE webhooks SET lease = NULL, held_until = NULL, position = greatest(position, $newest),
-            redeliveries = array_remove(redeliveries, $asked)
-        WHERE {_OURS}
-        """,
-        newest=row["newest"],
-        asked=row["asked"],
-        **_naming(lease),
-    )
-    return None
+        return None
+    event = reading.from_row(await db.one(_EVENT_AT, caller=HUB.id, position=position))
+    found = await items.by_ids_unscoped(db, HUB, [event.item_id]) if event.item_id else []
+    item = next(iter(await items.with_texts(db, found)), None)
+    verdict = await sessions.verdict_unscoped(db, item.scope) if item else None
+    return Outgoing(event, item, verdict, bool(row["redelivery"]), row["failures"])
 
 
-async def record(
-    db: Database, lease: Lease, sent: Outgoing, status: int | None, failure: str | None, rest: float
-) -> None:
-    """A success moves the webhook on. A failure ends the lease, and the same event is next after the rest."""
-    if failure:
-        change = "failures = failures + 1, lease = NULL, held_until = now() + make_interval(secs => $rest)"
-    elif sent.again:
-        change = "failures = 0, redeliveries = array_remove(redeliveries, $event)"
-    else:
-        change = "failures = 0, position = $position"
-    own = "(workspace_id, webhook_id) = ($workspace, $id)"
-    await db.run(
-        f"""
-        WITH hook AS (UPDATE webhooks SET {change} WHERE {_OURS} RETURNING workspace_id, id), trimmed AS (
-            DELETE FROM webhook_attempts WHERE {own} AND number <= (
-                SELECT number FROM webhook_attempts WHERE {own}
+def _recording_attempt(change: str) -> str:
+    """Makes the change and logs the attempt, unless the lease was lost. The log keeps the latest attempts."""
+    return f"""
+        WITH hook AS (
+            UPDATE webhooks SET {change} WHERE (id, lease) = ($id, $token) RETURNING workspace_id, id
+        ), trimmed AS (
+            DELETE FROM webhook_attempts WHERE (workspace_id, webhook_id) = ($workspace, $id) AND number <= (
+                SELECT number FROM webhook_attempts WHERE (workspace_id, webhook_id) = ($workspace, $id)
                 ORDER BY number DESC OFFSET {LOGGED_ATTEMPTS - 1} LIMIT 1
             )
         )
         INSERT INTO webhook_attempts (workspace_id, webhook_id, event_id, kind, status, failure)
         SELECT workspace_id, id, $event, $kind, $status, $failure FROM hook
-        """,
+    """
+
+
+_FAILED = Statement(
+    _recording_attempt("failures = failures + 1, lease = NULL, held_until = now() + $backoff")
+)
+_REDELIVERED = Statement(
+    _recording_attempt("failures = 0, redeliveries = array_remove(redeliveries, $event)")
+)
+_DELIVERED = Statement(_recording_attempt("failures = 0, position = $position"))
+
+
+async def record(
+    db: Database,
+    lease: Lease,
+    sent: Outgoing,
+    status: int | None,
+    failure: str | None,
+    backoff_seconds: float,
+) -> None:
+    """A success moves the webhook on. A failure ends the lease, until the back-off is over."""
+    await db.run(
+        _FAILED if failure else _REDELIVERED if sent.is_redelivery else _DELIVERED,
+        id=lease.webhook_id,
+        token=lease.token,
         workspace=lease.workspace_id,
-        event=sent.line.event.id,
-        position=sent.line.event.position,
-        kind=sent.line.event.kind,
+        event=sent.event.id,
+        position=sent.event.position,
+        kind=sent.event.kind,
         status=status,
         failure=failure,
-        rest=rest,
-        **_naming(lease),
+        backoff=timedelta(seconds=backoff_seconds),
     )
 
 
-async def give_up(db: Queries, lease: Lease) -> None:
-    await db.run(f"UPDATE webhooks SET lease = NULL, held_until = NULL WHERE {_OURS}", **_naming(lease))
+_RELEASE = Statement("UPDATE webhooks SET lease = NULL, held_until = NULL WHERE (id, lease) = ($id, $token)")
 
 
-def _naming(lease: Lease) -> dict[str, object]:
-    return {"id": lease.webhook_id, "token": lease.token}
+async def release(db: Queries, lease: Lease) -> None:
+    await db.run(_RELEASE, id=lease.webhook_id, token=lease.token)

@@ -1,4 +1,4 @@
-"""The hub's VAPID key. It is made once and stored, since a new one would orphan every device."""
+"""The hub's VAPID key. It is made once and stored, since a new one would end every subscription."""
 
 import hmac
 from base64 import urlsafe_b64encode
@@ -8,7 +8,13 @@ from uuid import UUID
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from holdhub.db.database import Queries
+from holdhub.db.core.database import Queries
+from holdhub.db.core.statements import Statement
+
+_INSERT = Statement(
+    "INSERT INTO push_state (id, private_key, position) VALUES (true, $der, 0) ON CONFLICT DO NOTHING"
+)
+_LOAD = Statement("SELECT private_key FROM push_state")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +41,8 @@ async def ensure(db: Queries) -> None:
     der = ec.generate_private_key(ec.SECP256R1()).private_bytes(
         serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    await db.run("INSERT INTO push_state VALUES (true, $der, 0) ON CONFLICT DO NOTHING", der=der)
+    await db.run(_INSERT, der=der)
 
 
 async def load(db: Queries) -> PushKey:
-    return PushKey(await db.value("SELECT private_key FROM push_state"))
+    return PushKey(await db.value(_LOAD))

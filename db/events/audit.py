@@ -1,76 +1,138 @@
-"""The audit trail: a workspace's whole feed with every item in it, for its managers and their webhooks."""
+"""The audit trail: all of a workspace's events, each with its item. It is for the workspace's managers."""
 
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 from uuid import UUID
 
-from holdhub.db import access, credentials, feed, items, paging
-from holdhub.db.access import Authority
-from holdhub.db.actors import Actor, Caller
-from holdhub.db.database import Queries
-from holdhub.db.feed import Event, EventPage
-from holdhub.db.items import Item
+from sqlalchemy import ColumnElement, CompoundSelect, Select
 
-_EXPORTED_AT_ONCE = 100
+from holdhub.db import tables
+from holdhub.db.core import paging
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Queries
+from holdhub.db.core.errors import credential_ended
+from holdhub.db.core.statements import CALLER, LIMIT, WORKSPACE, Statement, Variants
+from holdhub.db.events import reading
+from holdhub.db.events.reading import Event, EventPage
+from holdhub.db.identity import credentials
+from holdhub.db.items import reading as items
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import ActorKind, Audience
+from holdhub.db.workspaces import access
+
+_EXPORT_BATCH = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class Identity:
+    """What tells two people of one name apart. Unlike the name, it is as it stands today."""
+
+    id: UUID
+    email: str | None
+    external_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ExportRecord:
     event: Event
-    item: Item | None
+    item: Item[str] | None
+    identities: Mapping[UUID, Identity]
 
 
-def positions(workspace: str, beyond: str, order: str = "position", limit: str = "$limit") -> str:
-    """SQL for the next events of a workspace's trail, in which holds on the whole platform belong too."""
-    first = f"AND {beyond} ORDER BY {order} LIMIT {limit}"
-    return f"""(
-        (SELECT position FROM events WHERE workspace_id = {workspace} {first})
-        UNION (SELECT position FROM events WHERE audience = 'EVERYONE' {first})
-        ORDER BY {order} LIMIT {limit}
-    )"""
+def positions(
+    workspace_id: ColumnElement[Any],
+    *conditions: ColumnElement[bool],
+    newest_first: bool = False,
+    limit: ColumnElement[int] | int = LIMIT,
+) -> CompoundSelect[int]:
+    """The first events of a workspace's trail that meet the conditions. Platform holds are in every trail."""
+    event = tables.events.c
+    first = partial(reading.first_positions, *conditions, newest_first=newest_first, limit=limit)
+    sources = first(event.workspace_id == workspace_id), first(event.audience == Audience.EVERYONE)
+    return reading.merged(*sources, newest_first=newest_first, limit=limit)
+
+
+@Variants
+def _trail(newest_first: bool) -> Select[*tuple[Any, ...]]:
+    wanted = positions(WORKSPACE, reading.beyond_start(newest_first), newest_first=newest_first)
+    return reading.select_unscoped_at(wanted, newest_first).where(access.manages(CALLER, WORKSPACE))
+
+
+async def _read(
+    db: Queries, caller: Caller, workspace_id: UUID, start: int, limit: int, newest_first: bool = False
+) -> list[Event]:
+    rows = await db.rows(
+        _trail(newest_first), caller=caller.id, workspace=workspace_id, start=start, limit=limit
+    )
+    # After the read, so that someone who has just lost access is refused, and does not get a short trail.
+    await access.require_manager(db, caller, workspace_id)
+    return [reading.from_row(row, audited=True) for row in rows]
 
 
 async def page(
     db: Queries, caller: Caller, workspace_id: UUID, first: int, after: str | None, newest_first: bool
 ) -> EventPage:
-    start = feed.start_of(after, newest_first)
-    found = await _beyond(db, caller, workspace_id, start, paging.limit(first), newest_first)
-    return feed.page_of(found, first, after)
-
-
-async def lines(db: Queries, caller: Caller, workspace_id: UUID) -> AsyncIterator[list[Line]]:
-    """The trail as far as it went at the start. It holds no connection between batches, and checks the
-    caller again before each. The first batch may be empty."""
-    last, end = 0, await feed.newest(db)
-    while True:
-        if not await credentials.life_left(db, [caller.credential_id]):
-            raise credentials.ended()
-        found = await _beyond(db, caller, workspace_id, last, _EXPORTED_AT_ONCE)
-        found = [event for event in found if event.position <= end]
-        yield await with_items(db, caller, found)
-        if len(found) < _EXPORTED_AT_ONCE:
-            return
-        last = found[-1].position
-
-
-async def with_items(db: Queries, reader: Actor, events: Sequence[Event]) -> list[Line]:
-    """For a reader who is known to manage the events' workspace."""
-    found = await items.select(db, reader, "item.id = ANY($ids)", ids=[event.item_id for event in events])
-    by_id: dict[UUID | None, Item] = {item.id: item for item in found}
-    return [Line(event, by_id.get(event.item_id)) for event in events]
+    start = reading.start_of(after, newest_first)
+    return reading.page_of(
+        await _read(db, caller, workspace_id, start, paging.limit(first), newest_first), first, after
+    )
 
 
 async def each_item(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | None]:
-    """As `items.each`, but a manager gets the items too."""
-    found = await items.select(db, caller, "item.id = ANY($ids)", ids=ids)
-    return list(map({item.id: item for item in found if item.visible or item.may_manage}.get, ids))
+    return await items.each(db, caller, ids, or_managed=True)
 
 
-async def _beyond(
-    db: Queries, caller: Caller, workspace_id: UUID, start: int, limit: int, newest_first: bool = False
-) -> list[Event]:
-    await access.require(db, caller, Authority.WORKSPACES_MANAGE, workspace_id)
-    beyond, order = feed.direction(newest_first)
-    tail = f"position = ANY(ARRAY{positions('$workspace', beyond, order)}) ORDER BY {order}"
-    found = await feed.select(db, caller.id, tail, workspace=workspace_id, start=start, limit=limit)
-    return [replace(event, audited=True) for event in found]
+def people_in(event: Event, item: Item | None) -> list[UUID]:
+    """Whom a trail identifies with this event: its actor and subject, and those who decided its item.
+
+    Not the item's requester, since an agent can name anyone in the hub as that.
+    """
+    actors = [event.actor, event.subject]
+    if item:
+        actors += [*item.votes, item.hold.released_by, item.revoked_by]
+    return list(dict.fromkeys(actor.id for actor in actors if actor and actor.kind is ActorKind.PERSON))
+
+
+_IDENTITIES = Statement("SELECT id, email, external_id FROM people WHERE id = ANY($ids)")
+
+
+async def identities_unscoped(db: Queries, _: Caller, ids: Sequence[UUID]) -> list[Identity]:
+    """For the `people_in` an event that the caller has read in a trail."""
+    found = {row["id"]: Identity(*row) for row in await db.rows(_IDENTITIES, ids=ids)}
+    return [found[person_id] for person_id in ids]
+
+
+async def export(db: Queries, caller: Caller, workspace_id: UUID) -> AsyncIterator[list[ExportRecord]]:
+    """The trail as far as it went at the start, in batches. The first may be empty.
+
+    It holds no connection between batches, and checks the caller again for each.
+    """
+    last, end = 0, await reading.newest_position(db)
+    while True:
+        if not await credentials.life_left(db, [caller.credential_id]):
+            raise credential_ended()
+        events = [
+            event
+            for event in await _read(db, caller, workspace_id, last, _EXPORT_BATCH)
+            if event.position <= end
+        ]
+        yield await _records(db, caller, events)
+        if len(events) < _EXPORT_BATCH:
+            return
+        last = events[-1].position
+
+
+async def _records(db: Queries, caller: Caller, events: Sequence[Event]) -> list[ExportRecord]:
+    # Unscoped, since the events were read as a manager: losing that role now must not blank their items.
+    found = await items.by_ids_unscoped(db, caller, {event.item_id for event in events if event.item_id})
+    by_id: dict[UUID | None, Item[str]] = {item.id: item for item in await items.with_texts(db, found)}
+    people = [people_in(event, by_id.get(event.item_id)) for event in events]
+    known = {
+        person.id: person for person in await identities_unscoped(db, caller, list(set().union(*people)))
+    }
+    return [
+        ExportRecord(event, by_id.get(event.item_id), {person_id: known[person_id] for person_id in own})
+        for event, own in zip(events, people, strict=True)
+    ]

@@ -4,15 +4,26 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import uuid4, uuid5
 
-from holdhub.db import feed, inputs, places, roles, verdicts
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database
-from holdhub.db.errors import Conflict
-from holdhub.db.feed import Event
-from holdhub.db.journal import Audience, Entry
-from holdhub.db.throttles import Throttle
+from holdhub.db import tables
+from holdhub.db.core import validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database
+from holdhub.db.core.errors import Conflict
+from holdhub.db.core.event_details.agents import NoticePosted
+from holdhub.db.core.statements import CALLER, Statement, param
+from holdhub.db.core.throttles import Throttle
+from holdhub.db.events import reading
+from holdhub.db.events.reading import Event
+from holdhub.db.holds import scopes, verdicts
+from holdhub.db.workspaces import roles
 
 _PER_AGENT = Throttle("notices", 600, timedelta(minutes=1), "An agent may post 600 notices a minute.")
+
+_CONTENT = Statement(
+    "SELECT summary, body, audience_role_ids FROM events WHERE (actor_id, id) = ($caller, $id)"
+)
+_event = tables.events.c
+_OWN_EVENT = Statement(reading.select_unscoped().where(_event.actor_id == CALLER, _event.id == param("id")))
 
 
 async def post(
@@ -23,34 +34,26 @@ async def post(
     role_names: Sequence[str] | None,
     key: str | None,
 ) -> Event:
-    place, key = places.of(caller, "post notices"), inputs.exact_key(key, "idempotencyKey")
+    scope, key = scopes.of(caller, "post notices"), validation.exact_key(key, "idempotencyKey")
     event_id = uuid4() if key is None else uuid5(caller.id, key)
-    title, body = inputs.line(title, "title"), inputs.prose(body, "body")
-    wanted = None if role_names is None else roles.keys(role_names)
+    title, body = validation.line(title, "title"), validation.prose(body, "body")
+    wanted = None if role_names is None else roles.name_keys(role_names)
     async with db.transaction() as tx:
-        await verdicts.admit(tx, place)
-        told = [role.id for role in roles.pick(await roles.of(tx, place.workspace_id), wanted)]
-        await _PER_AGENT.spend(tx, caller.id)  # Its row's lock also lines up notices that share a key.
-        earlier = await tx.row(
-            "SELECT summary, body, role_ids FROM events WHERE (workspace_id, id) = ($workspace, $id)",
-            workspace=place.workspace_id,
-            id=event_id,
-        )
+        await verdicts.admit(tx, scope)
+        audience = roles.pick(await roles.of(tx, scope.workspace_id), wanted)
+        role_ids = [role.id for role in audience]
+        await _PER_AGENT.spend(tx, caller.id)  # Its row's lock also serializes notices that share a key.
+        earlier = await tx.row(_CONTENT, caller=caller.id, id=event_id)
         if earlier is None:
-            tx.append(
-                Entry(
-                    place.workspace_id,
-                    event_id,
-                    "notice.posted",
-                    caller.id,
-                    title,
-                    Audience.ROLES,
-                    caller.id,
-                    role_ids=told,
-                    body=body,
-                )
+            tx.record(
+                NoticePosted(title, roles.names(audience)),
+                caller,
+                scope.workspace_id,
+                subject=caller.id,
+                body=body,
+                audience_roles=role_ids,
+                event_id=event_id,
             )
-        elif tuple(earlier) != (title, body, told):
+        elif tuple(earlier) != (title, body, role_ids):
             raise Conflict("This idempotencyKey was used for a notice with other content. Use a new key.")
-    tail = "(event.workspace_id, event.id) = ($workspace, $id)"
-    return (await feed.select(db, caller.id, tail, workspace=place.workspace_id, id=event_id))[0]
+    return reading.from_row(await db.one(_OWN_EVENT, caller=caller.id, id=event_id))

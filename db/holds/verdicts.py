@@ -1,22 +1,27 @@
 """Whether work may go on. A verdict is worked out from the holds on each call, and never stored."""
 
-from collections import defaultdict
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
+from typing import Any
 
-from holdhub.db import credentials, holds, locks, places
-from holdhub.db.actors import HUB, Actor, Caller
-from holdhub.db.database import Queries, Transaction
-from holdhub.db.errors import Refusal, Stopped, Suspended
-from holdhub.db.holds import Hold, Strength
-from holdhub.db.live import Live
-from holdhub.db.locks import Lock
-from holdhub.db.places import Place
+from sqlalchemy import ColumnElement, Select, Text, any_, func, select, true
+from sqlalchemy.dialects.postgresql import array
+
+from holdhub.db import tables
+from holdhub.db.core import locks
+from holdhub.db.core.database import Queries, Transaction
+from holdhub.db.core.errors import Refusal, Stopped, Suspended, credential_ended
+from holdhub.db.core.locks import Lock
+from holdhub.db.core.statements import Statement, array_of, array_param, nested, per_row, row_exists
+from holdhub.db.holds import reading
+from holdhub.db.holds.reading import Hold
+from holdhub.db.holds.scopes import AgentScope
+from holdhub.db.tables.enums import Strength
+from holdhub.db.tables.hold_tables import PAUSE_OR_STOP, scope_keys
 
 
-class Kind(StrEnum):
+class VerdictKind(StrEnum):
     PROCEED = "PROCEED"
     SUSPENDED = "SUSPENDED"
     STOPPED = "STOPPED"
@@ -27,76 +32,92 @@ class Verdict:
     holds: list[Hold]  # Strongest first.
 
     @property
-    def kind(self) -> Kind:
-        return Kind(self.holds[0].strength) if self.holds else Kind.PROCEED
+    def kind(self) -> VerdictKind:
+        return VerdictKind(self.holds[0].strength) if self.holds else VerdictKind.PROCEED
 
     def refusal(self) -> Refusal:
         """For a verdict that is not PROCEED."""
         hold = self.holds[0]
         if hold.strength is Strength.STOPPED:
-            return Stopped(f"{hold.story} (End this work, and do not retry.)", holdId=str(hold.id))
-        return Suspended(f"{hold.story} (Wait on verdict, then try again.)", holdId=str(hold.id))
+            return Stopped(f"{hold.description} (End this work, and do not retry.)", holdId=str(hold.id))
+        return Suspended(f"{hold.description} (Wait on verdict, then try again.)", holdId=str(hold.id))
 
 
-async def at(db: Queries, caller: Actor, place: Place, which: str = holds.HELD) -> Verdict:
-    return (await at_each(db, caller, [place], which))[0]
+_scope = (
+    func.unnest(array_param("workspaces"), array_param("agents"), array_param("sessions", Text))
+    .table_valued("workspace_id", "agent_id", "session", with_ordinality="number")
+    .render_derived("wanted")
+)
+_COVERS_SCOPE: ColumnElement[bool] = tables.holds.c.covers == any_(
+    array(scope_keys(_scope.c.workspace_id, _scope.c.agent_id, _scope.c.session).values())
+)
 
 
-async def at_each(
-    db: Queries, caller: Actor, wanted: Sequence[Place], which: str = holds.HELD
+def covering(holds: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    """Narrows a read of holds to those that cover each of the scopes that `read` is given."""
+    rank = func.row_number().over(order_by=reading.STRONGEST_FIRST).label("rank")
+    found = per_row(holds.add_columns(rank).where(_COVERS_SCOPE).correlate(_scope)).lateral("covering")
+    return select(_scope.c.number, found).join_from(_scope, found, true()).order_by(found.c.rank)
+
+
+async def read(
+    db: Queries, statement: Statement, scopes: Sequence[AgentScope], **parameters: object
 ) -> list[Verdict]:
-    """For places that the caller is known to see, in one query."""
-    tail = f"covers = ANY($covers) AND {which} ORDER BY {holds.STRONGEST_FIRST}"
-    found = await holds.select(db, caller, tail, covers=[key for place in wanted for key in place.covers])
-    ranks: defaultdict[str, list[int]] = defaultdict(list)
-    for rank, hold in enumerate(found):
-        ranks[hold.covers].append(rank)
-    return [
-        Verdict([found[n] for n in sorted(n for key in place.covers for n in ranks[key])]) for place in wanted
-    ]
+    """Each scope's verdict, from a statement that `covering` built."""
+    verdicts = [Verdict([]) for _ in scopes]
+    for row in await db.rows(statement, **_columns_of(scopes), **parameters):
+        verdicts[row["number"] - 1].holds.append(reading.from_row(row))
+    return verdicts
 
 
-async def wait(live: Live, caller: Caller, session: str | None, seconds: int) -> Verdict:
-    place = places.of(caller, "ask for a verdict", session)
-    read = partial(at, live.db, caller, place)
-    return await live.until(
-        caller, place.topics, read, lambda verdict: verdict.kind is not Kind.SUSPENDED, seconds
-    )
+def _columns_of(scopes: Sequence[AgentScope]) -> dict[str, list[object]]:
+    return {
+        "workspaces": [scope.workspace_id for scope in scopes],
+        "agents": [scope.agent_id for scope in scopes],
+        "sessions": [scope.session for scope in scopes],
+    }
 
 
-def follow(live: Live, caller: Caller, session: str | None) -> AsyncGenerator[Verdict, None]:
-    place = places.of(caller, "follow a verdict", session)
-    return live.follow(place.topics, partial(at, live.db, caller, place))
+_PAUSES_AND_STOPS = Statement(covering(reading.select_unscoped().where(PAUSE_OR_STOP)))
 
 
-async def admit(tx: Transaction, place: Place, *also: Lock) -> Verdict:
+async def from_pauses_and_stops(db: Queries, scopes: Sequence[AgentScope]) -> list[Verdict]:
+    """Verdicts that leave out items' holds. They are for the hub's own decisions, so they are unscoped."""
+    return await read(db, _PAUSES_AND_STOPS, scopes)
+
+
+async def admit(tx: Transaction, scope: AgentScope, *also: Lock) -> Verdict:
     """Lock an agent's scopes for work, and refuse the work under a stop. Returns the pauses.
 
     Whoever takes a hold locks its scope exclusively, so the result stands until this transaction ends.
     """
-    (admitted,) = await admit_each(tx, [place], *also)
+    (admitted,) = await admit_each(tx, [scope], *also)
     if isinstance(admitted, Refusal):
         raise admitted
     return admitted
 
 
-async def admit_each(tx: Transaction, wanted: Sequence[Place], *also: Lock) -> list[Verdict | Refusal]:
-    """The same for several places in one workspace. Each gets its own refusal."""
-    await locks.take(tx, *locks.merged(place.locks for place in wanted), *also)
-    revoked, held = await tx.one(
-        f"""
-        SELECT ARRAY(SELECT id FROM agents WHERE id = ANY($agents) AND revoked_at IS NOT NULL),
-               EXISTS (SELECT FROM holds AS hold WHERE covers = ANY($covers) AND {holds.IMPOSED})
-        """,
-        covers=list({key for place in wanted for key in place.covers}),
-        agents=[place.agent_id for place in wanted],
+# Almost always nothing is in the way, and this finds that out for less than reading the holds would cost.
+_agent = tables.agents.c
+_REVOKED_AND_HELD = Statement(
+    select(
+        array_of(
+            select(_agent.id).where(_agent.id == any_(array_param("agents")), _agent.revoked_at.is_not(None))
+        ),
+        nested(_scope, 1).where(row_exists(tables.holds, _COVERS_SCOPE, PAUSE_OR_STOP)).exists(),
     )
-    found = await at_each(tx, HUB, wanted, holds.IMPOSED) if held else [Verdict([])] * len(wanted)
-    return [
-        credentials.ended()
-        if place.agent_id in revoked
-        else verdict.refusal()
-        if verdict.kind is Kind.STOPPED
-        else verdict
-        for place, verdict in zip(wanted, found, strict=True)
-    ]
+)
+
+
+async def admit_each(tx: Transaction, scopes: Sequence[AgentScope], *also: Lock) -> list[Verdict | Refusal]:
+    """The same for several scopes in one workspace. Each gets its own refusal."""
+    await tx.lock(*locks.merged(scope.locks for scope in scopes), *also)
+    revoked, held = await tx.one(_REVOKED_AND_HELD, **_columns_of(scopes))
+    verdicts = await from_pauses_and_stops(tx, scopes) if held else [Verdict([])] * len(scopes)
+
+    def outcome(scope: AgentScope, verdict: Verdict) -> Verdict | Refusal:
+        if scope.agent_id in revoked:
+            return credential_ended()
+        return verdict.refusal() if verdict.kind is VerdictKind.STOPPED else verdict
+
+    return list(map(outcome, scopes, verdicts))

@@ -2,33 +2,36 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from holdhub.db import inputs, locks, members, people, roles, topics
-from holdhub.db.access import Authority
-from holdhub.db.actors import HUB, PLATFORM, Actor, ActorKind, Caller
-from holdhub.db.database import Database, Queries, Row, Transaction
-from holdhub.db.errors import Unauthenticated
+from sqlalchemy import LargeBinary, any_, func, or_, select
+
+from holdhub.db import tables
+from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core.database import Database, Queries, Transaction
+from holdhub.db.core.errors import credential_ended
+from holdhub.db.core.statements import Statement, array_param, param
+from holdhub.db.pubsub import keys
+from holdhub.db.tables.enums import ActorKind, CredentialKind
+from holdhub.db.workspaces import people
 
 COOKIE_LIFE = timedelta(days=90)
 # Moving a cookie's deadline on every request would turn each read into a write.
 _RENEW_AFTER = timedelta(minutes=10)
-LIVE = "(expires_at IS NULL OR expires_at > clock_timestamp())"
 
-
-class Kind(StrEnum):
-    COOKIE = "COOKIE"
-    TOKEN = "TOKEN"
+_credential, _actor, _agent = tables.credentials.c, tables.actors.c, tables.agents.c
+LIVE = or_(_credential.expires_at.is_(None), _credential.expires_at > func.clock_timestamp())
 
 
 @dataclass(frozen=True, slots=True)
 class Issued:
     id: UUID
+    label: str
     token: str = field(repr=False)
     expires_at: datetime | None
 
@@ -39,16 +42,14 @@ class SignedIn:
     cookie: str = field(repr=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Token:
-    id: UUID
-    label: str
-    created_at: datetime
-    expires_at: datetime | None
+class _Found(NamedTuple):
+    caller: Caller
+    kind: CredentialKind
+    life_left: timedelta | None
 
 
 def new_secret() -> str:
-    # The prefix lets secret scanners know it, and keeps it from starting like a command's flag.
+    # The prefix lets secret scanners find it, and keeps it from starting like a command's flag.
     return f"hh_{secrets.token_urlsafe(32)}"
 
 
@@ -56,71 +57,94 @@ def digest(secret: str) -> bytes:
     return hashlib.sha256(secret.strip().encode(errors="replace")).digest()
 
 
-def ended() -> Unauthenticated:
-    return Unauthenticated("The credential is unknown, revoked or expired. Sign in, or use a new token.")
+_RENEW = Statement("UPDATE credentials SET expires_at = now() + $life WHERE id = $id")
 
 
-async def authenticate(db: Database, kind: Kind, secret: str, *, renew: bool = False) -> Caller:
+async def authenticate(db: Database, kind: CredentialKind, secret: str, *, renew: bool = False) -> Caller:
     """Who holds this secret. With `renew`, the use extends a cookie's life."""
-    row = await db.convoys.join("authenticate", partial(_holders, db), digest(secret))
-    if row is None or row["credential_kind"] != kind:
-        raise ended()
-    if renew and kind is Kind.COOKIE and row["life_left"] < COOKIE_LIFE - _RENEW_AFTER:
-        await db.run(
-            "UPDATE credentials SET expires_at = now() + $life WHERE id = $id",
-            id=row["credential_id"],
-            life=COOKIE_LIFE,
+    found = await db.batcher.submit("authenticate", partial(_find_each, db), digest(secret))
+    if found is None or found.kind is not kind:
+        raise credential_ended()
+    if (
+        renew
+        and kind is CredentialKind.COOKIE
+        and found.life_left
+        and found.life_left < COOKIE_LIFE - _RENEW_AFTER
+    ):
+        await db.run(_RENEW, id=found.caller.credential_id, life=COOKIE_LIFE)
+    return found.caller
+
+
+_BY_HASH = Statement(
+    select(
+        _credential.secret_hash,
+        _credential.id.label("credential_id"),
+        _credential.kind.label("credential_kind"),
+        _credential.delegated,
+        (_credential.expires_at - func.now()).label("life_left"),
+        _actor.id,
+        _actor.kind,
+        _actor.name,
+        _agent.workspace_id,
+    )
+    .join_from(tables.credentials, tables.actors, _actor.id == _credential.actor_id)
+    .outerjoin(tables.agents, _agent.id == _credential.actor_id)
+    .where(_credential.secret_hash == any_(array_param("hashes", LargeBinary)), LIVE)
+)
+
+
+async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
+    found = {
+        row["secret_hash"]: _Found(
+            Caller(
+                row["id"],
+                ActorKind(row["kind"]),
+                row["name"],
+                row["credential_id"],
+                row["workspace_id"],
+                row["delegated"],
+            ),
+            CredentialKind(row["credential_kind"]),
+            row["life_left"],
         )
-    return Caller(
-        row["id"],
-        ActorKind(row["kind"]),
-        row["name"],
-        row["credential_id"],
-        row["workspace_id"],
-        row["delegated"],
-    )
+        for row in await db.rows(_BY_HASH, hashes=hashes)
+    }
+    return list(map(found.get, hashes))
 
 
-async def _holders(db: Database, hashes: list[bytes]) -> list[Row | None]:
-    rows = await db.rows(
-        f"""
-        SELECT secret_hash, credentials.id AS credential_id, credentials.kind AS credential_kind, delegated,
-               expires_at - now() AS life_left, actors.id, actors.kind, name, agents.workspace_id
-        FROM credentials JOIN actors ON actors.id = actor_id LEFT JOIN agents ON agents.id = actor_id
-        WHERE secret_hash = ANY($hashes) AND {LIVE}
-        """,
-        hashes=hashes,
+_LIFE_LEFT = Statement(
+    select(_credential.id, _credential.expires_at - func.clock_timestamp()).where(
+        _credential.id == any_(array_param("ids")), LIVE
     )
-    return list(map({row["secret_hash"]: row for row in rows}.get, hashes))
+)
 
 
 async def life_left(db: Queries, ids: Collection[UUID]) -> dict[UUID, timedelta | None]:
     """For each of these credentials that is still live, how long it has."""
-    rows = await db.rows(
-        f"SELECT id, expires_at - clock_timestamp() FROM credentials WHERE id = ANY($ids) AND {LIVE}",
-        ids=list(ids),
-    )
-    return {row[0]: row[1] for row in rows}
+    return {row[0]: row[1] for row in await db.rows(_LIFE_LEFT, ids=list(ids))}
+
+
+_INSERT = Statement("""
+    INSERT INTO credentials (id, actor_id, kind, secret_hash, label, created_by, expires_at, delegated)
+    VALUES ($id, $owner, $kind, $hash, $label, $by, now() + $life::interval, $delegated)
+    RETURNING expires_at
+""")
 
 
 async def issue(
     db: Queries,
-    holder: UUID,
+    owner_id: UUID,
     by: Actor,
     label: str,
-    kind: Kind = Kind.TOKEN,
+    kind: CredentialKind = CredentialKind.TOKEN,
     life: timedelta | None = None,
     delegated: bool = False,
 ) -> Issued:
     credential_id, secret = uuid4(), new_secret()
     expires_at = await db.value(
-        """
-        INSERT INTO credentials (id, actor_id, kind, secret_hash, label, created_by, expires_at, delegated)
-        VALUES ($id, $holder, $kind, $hash, $label, $by, now() + $life::interval, $delegated)
-        RETURNING expires_at
-        """,
+        _INSERT,
         id=credential_id,
-        holder=holder,
+        owner=owner_id,
         kind=kind,
         hash=digest(secret),
         label=label,
@@ -128,96 +152,54 @@ async def issue(
         life=life,
         delegated=delegated,
     )
-    return Issued(credential_id, secret, expires_at)
+    return Issued(credential_id, label, secret, expires_at)
+
+
+_NAME = Statement("SELECT name FROM actors WHERE id = $id")
 
 
 async def open_session(tx: Transaction, person_id: UUID) -> SignedIn:
-    name = await tx.value("SELECT name FROM actors WHERE id = $id", id=person_id)
-    person = Actor(person_id, ActorKind.PERSON, name)
-    issued = await issue(tx, person_id, person, "Sign-in", Kind.COOKIE, COOKIE_LIFE)
+    person = Actor(person_id, ActorKind.PERSON, await tx.value(_NAME, id=person_id))
+    issued = await issue(tx, person_id, person, "Sign-in", CredentialKind.COOKIE, COOKIE_LIFE)
     return SignedIn(Caller(person.id, person.kind, person.name, issued.id), issued.token)
 
 
-async def end(tx: Transaction, holder: UUID, condition: str = "true", **parameters: object) -> int:
-    """Revoke those of the holder's credentials that meet a condition, and count them."""
-    ids = await tx.column(
-        f"DELETE FROM credentials WHERE actor_id = $holder AND {condition} RETURNING id",
-        holder=holder,
-        **parameters,
-    )
-    tx.announce(*map(topics.credential, ids))
-    return len(ids)
+_END_ALL = Statement("DELETE FROM credentials WHERE actor_id = $owner RETURNING id")
 
 
-async def sign_out(db: Database, caller: Caller) -> None:
-    async with db.transaction() as tx:
-        await end(tx, caller.id, "id = $id", id=caller.credential_id)
+async def end_all(tx: Transaction, owner_id: UUID) -> None:
+    tx.announce(*map(keys.credential, await tx.column(_END_ALL, owner=owner_id)))
 
 
-async def tokens(db: Database, caller: Caller) -> list[Token]:
-    rows = await db.rows(
-        f"""
-        SELECT id, label, created_at, expires_at FROM credentials
-        WHERE actor_id = $caller AND kind = 'TOKEN' AND {LIVE} ORDER BY created_at
-        """,
-        caller=caller.id,
-    )
-    return [Token(*row) for row in rows]
+_END_COOKIES = Statement("""
+    DELETE FROM credentials WHERE actor_id = $owner AND kind = 'COOKIE' AND id IS DISTINCT FROM $kept
+    RETURNING id
+""")
 
 
-async def create_token(db: Database, caller: Caller, label: str, expires_in_seconds: int | None) -> Issued:
-    person_id = caller.as_person("make tokens")
-    caller.require_own_credential()
-    label = inputs.name(label, "label")
-    seconds = inputs.seconds(expires_in_seconds, "expiresInSeconds")
-    async with db.transaction() as tx:
-        lives = [await keep_alive(tx, caller), timedelta(seconds=seconds) if seconds else None]
-        tx.record("token.created", caller, PLATFORM, f"made the token {label}", subject=person_id)
-        return await issue(tx, person_id, caller, label, life=min(filter(None, lives), default=None))
+async def end_cookies(tx: Transaction, owner_id: UUID, *, keep: UUID | None = None) -> None:
+    tx.announce(*map(keys.credential, await tx.column(_END_COOKIES, owner=owner_id, kept=keep)))
 
 
-async def revoke_token(db: Database, caller: Caller, token_id: str) -> None:
-    person_id = caller.as_person("revoke tokens")
-    async with db.transaction() as tx:
-        if not await end(tx, person_id, "id = $id", id=inputs.identifier(token_id, "token")):
-            raise inputs.unknown("token")
-        tx.record("token.revoked", caller, PLATFORM, "revoked a token", subject=person_id)
+async def lock_own(tx: Transaction, caller: Caller) -> timedelta | None:
+    """As `lock_and_check`, for a change to the caller's own account, which is locked first."""
+    await people.lock(tx, caller.id)
+    return await lock_and_check(tx, caller)
 
 
-async def keep_alive(tx: Transaction, caller: Caller) -> timedelta | None:
-    """Hold off the revocation of the caller's credential, so that a dead one begets no other."""
-    await tx.run("SELECT FROM people WHERE id = $id FOR NO KEY UPDATE", id=caller.id)
-    return await remaining(tx, caller)
+_LOCK = Statement(
+    select(_credential.kind, _credential.expires_at - func.now())
+    .where(_credential.id == param("id"), LIVE)
+    .with_for_update(read=True)
+)
 
 
-async def remaining(tx: Transaction, caller: Caller) -> timedelta | None:
-    """For a token that expires, how long it has: nothing made with it may outlive it."""
-    row = await tx.row(
-        f"SELECT kind, expires_at - now() AS life FROM credentials WHERE id = $id AND {LIVE} FOR SHARE",
-        id=caller.credential_id,
-    )
-    if row is None:
-        raise ended()
-    return row["life"] if row["kind"] == Kind.TOKEN else None
+async def lock_and_check(tx: Transaction, caller: Caller) -> timedelta | None:
+    """Delay any revocation of the caller's credential, so that a revoked one cannot create another.
 
-
-async def issue_by_email(db: Database, emails: Sequence[str], operator: bool = False) -> list[str]:
-    """A token for each address, creating whoever is missing. Only for those who can reach the database."""
-    addresses = [people.email_address(email) for email in emails]
-    issued = []
-    async with db.transaction() as tx:
-        await locks.take(tx, *locks.scope(PLATFORM, exclusive=operator))
-        managing = [
-            role for role in await roles.of(tx, PLATFORM) if Authority.WORKSPACES_MANAGE in role.authorities
-        ]
-        admin = max(managing, key=lambda role: (inputs.key(role.name) == "admin", len(role.authorities)))
-        for email in addresses:
-            await people.create(tx, email, people.name_from(email), None)
-            account = await people.by_email(tx, email)
-            assert account is not None
-            await people.require_enabled(tx, account.id)
-            if operator:
-                await members.seat(tx, HUB, account.id, [admin])
-            tx.record("token.created", HUB, PLATFORM, f"made a token for {email}", subject=account.id)
-            issued.append((await issue(tx, account.id, HUB, "holdhub token")).token)
-    return issued
+    For a token that expires, returns how long it has: nothing that is made with it may last longer.
+    """
+    if (row := await tx.row(_LOCK, id=caller.credential_id)) is None:
+        raise credential_ended()
+    kind, life = row
+    return life if kind == CredentialKind.TOKEN else None

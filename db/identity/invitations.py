@@ -5,13 +5,21 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
-from holdhub.db import access, credentials, inputs, locks, members, passwords, people, roles, workspaces
-from holdhub.db.access import Authority
-from holdhub.db.actors import HUB, PLATFORM, Actor, Caller, actor_from, actor_json
-from holdhub.db.credentials import SignedIn
-from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import Conflict, InvalidInput, NotFound
-from holdhub.db.roles import Role
+from sqlalchemy import LargeBinary, func, select
+
+from holdhub.db import tables
+from holdhub.db.core import locks, validation
+from holdhub.db.core.actors import HUB, PLATFORM, Actor, Caller, actor_from, actor_json
+from holdhub.db.core.database import Database, Queries, Row, Transaction
+from holdhub.db.core.errors import Conflict, InvalidInput, NotFound
+from holdhub.db.core.event_details.people import InvitationCreated, InvitationRevoked
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, param
+from holdhub.db.identity import credentials, passwords
+from holdhub.db.identity.credentials import SignedIn
+from holdhub.db.tables.enums import Authority, InvitationCause
+from holdhub.db.workspaces import access, members, people, roles, workspaces
+from holdhub.db.workspaces.lost_authority import DELETE_INVITATION, INVITATION_ROLES
+from holdhub.db.workspaces.roles import Role
 
 LIFE = timedelta(days=7)
 
@@ -37,101 +45,146 @@ class Invitation:
         return self.created_by == HUB
 
 
-async def create(db: Database, caller: Caller, slug: str, role_names: Sequence[str]) -> NewInvitation:
-    caller.require_own_credential()
-    async with db.transaction() as tx:
-        workspace = await workspaces.managed(tx, caller, slug)
-        granted = roles.pick(await roles.of(tx, workspace.id), roles.keys(role_names))
-        tx.record(
-            "invitation.created", caller, workspace.id, f"made an invitation to {roles.listed(granted)}"
-        )
-        return await _insert(tx, caller, workspace.id, granted)
+_invitation, _workspace = tables.invitations.c, tables.workspaces.c
+_unexpired = (
+    select(
+        _invitation.id,
+        _invitation.workspace_id,
+        _workspace.name,
+        INVITATION_ROLES,
+        actor_json(_invitation.created_by),
+        _invitation.expires_at,
+    )
+    .join_from(tables.invitations, tables.workspaces)
+    .where(_invitation.expires_at > func.clock_timestamp())
+    .order_by(_invitation.created_at)
+)
+_known_to_caller = _unexpired.where(access.belongs(CALLER, _invitation.workspace_id))
+
+_IN_WORKSPACE = Statement(_known_to_caller.where(_invitation.workspace_id == WORKSPACE))
+_BY_ID = Statement(_known_to_caller.where(_invitation.id == param("id")))
+_BY_CODE = Statement(
+    _unexpired.where(_invitation.code_hash == param("hash", LargeBinary), _workspace.archived_at.is_(None))
+)
 
 
-async def for_first_operator(db: Database) -> NewInvitation | None:
-    """A new set-up code in place of any earlier one, unless the hub has an operator."""
-    async with db.transaction() as tx:
-        await locks.take(tx, *locks.scope(PLATFORM, exclusive=True))
-        await tx.run("DELETE FROM invitations WHERE created_by = $hub", hub=HUB.id)
-        if await access.any_operator(tx):
-            return None
-        return await _insert(tx, HUB, PLATFORM, await roles.of(tx, PLATFORM))
+def _from_row(row: Row) -> Invitation:
+    invitation_id, workspace_id, name, granted, by, expires_at = row
+    return Invitation(
+        invitation_id, workspace_id, name, roles.roles_from(granted), actor_from(by), expires_at
+    )
 
 
-async def pending(db: Database, caller: Caller, workspace_id: UUID) -> list[Invitation]:
-    await access.require(db, caller, Authority.WORKSPACES_MANAGE, workspace_id)
-    found = await _select(db, "invitation.workspace_id = $workspace", workspace=workspace_id)
+async def pending(db: Queries, caller: Caller, workspace_id: UUID) -> list[Invitation]:
+    await access.require_manager(db, caller, workspace_id)
+    found = map(_from_row, await db.rows(_IN_WORKSPACE, workspace=workspace_id, caller=caller.id))
     return [invitation for invitation in found if not invitation.is_setup]
 
 
 async def by_code(db: Queries, code: str) -> Invitation:
-    for invitation in await _select(db, "code_hash = $hash", hash=credentials.digest(code)):
+    for invitation in map(_from_row, await db.rows(_BY_CODE, hash=credentials.digest(code))):
         if not (invitation.is_setup and await access.any_operator(db)):
             return invitation
     raise NotFound("This invitation is unknown, used, revoked or expired. Ask for a new one.")
 
 
-async def revoke(db: Database, caller: Caller, invitation_id: str) -> None:
+async def create(db: Database, caller: Caller, slug: str, role_names: Sequence[str]) -> NewInvitation:
+    caller.require_own_credential()
     async with db.transaction() as tx:
-        found = await _select(
-            tx,
-            f"invitation.id = $id AND {access.belongs('$caller', 'invitation.workspace_id')}",
-            id=inputs.identifier(invitation_id, "invitation"),
-            caller=caller.id,
-        )
-        if not found:
-            raise inputs.unknown("invitation")
-        await access.take_charge(tx, caller, Authority.WORKSPACES_MANAGE, found[0].workspace_id)
-        if not await _delete(tx, found[0]):
-            raise inputs.unknown("invitation")
-        did = f"revoked an invitation to {roles.listed(found[0].roles)}"
-        tx.record("invitation.revoked", caller, found[0].workspace_id, did)
+        workspace = await workspaces.lock_as_manager(tx, caller, slug)
+        await workspaces.require_not_archived(tx, caller, workspace.id, "nobody can be invited to it")
+        granted = roles.pick(await roles.of(tx, workspace.id), roles.name_keys(role_names))
+        invitation = await _insert(tx, caller, workspace.id, granted)
+        tx.record(InvitationCreated(invitation.id, roles.names(granted)), caller, workspace.id)
+    return invitation
+
+
+_DELETE_SETUP_CODES = Statement("DELETE FROM invitations WHERE created_by = $hub")
+
+
+async def for_first_operator(db: Database) -> NewInvitation | None:
+    """A new set-up code in place of any earlier one, unless the hub has an operator."""
+    async with db.transaction() as tx:
+        await tx.lock(*locks.scope(PLATFORM, exclusive=True))
+        await tx.run(_DELETE_SETUP_CODES, hub=HUB.id)
+        if await access.any_operator(tx):
+            return None
+        return await _insert(tx, HUB, PLATFORM, await roles.of(tx, PLATFORM))
+
+
+async def revoke(db: Database, caller: Caller, invitation_id: str) -> None:
+    wanted = validation.identifier(invitation_id, "invitation")
+    async with db.transaction() as tx:
+        if (row := await tx.row(_BY_ID, id=wanted, caller=caller.id)) is None:
+            raise validation.unknown("invitation")
+        invitation = _from_row(row)
+        await access.lock_and_authorize(tx, caller, Authority.WORKSPACES_MANAGE, invitation.workspace_id)
+        if not await end(tx, caller, invitation, InvitationCause.MANAGER):
+            raise validation.unknown("invitation")
+
+
+async def end(tx: Transaction, by: Actor, invitation: Invitation, cause: InvitationCause) -> bool:
+    """Whether it was still there. The caller has locked its workspace."""
+    if not await tx.value(DELETE_INVITATION, id=invitation.id):
+        return False
+    tx.record(
+        InvitationRevoked(invitation.id, roles.names(invitation.roles), cause), by, invitation.workspace_id
+    )
+    return True
 
 
 async def accept(db: Database, caller: Caller, code: str) -> None:
     person_id = caller.as_person("hold roles")
     async with db.transaction() as tx:
-        await members.seat(tx, caller, person_id, *await _spend(tx, code))
+        await members.add_roles(tx, caller, person_id, *await _spend(tx, code))
 
 
-async def accept_as_newcomer(
+async def accept_and_sign_up(
     db: Database, code: str, email: str | None, name: str | None, password: str | None
 ) -> SignedIn:
-    await by_code(db, code)  # Only someone with a live code may cost us a password hash.
+    await by_code(db, code)  # Hashing a password is slow, so only someone with a live code gets that far.
     if email is None or password is None:
         raise InvalidInput("Give an email and a password to create an account, or sign in first.")
     email = people.email_address(email)
-    name = inputs.name(name, "name") if name and name.strip() else people.name_from(email)
+    name = validation.name(name, "name") if name and name.strip() else people.name_from(email)
     password_hash = await passwords.hashed(password)
     async with db.transaction() as tx:
         granted, inviter = await _spend(tx, code)
-        person_id = await people.create(tx, email, name, password_hash)
-        if person_id is None:
+        person = await people.create(tx, None, name, email=email, password_hash=password_hash)
+        if person is None:
             raise Conflict("An account with this email exists. Sign in, then open the invitation again.")
-        signed_in = await credentials.open_session(tx, person_id)
-        await members.seat(tx, signed_in.caller, person_id, granted, inviter)
+        signed_in = await credentials.open_session(tx, person.id)
+        await members.add_roles(tx, signed_in.caller, person.id, granted, inviter)
         return signed_in
+
+
+_WORKSPACE_ID = Statement("SELECT id FROM workspaces WHERE slug = $slug")
 
 
 async def _spend(tx: Transaction, code: str) -> tuple[list[Role], Actor]:
     """The roles that it grants, and who made it."""
-    await locks.take(tx, *locks.scope((await by_code(tx, code)).workspace_id, exclusive=True))
+    await tx.lock(*locks.scope((await by_code(tx, code)).workspace_id, exclusive=True))
     invitation = await by_code(tx, code)
-    await _delete(tx, invitation)
+    await tx.run(DELETE_INVITATION, id=invitation.id)
     if not invitation.is_setup:
         return invitation.roles, invitation.created_by
-    main = await tx.value("SELECT id FROM workspaces WHERE slug = $slug", slug=workspaces.MAIN)
-    return invitation.roles + await roles.of(tx, main), HUB
+    return invitation.roles + await roles.of(tx, await tx.value(_WORKSPACE_ID, slug=workspaces.MAIN)), HUB
+
+
+_INSERT = Statement("""
+    WITH granted AS (
+        INSERT INTO invitation_roles (workspace_id, invitation_id, role_id)
+        SELECT $workspace, $id, unnest($roles::uuid[])
+    )
+    INSERT INTO invitations (workspace_id, id, code_hash, created_by, expires_at)
+    VALUES ($workspace, $id, $hash, $by, now() + $life) RETURNING expires_at
+""")
 
 
 async def _insert(tx: Transaction, by: Actor, workspace_id: UUID, granted: Sequence[Role]) -> NewInvitation:
     invitation_id, code = uuid4(), credentials.new_secret()
     expires_at = await tx.value(
-        """
-        WITH grants AS (INSERT INTO invitation_roles SELECT $workspace, $id, unnest($roles::uuid[]))
-        INSERT INTO invitations (workspace_id, id, code_hash, created_by, expires_at)
-        VALUES ($workspace, $id, $hash, $by, now() + $life) RETURNING expires_at
-        """,
+        _INSERT,
         workspace=workspace_id,
         id=invitation_id,
         roles=[role.id for role in granted],
@@ -140,27 +193,3 @@ async def _insert(tx: Transaction, by: Actor, workspace_id: UUID, granted: Seque
         life=LIFE,
     )
     return NewInvitation(invitation_id, code, expires_at)
-
-
-async def _delete(tx: Transaction, invitation: Invitation) -> bool:
-    return bool(await tx.rows("DELETE FROM invitations WHERE id = $id RETURNING id", id=invitation.id))
-
-
-async def _select(db: Queries, condition: str, **parameters: object) -> list[Invitation]:
-    granted = """(role.workspace_id, role.id) IN (
-        SELECT workspace_id, role_id FROM invitation_roles
-        WHERE (workspace_id, invitation_id) = (invitation.workspace_id, invitation.id)
-    )"""
-    rows = await db.rows(
-        f"""
-        SELECT invitation.id, workspace_id, workspaces.name, {roles.roles_json(granted)},
-               {actor_json("invitation.created_by")}, expires_at
-        FROM invitations AS invitation JOIN workspaces ON workspaces.id = workspace_id
-        WHERE expires_at > clock_timestamp() AND {condition} ORDER BY invitation.created_at
-        """,
-        **parameters,
-    )
-    return [
-        Invitation(invitation_id, workspace_id, name, roles.roles_from(granted), actor_from(by), expires_at)
-        for invitation_id, workspace_id, name, granted, by, expires_at in rows
-    ]

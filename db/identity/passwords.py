@@ -8,13 +8,17 @@ from datetime import timedelta
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from holdhub.db import credentials, inputs, people, throttles
-from holdhub.db.actors import HUB, PLATFORM, Actor, Caller
-from holdhub.db.credentials import SignedIn
-from holdhub.db.database import Database, Transaction
-from holdhub.db.errors import Forbidden, InvalidInput, NotFound, TooLarge, Unauthenticated
-from holdhub.db.people import Account
-from holdhub.db.throttles import Throttle
+from holdhub.db.core import throttles, validation
+from holdhub.db.core.actors import HUB, PLATFORM, Actor, Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import Forbidden, InvalidInput, NotFound, TooLarge, Unauthenticated
+from holdhub.db.core.event_details.people import PasswordChanged
+from holdhub.db.core.statements import Statement
+from holdhub.db.core.throttles import Throttle
+from holdhub.db.identity import credentials
+from holdhub.db.identity.credentials import SignedIn
+from holdhub.db.workspaces import people
+from holdhub.db.workspaces.people import Account
 
 SHORTEST = 8
 LONGEST = 1024
@@ -30,24 +34,23 @@ _threads = ThreadPoolExecutor(2, "argon2")
 async def hashed(password: str, field: str = "password") -> str:
     if len(password) < SHORTEST:
         raise InvalidInput(f"{field} is too short. Use at least {SHORTEST} characters.")
-    return await asyncio.wrap_future(_threads.submit(_hasher.hash, _typed(password, field)))
+    return await asyncio.wrap_future(_threads.submit(_hasher.hash, _normalized(password, field)))
+
+
+_LOCK_IF_UNCHANGED = Statement("SELECT FROM people WHERE (id, password_hash) = ($id, $hash) FOR SHARE")
 
 
 async def sign_in(db: Database, email: str, password: str, address: str) -> SignedIn:
     email = people.email_address(email)
-    typed = _typed(password, "password")
-    await throttles.sweep(db)
+    typed = _normalized(password, "password")
+    await throttles.delete_expired(db)
     await _PER_ADDRESS.spend(db, address)
     account = await people.by_email(db, email)
-    if await _matches(db, inputs.key(email), account, typed) and account:
+    if await _matches(db, validation.key(email), account, typed) and account:
         await _PER_ADDRESS.refund(db, address)
         async with db.transaction() as tx:
             # The password may have been changed while its old hash was being checked.
-            if await tx.rows(
-                "SELECT FROM people WHERE (id, password_hash) = ($id, $hash) FOR SHARE",
-                id=account.id,
-                hash=account.password_hash,
-            ):
+            if await tx.rows(_LOCK_IF_UNCHANGED, id=account.id, hash=account.password_hash):
                 return await credentials.open_session(tx, account.id)
     raise Unauthenticated("Wrong e-mail address or password. Try again.")
 
@@ -57,15 +60,15 @@ async def change(db: Database, caller: Caller, current: str | None, new: str) ->
     account = await people.by_id(db, caller.as_person("have a password"))
     assert account is not None
     caller.require_own_credential()
-    typed = _typed(current or "", "current")
-    if account.password_hash and not await _matches(db, inputs.key(account.email or ""), account, typed):
+    typed = _normalized(current or "", "current")
+    if account.password_hash and not await _matches(db, validation.key(account.email or ""), account, typed):
         raise Forbidden("current is not your password. Try again, or ask an operator to reset it.")
     password_hash = await hashed(new, "new")
     async with db.transaction() as tx:
-        if await credentials.keep_alive(tx, caller) and not account.password_hash:
+        if await credentials.lock_own(tx, caller) and not account.password_hash:
             raise Forbidden("A token that expires cannot set a first password. Use one that lasts.")
         await _store(tx, caller, account, password_hash)
-        await credentials.end(tx, account.id, "kind = 'COOKIE' AND id != $own", own=caller.credential_id)
+        await credentials.end_cookies(tx, account.id, keep=caller.credential_id)
 
 
 async def reset(db: Database, email: str, password: str) -> None:
@@ -76,14 +79,17 @@ async def reset(db: Database, email: str, password: str) -> None:
     password_hash = await hashed(password)
     async with db.transaction() as tx:
         await _store(tx, HUB, account, password_hash)
-        await credentials.end(tx, account.id, "kind = 'COOKIE'")
-        await _PER_ACCOUNT.forget(tx, inputs.key(email))
+        await credentials.end_cookies(tx, account.id)
+        await _PER_ACCOUNT.reset(tx, validation.key(email))
+
+
+_STORE = Statement("UPDATE people SET password_hash = $hash WHERE id = $id")
 
 
 async def _store(tx: Transaction, by: Actor, account: Account, password_hash: str) -> None:
     await people.require_enabled(tx, account.id)
-    tx.record("password.changed", by, PLATFORM, f"set the password of {account.email}", subject=account.id)
-    await tx.run("UPDATE people SET password_hash = $hash WHERE id = $id", id=account.id, hash=password_hash)
+    await tx.run(_STORE, id=account.id, hash=password_hash)
+    tx.record(PasswordChanged(account.email), by, PLATFORM, subject=account.id)
 
 
 async def _matches(db: Database, email_key: str, account: Account | None, typed: bytes) -> bool:
@@ -92,7 +98,7 @@ async def _matches(db: Database, email_key: str, account: Account | None, typed:
         _threads.submit(_verify, account.password_hash if account else None, typed)
     ):
         return False
-    await _PER_ACCOUNT.forget(db, email_key)
+    await _PER_ACCOUNT.reset(db, email_key)
     return True
 
 
@@ -106,8 +112,8 @@ def _verify(password_hash: str | None, typed: bytes) -> bool:
         return False
 
 
-def _typed(password: str, field: str) -> bytes:
+def _normalized(password: str, field: str) -> bytes:
     if len(password) > LONGEST:
         raise TooLarge(f"{field} is over {LONGEST} characters. Use a shorter one.")
     # Keyboards differ in how they compose accents.
-    return inputs.encoded(unicodedata.normalize("NFKC", password), field)
+    return validation.encoded(unicodedata.normalize("NFKC", password), field)

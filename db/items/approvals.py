@@ -1,99 +1,119 @@
-"""An approval pays for one run of exactly what was approved."""
+"""Redeeming and revoking approvals. An approval allows one run of exactly what was approved."""
 
 from datetime import timedelta
-from uuid import UUID
 
-from holdhub.db import answers, exact_json, inputs, items, verdicts
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database, Transaction
-from holdhub.db.errors import AlreadyRedeemed, Conflict
-from holdhub.db.items import Answer, Item, Outcome
+from sqlalchemy import and_
+
+from holdhub.db import tables
+from holdhub.db.core import exact_json, large_text, validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import AlreadyRedeemed, Conflict
+from holdhub.db.core.event_details.items import ItemRedeemed, ItemReported, ItemRevoked
+from holdhub.db.core.statements import Statement
+from holdhub.db.holds import holds, verdicts
+from holdhub.db.items import eligibility, locking, reading
+from holdhub.db.items.records import Answer, Item
+from holdhub.db.tables.enums import Outcome
 
 # For this long, the attempt that spent an approval may ask again, in case it never got the response.
 REPLAY = timedelta(minutes=5)
+
+# The primary key of `grants` lets an approval be redeemed or revoked once.
+_REDEEM = Statement("""
+    INSERT INTO grants (workspace_id, item_id, redeemed_at, attempt)
+    VALUES ($workspace, $item, clock_timestamp(), $attempt)
+""")
+_REVOKE = Statement("""
+    INSERT INTO grants (workspace_id, item_id, revoked_at, revoked_by, text)
+    VALUES ($workspace, $item, clock_timestamp(), $by, $text)
+""")
+_IS_REPLAY = Statement("""
+    SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()
+    FROM grants WHERE (workspace_id, item_id) = ($workspace, $item)
+""")
+_REPORT = Statement("""
+    UPDATE grants SET reported_at = clock_timestamp(), succeeded = $succeeded, text = $text
+    WHERE (workspace_id, item_id) = ($workspace, $item)
+""")
+
+# On a join of `answers` to `grants`: the approval could still be redeemed.
+UNSPENT = and_(tables.answers.c.outcome == Outcome.APPROVED, tables.grants.c.item_id.is_(None))
 
 
 async def redeem(
     db: Database, caller: Caller, item_id: str, tool: str | None, arguments: object, attempt: str | None
 ) -> Item:
     caller.as_agent("redeem an approval")
-    tool, attempt = inputs.optional_line(tool, "tool"), inputs.exact_key(attempt, "attempt")
+    tool, attempt = validation.optional_line(tool, "tool"), validation.exact_key(attempt, "attempt")
     wanted = exact_json.canonical(exact_json.to_text(arguments, "arguments"))
     async with db.transaction() as tx:
-        item = await items.find(tx, caller, inputs.identifier(item_id, "item"))
-        if (paused := await verdicts.admit(tx, item.place)).holds:
+        item = await reading.find(tx, caller, validation.identifier(item_id, "item"))
+        if (paused := await verdicts.admit(tx, item.scope)).holds:
             raise paused.refusal()
-        item = await _locked(tx, caller, item.id)
+        item = await _lock_and_read_again(tx, caller, item)
         approval = _approval(item)
         if item.revoked_by:
-            because = f": {item.revoke_text}" if item.revoke_text else "."
+            because = f": {await large_text.load(tx, item.revoke_text)}" if item.revoke_text else "."
             raise Conflict(f"{item.revoked_by.name} revoked this approval{because} (Do not run it.)")
         if tool != item.tool:
             raise Conflict("tool is not the one that was approved. Run that one, or raise a new item.")
-        if wanted != exact_json.canonical(approval.arguments):
+        if wanted != exact_json.canonical(await large_text.load(tx, approval.arguments)):
             raise Conflict(
                 "arguments are not those that were approved. Use answer.arguments, or raise a new item."
             )
         if item.redeemed_at:
-            if not await _is_replay(tx, item, attempt):
+            if not await tx.value(
+                _IS_REPLAY, workspace=item.workspace.id, item=item.id, attempt=attempt, replay=REPLAY
+            ):
                 raise AlreadyRedeemed("This approval is spent. To run it again, raise a new item.")
             return item
-        await _insert(tx, item, "redeemed_at, attempt", "$attempt", attempt=attempt)
-        item.record(tx, "item.redeemed", caller, "started")
-    return await items.reread(db, caller, item.id)
+        await tx.run(_REDEEM, workspace=item.workspace.id, item=item.id, attempt=attempt)
+        item.record(tx, ItemRedeemed(item.title), caller)
+    return await reading.find(db, caller, item.id)
 
 
 async def revoke(db: Database, caller: Caller, item_id: str, text: str | None) -> Item:
-    text = inputs.prose(text, "text")
-    async with db.transaction() as tx:
-        (item,) = await items.lock(tx, caller, [inputs.identifier(item_id, "item")])
-        answers.require_answerer(caller, item)
+    text = validation.prose(text, "text")
+    async with locking.lock(db, caller, [validation.identifier(item_id, "item")]) as (tx, (item,)):
+        eligibility.require_answerer(caller, item.eligibility)
         _approval(item)
         if item.redeemed_at:
             raise AlreadyRedeemed(
                 "This approval is spent, so it is too late to revoke it. Stop the agent instead."
             )
-        await take_back(tx, caller, item, text)
-    return await items.reread(db, caller, item.id)
+        await revoke_if_unspent(tx, caller, item, text)
+    return await reading.find_unscoped(db, caller, item.id)
 
 
-async def take_back(tx: Transaction, caller: Caller, item: Item, text: str | None) -> None:
-    """Revoke the item's approval, if it has one that could still be spent. Its hold's row is locked."""
+async def revoke_if_unspent(tx: Transaction, caller: Caller, item: Item, text: str | None) -> None:
+    """The caller has locked the item's hold, or a scope that contains it exclusively."""
     if item.answer and item.answer.outcome is Outcome.APPROVED and not (item.redeemed_at or item.revoked_at):
-        await _insert(tx, item, "revoked_at, revoked_by, text", "$by, $text", by=caller.id, text=text)
-        item.record(tx, "item.revoked", caller, "revoked the approval of")
+        await tx.run(_REVOKE, workspace=item.workspace.id, item=item.id, by=caller.id, text=text)
+        item.record(tx, ItemRevoked(item.title), caller)
 
 
 async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, text: str | None) -> Item:
     """No hold refuses this: people should learn what ran, above all after a stop."""
     caller.as_agent("report a result")
-    text = inputs.prose(text, "text")
+    text = validation.prose(text, "text")
     async with db.transaction() as tx:
-        item = await items.find(tx, caller, inputs.identifier(item_id, "item"))
-        item = await _locked(tx, caller, item.id)
+        item = await reading.find(tx, caller, validation.identifier(item_id, "item"))
+        item = await _lock_and_read_again(tx, caller, item)
         if not item.redeemed_at:
             raise Conflict("No approval was redeemed for this item, so there is no run to report on.")
         if item.result:
-            if (item.result.succeeded, item.result.text) != (succeeded, text):
+            if (item.result.succeeded, await large_text.load(tx, item.result.text)) != (succeeded, text):
                 raise Conflict("Another result was reported for this run, and it cannot be changed.")
             return item
-        await tx.run(
-            """
-            UPDATE grants SET reported_at = clock_timestamp(), succeeded = $succeeded, text = $text
-            WHERE (workspace_id, item_id) = ($workspace, $item)
-            """,
-            workspace=item.workspace.id,
-            item=item.id,
-            succeeded=succeeded,
-            text=text,
-        )
-        item.record(tx, "item.reported", caller, "finished" if succeeded else "failed at")
-    return await items.reread(db, caller, item.id)
+        await tx.run(_REPORT, workspace=item.workspace.id, item=item.id, succeeded=succeeded, text=text)
+        item.record(tx, ItemReported(item.title, succeeded), caller)
+    return await reading.find(db, caller, item.id)
 
 
-async def _locked(tx: Transaction, caller: Caller, item_id: UUID) -> Item:
-    await items.lock_holds(tx, [item_id])
-    return await items.reread(tx, caller, item_id)
+async def _lock_and_read_again(tx: Transaction, caller: Caller, item: Item) -> Item:
+    await holds.lock(tx, [item.hold.id])
+    return await reading.find(tx, caller, item.id)
 
 
 def _approval(item: Item) -> Answer:
@@ -104,31 +124,3 @@ def _approval(item: Item) -> Answer:
             f"This item's outcome is {item.answer.outcome}, so there is no approval. Do not run it."
         )
     return item.answer
-
-
-async def _is_replay(tx: Transaction, item: Item, attempt: str | None) -> bool:
-    return bool(
-        await tx.value(
-            """
-            SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()
-            FROM grants WHERE (workspace_id, item_id) = ($workspace, $item)
-            """,
-            workspace=item.workspace.id,
-            item=item.id,
-            attempt=attempt,
-            replay=REPLAY,
-        )
-    )
-
-
-async def _insert(tx: Transaction, item: Item, columns: str, values: str, **parameters: object) -> None:
-    """The first of the columns is given the time."""
-    await tx.run(
-        f"""
-        INSERT INTO grants (workspace_id, item_id, {columns})
-        VALUES ($workspace, $item, clock_timestamp(), {values})
-        """,
-        workspace=item.workspace.id,
-        item=item.id,
-        **parameters,
-    )

@@ -2,11 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from holdhub.db import holds
-from holdhub.db.database import Transaction
-from holdhub.db.errors import RateLimited
+from sqlalchemy import ColumnElement, Integer, Select, any_, func, select, union_all
+
+from holdhub.db import tables
+from holdhub.db.core.database import Transaction
+from holdhub.db.core.errors import RateLimited
+from holdhub.db.core.statements import WORKSPACE, Statement, array_param, nested, param
+from holdhub.db.tables.hold_tables import OPEN_ITEM
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +32,14 @@ class _Count:
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
-    """The open items of a workspace and of some of its agents. It holds while the cap's lock does."""
+class Usage:
+    """The open items of a workspace and of some of its agents. It is exact while the cap's lock is held."""
 
     workspace: _Count
     agents: dict[UUID, _Count]
 
-    def take(self, agent_id: UUID, wanted: int) -> None:
-        """Count new items in, or refuse them all if they would pass a cap."""
+    def add(self, agent_id: UUID, wanted: int) -> None:
+        """Count new items, or refuse them all if they would pass a cap."""
         counts = self.agents[agent_id], self.workspace
         for count in counts:
             if wanted and count.cap and count.held + wanted > count.cap:
@@ -46,24 +51,35 @@ class Room:
             count.held += wanted
 
 
-async def room(tx: Transaction, caps: Caps, workspace_id: UUID, agent_ids: Collection[UUID]) -> Room:
-    def counted(condition: str) -> str:
-        return f"(SELECT count(*) FROM holds AS hold WHERE cap > 0 AND {condition} AND {holds.OPEN_ITEM})"
+def _usage_of(holder: Any, default_cap: str, *its_holds: ColumnElement[bool]) -> Select[Any, Any, Any]:
+    cap = func.coalesce(holder.item_cap, param(default_cap, Integer))
+    held = nested(tables.holds, func.count()).where(
+        cap > 0, _hold.workspace_id == WORKSPACE, OPEN_ITEM, *its_holds
+    )
+    return select(holder.id, cap.label("cap"), held.label("held"))
 
+
+_hold, _workspace, _agent = tables.holds.c, tables.workspaces.c, tables.agents.c
+_USAGE = Statement(
+    union_all(
+        _usage_of(_workspace, "per_workspace").where(_workspace.id == WORKSPACE),
+        _usage_of(_agent, "per_agent", _hold.agent_id == _agent.id).where(
+            _agent.id == any_(array_param("agents"))
+        ),
+    )
+)
+
+
+async def usage(tx: Transaction, caps: Caps, workspace_id: UUID, agent_ids: Collection[UUID]) -> Usage:
     rows = await tx.rows(
-        f"""
-        SELECT id, cap, {counted("workspace_id = $workspace")} AS held
-        FROM workspaces, coalesce(item_cap, $per_workspace) AS cap WHERE id = $workspace
-        UNION ALL SELECT id, cap, {counted("(workspace_id, agent_id) = ($workspace, agents.id)")}
-        FROM agents, coalesce(item_cap, $per_agent) AS cap WHERE id = ANY($agents)
-        """,
+        _USAGE,
         workspace=workspace_id,
         agents=list(agent_ids),
         per_agent=caps.items_per_agent,
         per_workspace=caps.items_per_workspace,
     )
     found = {row["id"]: (row["cap"], row["held"]) for row in rows}
-    return Room(
+    return Usage(
         _Count("workspace", "HUB_INBOX_ACTION_PER_PROJECT or setWorkspaceCap", *found[workspace_id]),
         {
             agent: _Count("agent", "HUB_INBOX_ACTION_PER_AGENT or setAgentCap", *found[agent])
@@ -72,12 +88,14 @@ async def room(tx: Transaction, caps: Caps, workspace_id: UUID, agent_ids: Colle
     )
 
 
+_UNFINISHED_TURNS = Statement("SELECT count(*) FROM turns WHERE agent_id = $agent AND finished_at IS NULL")
+
+
 async def require_room_for_turn(tx: Transaction, caps: Caps, agent_id: UUID) -> None:
     """Refuse one more unfinished turn if it would pass the cap. The caller holds the cap's lock."""
-    if cap := caps.turns_per_agent:
-        sql = "SELECT count(*) FROM turns WHERE agent_id = $agent AND finished_at IS NULL"
-        if (held := await tx.value(sql, agent=agent_id)) >= cap:
-            raise RateLimited(
-                f"This agent has {held} unfinished turns, and its cap is {cap} (HUB_TURNS_PER_AGENT). "
-                "Do not retry: finish some first."
-            )
+    cap = caps.turns_per_agent
+    if cap and (held := await tx.value(_UNFINISHED_TURNS, agent=agent_id)) >= cap:
+        raise RateLimited(
+            f"This agent has {held} unfinished turns, and its cap is {cap} (HUB_TURNS_PER_AGENT). "
+            "Do not retry: finish some first."
+        )

@@ -6,9 +6,10 @@ from dataclasses import astuple, dataclass, replace
 
 import orjson
 
-from holdhub.db import exact_json, inputs, roles
-from holdhub.db.errors import InvalidInput, TooLarge
-from holdhub.db.items import Kind, Priority
+from holdhub.db.core import exact_json, validation
+from holdhub.db.core.errors import InvalidInput, TooLarge
+from holdhub.db.tables.enums import ItemKind, Priority
+from holdhub.db.workspaces import roles
 
 MAX_OPTIONS = 100
 MAX_APPROVALS = 100
@@ -28,7 +29,7 @@ class Draft:
     """`roles` are keys, and `arguments`, `metadata` and `schema` are JSON text."""
 
     title: str
-    kind: Kind
+    kind: ItemKind
     body: str | None
     roles: list[str] | None
     session: str | None
@@ -48,8 +49,8 @@ class Draft:
     def fingerprint(self) -> bytes:
         """Equal for drafts with the same content.
 
-        It is stored, so a field that is left out adds nothing to it: a key that was used before that
-        field existed still finds its item.
+        It is stored, and the names of the fields are part of it, so never rename one. A field that is left
+        out adds nothing: a key that was used before that field existed still finds its item.
         """
         same = replace(
             self,
@@ -64,7 +65,7 @@ class Draft:
 def draft(
     *,
     title: str,
-    kind: Kind = Kind.APPROVAL,
+    kind: ItemKind = ItemKind.APPROVAL,
     body: str | None = None,
     role_names: Sequence[str] | None = None,
     session: str | None = None,
@@ -85,30 +86,30 @@ def draft(
         kind, approvals_required, editable, has_form_and_options=bool(options) and schema is not None
     )
     return Draft(
-        title=inputs.line(title, "title"),
+        title=validation.line(title, "title"),
         kind=kind,
-        body=inputs.prose(body, "body"),
-        roles=None if role_names is None else roles.keys(role_names),
-        session=inputs.optional_line(session, "session"),
-        tool=inputs.optional_line(tool, "tool"),
+        body=validation.prose(body, "body"),
+        roles=None if role_names is None else roles.name_keys(role_names),
+        session=validation.optional_line(session, "session"),
+        tool=validation.optional_line(tool, "tool"),
         arguments=exact_json.to_text(arguments, "arguments"),
         options=_options(kind, options or ()),
         priority=priority,
-        idempotency_key=inputs.exact_key(idempotency_key, "idempotencyKey"),
+        idempotency_key=validation.exact_key(idempotency_key, "idempotencyKey"),
         metadata=exact_json.to_text(metadata, "metadata"),
-        expires_in_seconds=inputs.seconds(expires_in_seconds, "expiresInSeconds"),
+        expires_in_seconds=validation.seconds(expires_in_seconds, "expiresInSeconds"),
         further_approvals=approvals_required - 1,
-        requested_by=inputs.optional_line(requested_by, "requestedBy"),
+        requested_by=validation.optional_line(requested_by, "requestedBy"),
         editable=editable,
         schema=exact_json.to_text(schema, "schema"),
         escalation=_steps(escalation),
     )
 
 
-def _check_terms(kind: Kind, approvals: int, editable: bool, *, has_form_and_options: bool) -> None:
+def _check_terms(kind: ItemKind, approvals: int, editable: bool, *, has_form_and_options: bool) -> None:
     if not 1 <= approvals <= MAX_APPROVALS:
         raise InvalidInput(f"approvalsRequired is {approvals}. Give a number from 1 to {MAX_APPROVALS}.")
-    if kind is Kind.QUESTION and (approvals > 1 or editable):
+    if kind is ItemKind.QUESTION and (approvals > 1 or editable):
         raise InvalidInput(
             "approvalsRequired and editable are for an approval. Leave them out of a question."
         )
@@ -124,16 +125,16 @@ def _steps(given: Sequence[Step]) -> list[Step]:
     if len(given) > MAX_STEPS:
         raise TooLarge(f"escalation has {len(given)} steps. Give at most {MAX_STEPS}.")
     for step in given:
-        inputs.seconds(step.after_seconds, "afterSeconds")
-    return [Step(step.after_seconds, roles.keys(step.roles) if step.roles else []) for step in given]
+        validation.seconds(step.after_seconds, "afterSeconds")
+    return [Step(step.after_seconds, roles.name_keys(step.roles) if step.roles else []) for step in given]
 
 
-def _options(kind: Kind, given: Sequence[str]) -> list[str]:
-    if given and kind is not Kind.QUESTION:
+def _options(kind: ItemKind, given: Sequence[str]) -> list[str]:
+    if given and kind is not ItemKind.QUESTION:
         raise InvalidInput("options are for a question. Set kind to QUESTION, or leave them out.")
     if len(given) > MAX_OPTIONS:
         raise TooLarge(f"options has {len(given)} entries. Give at most {MAX_OPTIONS}.")
-    options = [inputs.line(option, "options") for option in given]
+    options = [validation.line(option, "options") for option in given]
     if len(set(options)) < len(options):
         raise InvalidInput("options holds the same text twice. Make each one different.")
     return options

@@ -1,6 +1,6 @@
 """Checking JSON Schemas, and answers against them.
 
-A schema is a small program from an agent, and a pattern or a tower of references can make it run for ever.
+A schema is a small program from an agent, and a pattern or deeply nested references can make it run for ever.
 So each check is a process of its own, with limits on its time and memory.
 """
 
@@ -14,16 +14,16 @@ from subprocess import DEVNULL, PIPE
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-from holdhub.db.errors import InvalidInput
+from holdhub.db.core.errors import InvalidInput
 
 _PROGRAM = Path(__file__).with_name("schema_check.py")
-_PATIENCE_SECONDS = 30  # Generous: processor time is the real limit, and a busy machine is no bad schema.
-_REMEMBERED = 10_000
+_TIMEOUT_SECONDS = 30  # Generous: processor time is the real limit, and the machine may be busy.
+_MAX_KNOWN_GOOD = 10_000
 
-# Apart, so that an agent with many schemas cannot keep people from answering.
+# Separate, so that an agent with many schemas cannot keep people from answering.
 _for_schemas, _for_answers = asyncio.Semaphore(1), asyncio.Semaphore(2)
-# An agent has one place in the line at a time, so that it cannot hold up the others either.
-_turns: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
+# An agent queues one check at a time, so that it cannot delay the other agents either.
+_agent_locks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 _known_good: set[bytes] = set()
 
 
@@ -31,10 +31,10 @@ async def check_schema(schema: str, agent_id: UUID) -> None:
     if not schema.startswith("{"):
         raise InvalidInput("schema must be a JSON object. Send the schema itself, not its text.")
     if (digest := hashlib.sha256(schema.encode()).digest()) not in _known_good:
-        async with _turns.setdefault(agent_id, asyncio.Lock()), _for_schemas:
+        async with _agent_locks.setdefault(agent_id, asyncio.Lock()), _for_schemas:
             if digest not in _known_good:
                 await _check("schema", schema)
-        if len(_known_good) >= _REMEMBERED:
+        if len(_known_good) >= _MAX_KNOWN_GOOD:
             _known_good.clear()
         _known_good.add(digest)
 
@@ -49,7 +49,7 @@ async def _check(field: str, *documents: str) -> None:
         sys.executable, "-P", _PROGRAM, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
     )
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             output, _ = await process.communicate(f"[{','.join(documents)}]".encode())
         faults = json.loads(output)
     except (TimeoutError, ValueError):

@@ -1,6 +1,6 @@
 """Raising items.
 
-All raises in one workspace line up for its cap's lock, so those that meet in one process share a
+All raises in one workspace queue for its cap's lock, so those that arrive together in one process share a
 transaction. Each is still accepted or refused on its own, before any row is written.
 """
 
@@ -10,18 +10,22 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID, uuid4
 
-from holdhub.db import caps, forms, inputs, items, locks, new_items, people, places, roles, verdicts
-from holdhub.db.actors import HUB, Caller
-from holdhub.db.caps import Caps, Room
-from holdhub.db.database import Database, Transaction
-from holdhub.db.drafts import Draft
-from holdhub.db.errors import Conflict, RateLimited, Refusal
-from holdhub.db.items import Item
-from holdhub.db.new_items import NewItem
-from holdhub.db.places import Place
-from holdhub.db.roles import Role
+from holdhub.db.core import locks, validation
+from holdhub.db.core.actors import HUB, Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import Conflict, RateLimited, Refusal
+from holdhub.db.core.statements import Statement
+from holdhub.db.holds import scopes, verdicts
+from holdhub.db.holds.scopes import AgentScope
+from holdhub.db.items import caps, forms, new_items, reading
+from holdhub.db.items.caps import Caps, Usage
+from holdhub.db.items.drafts import Draft
+from holdhub.db.items.new_items import NewItem
+from holdhub.db.items.records import Item
+from holdhub.db.workspaces import people, roles
+from holdhub.db.workspaces.roles import Role
 
-_MOST_TOGETHER = 50
+_BATCH_SIZE = 50
 # An agent that retries at its cap as fast as it is refused would otherwise take the whole processor.
 _CAP_PAUSE_SECONDS = 0.05
 
@@ -34,17 +38,17 @@ class Request:
     """Items for one session, which are raised all or none."""
 
     caller: Caller
-    place: Place
+    scope: AgentScope
     drafts: Sequence[Draft]
 
 
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
-    place = places.of(caller, "raise items", draft.session or str(uuid4()))
+    scope = scopes.of(caller, "raise items", draft.session or str(uuid4()))
     await check_schemas(caller, [draft])
-    work = partial(_raise_together, db, limits)
+    work = partial(_raise_batch, db, limits)
     try:
-        return await db.convoys.join(
-            ("raise", place.workspace_id), work, Request(caller, place, [draft]), _MOST_TOGETHER
+        return await db.batcher.submit(
+            ("raise", scope.workspace_id), work, Request(caller, scope, [draft]), _BATCH_SIZE
         )
     except RateLimited:
         await asyncio.sleep(_CAP_PAUSE_SECONDS)
@@ -61,18 +65,18 @@ async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
 async def raise_each(
     tx: Transaction, limits: Caps, requests: Sequence[Request]
 ) -> list[list[UUID] | Refusal]:
-    """For requests in one workspace, admitted with the cap's lock, which also lines up equal keys."""
+    """For requests in one workspace, admitted with the cap's lock, which also serializes equal keys."""
     if not requests:
         return []
-    workspace_id = requests[0].place.workspace_id
+    workspace_id = requests[0].scope.workspace_id
     earlier = await _raised_before(tx, requests)
     known = await roles.of(tx, workspace_id)
-    room = await caps.room(tx, limits, workspace_id, {request.caller.id for request in requests})
+    usage = await caps.usage(tx, limits, workspace_id, {request.caller.id for request in requests})
     accepted: list[NewItem] = []
     outcomes: list[list[UUID] | Refusal] = []
     for request in requests:
         try:
-            item_ids, new = await _accept(tx, request, earlier, known, room)
+            item_ids, new = await _accept(tx, request, earlier, known, usage)
         except Refusal as refusal:
             outcomes.append(refusal)
         else:
@@ -82,54 +86,63 @@ async def raise_each(
     return outcomes
 
 
-async def _raise_together(db: Database, limits: Caps, requests: list[Request]) -> list[Item | Refusal]:
-    cap = locks.cap(requests[0].place.workspace_id)
+async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> list[Item | Refusal]:
+    cap = locks.cap(requests[0].scope.workspace_id)
     async with db.transaction() as tx:
-        admissions = await verdicts.admit_each(tx, [request.place for request in requests], cap)
+        admissions = await verdicts.admit_each(tx, [request.scope for request in requests], cap)
         admitted = [
             request
-            for request, said in zip(requests, admissions, strict=True)
-            if not isinstance(said, Refusal)
+            for request, admission in zip(requests, admissions, strict=True)
+            if not isinstance(admission, Refusal)
         ]
         raised = iter(await raise_each(tx, limits, admitted))
-    outcomes = [said if isinstance(said, Refusal) else next(raised) for said in admissions]
+    outcomes = [admission if isinstance(admission, Refusal) else next(raised) for admission in admissions]
     ids = [outcome[0] for outcome in outcomes if isinstance(outcome, list)]
-    found = (
-        {item.id: item for item in await items.select(db, HUB, "item.id = ANY($ids)", ids=ids)} if ids else {}
-    )
+    # Each id came from its own caller's request.
+    found = {item.id: item for item in await reading.by_ids_unscoped(db, HUB, ids)} if ids else {}
     return [
-        outcome if isinstance(outcome, Refusal) else found.get(outcome[0]) or inputs.unknown("item")
+        outcome if isinstance(outcome, Refusal) else found.get(outcome[0]) or validation.unknown("item")
         for outcome in outcomes
     ]
 
 
 async def _accept(
-    tx: Transaction, request: Request, earlier: _Earlier, known: Sequence[Role], room: Room
+    tx: Transaction, request: Request, earlier: _Earlier, known: Sequence[Role], usage: Usage
 ) -> tuple[list[UUID], list[NewItem]]:
     """The ids of the request's items, and those of them that are new."""
     agent_id, item_ids, new = request.caller.id, [], []
     for draft in request.drafts:
+        fingerprint = draft.fingerprint() if draft.idempotency_key else None
         if before := earlier.get((agent_id, draft.idempotency_key)):
-            if before[1] != draft.fingerprint():
+            if before[1] != fingerprint:
                 raise Conflict("This idempotencyKey was used for an item with other content. Use a new key.")
             item_ids.append(before[0])
             continue
         item = NewItem(
             id=uuid4(),
             agent=request.caller,
-            place=request.place,
+            scope=request.scope,
             draft=draft,
+            fingerprint=fingerprint,
             role_ids=[role.id for role in roles.pick(known, draft.roles)],
             step_role_ids=[[role.id for role in roles.pick(known, step.roles)] for step in draft.escalation],
-            requester_id=await people.requester(tx, draft.requested_by) if draft.requested_by else None,
+            requester_id=await people.find_requester(tx, draft.requested_by) if draft.requested_by else None,
         )
         item_ids.append(item.id)
         new.append(item)
-    room.take(agent_id, len(new))
+    usage.add(agent_id, len(new))
     for item in new:
-        if key := item.draft.idempotency_key:
-            earlier[agent_id, key] = item.id, item.draft.fingerprint()
+        if item.fingerprint:
+            earlier[agent_id, item.draft.idempotency_key] = item.id, item.fingerprint
     return item_ids, new
+
+
+_BY_KEYS = Statement("""
+    SELECT agent, key, id, fingerprint FROM unnest($agents::uuid[], $keys::text[]) AS keyed (agent, key),
+    LATERAL (
+        SELECT id, fingerprint FROM items WHERE (agent_id, idempotency_key) = (agent, key) LIMIT 1
+    ) AS item
+""")
 
 
 async def _raised_before(tx: Transaction, requests: Sequence[Request]) -> _Earlier:
@@ -141,12 +154,5 @@ async def _raised_before(tx: Transaction, requests: Sequence[Request]) -> _Earli
     ]
     if not keyed:
         return {}
-    rows = await tx.rows(
-        """
-        SELECT agent, key, id, fingerprint FROM unnest($agents::uuid[], $keys::text[]) AS keyed (agent, key),
-        LATERAL (SELECT * FROM items WHERE (agent_id, idempotency_key) = (agent, key) LIMIT 1) AS item
-        """,
-        agents=[agent for agent, _ in keyed],
-        keys=[key for _, key in keyed],
-    )
+    rows = await tx.rows(_BY_KEYS, agents=[agent for agent, _ in keyed], keys=[key for _, key in keyed])
     return {(agent, key): (item_id, fingerprint) for agent, key, item_id, fingerprint in rows}

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import jsonschema_rs
 
-_MOST_FAULTS = 10
+_MAX_FAULTS = 10
 _LIMITS = {resource.RLIMIT_AS: 1024**3, resource.RLIMIT_CPU: 2, resource.RLIMIT_CORE: 0}
 
 
@@ -27,7 +27,7 @@ def _faults(schema: Any, values: list[Any]) -> list[jsonschema_rs.ValidationErro
     except jsonschema_rs.ValidationError as fault:
         return [fault]
     found = (inner for value in values for fault in validator.iter_errors(value) for inner in _deepest(fault))
-    return list(islice(found, _MOST_FAULTS))
+    return list(islice(found, _MAX_FAULTS))
 
 
 def _deepest(fault: jsonschema_rs.ValidationError) -> list[jsonschema_rs.ValidationError]:

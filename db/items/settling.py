@@ -1,184 +1,158 @@
-"""Answering an item."""
+"""Settling items. Every answer, dismissal and expiry ends in `settle`."""
 
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
-from holdhub.db import exact_json, forms, holds, inputs, items, tallies, topics
-from holdhub.db.access import Authority
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database, Transaction
-from holdhub.db.errors import Forbidden, InvalidInput
-from holdhub.db.items import Item, Kind, Outcome
+from sqlalchemy import Select, Text, insert, select
+
+from holdhub.db import tables
+from holdhub.db.core import counters, exact_json, large_text, validation
+from holdhub.db.core.actors import HUB, Actor, Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.event_details.items import ItemSettled, ItemVoted
+from holdhub.db.core.statements import Statement, param
+from holdhub.db.holds import holds
+from holdhub.db.items import answer_input, eligibility, forms, locking, reading
+from holdhub.db.items.answer_input import AnswerInput, Settlement
+from holdhub.db.items.eligibility import Eligibility
+from holdhub.db.items.records import Item
+from holdhub.db.pubsub import keys
+from holdhub.db.tables.enums import ANSWERS, Outcome, ReleaseCause
+
+EXPIRY = Settlement(Outcome.EXPIRED)
+
+_INSERT_VOTE = Statement(
+    "INSERT INTO votes (workspace_id, item_id, person_id) VALUES ($workspace, $item, $person)"
+)
 
 
-class Decision(StrEnum):
-    APPROVE = "APPROVE"
-    DENY = "DENY"
-    REPLY = "REPLY"
-
-
-_OUTCOMES = {
-    Kind.APPROVAL: {Decision.APPROVE: Outcome.APPROVED, Decision.DENY: Outcome.DENIED},
-    Kind.QUESTION: {Decision.REPLY: Outcome.REPLIED},
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Given:
-    """An answer as it was sent. `arguments` and `data` are JSON text."""
-
-    decision: Decision
-    text: str | None
-    option: str | None
-    arguments: str | None
-    data: str | None
-
-
-def given(
-    *,
-    decision: Decision,
-    text: str | None,
-    option: str | None,
-    arguments: object,
-    arguments_text: str | None,
-    data: object,
-    data_text: str | None,
-) -> Given:
-    return Given(
-        decision,
-        inputs.prose(text, "text"),
-        inputs.optional_line(option, "option"),
-        exact_json.either(arguments, arguments_text, "arguments"),
-        exact_json.either(data, data_text, "data"),
-    )
-
-
-async def answer(db: Database, caller: Caller, item_id: str, sent: Given) -> Item:
+async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) -> Item:
     """Racing answers queue on the hold's row, and the first to get it wins."""
-    wanted = inputs.identifier(item_id, "item")
+    wanted = validation.identifier(item_id, "item")
     await _check_against_schema(db, caller, wanted, sent)
-    async with db.transaction() as tx:
-        (item,) = await items.lock(tx, caller, [wanted])
-        require_answerer(caller, item)
-        outcome, sent = _read(item, sent)
-        if _is_repeat(caller, item, outcome, sent):
+    async with locking.lock(db, caller, [wanted]) as (tx, (item,)):
+        eligibility.require_answerer(caller, item.eligibility)
+        settlement = await answer_input.settlement_for(tx, item, sent)
+        if await _is_repeat(tx, caller, item, settlement):
             return item
         item.require_open()
-        if outcome is Outcome.APPROVED and len(item.votes) + 1 < item.approvals_required:
-            in_time = await _vote(tx, caller, item, sent)
+        is_vote = settlement.outcome is Outcome.APPROVED and item.approvals_required > 1
+        if is_vote and len(item.votes) + 1 < item.approvals_required:
+            in_time = await _record_early_vote(tx, caller, item, settlement.text)
         else:
-            in_time = await _settle(tx, caller, item, outcome, sent)
-    item = await items.reread(db, caller, item.id)
+            in_time = await settle(tx, caller, item.workspace.id, [item.hold.id], settlement) > 0
+        if is_vote and in_time:
+            await tx.run(_INSERT_VOTE, workspace=item.workspace.id, item=item.id, person=caller.id)
+    item = await reading.find_unscoped(db, caller, item.id)
     if not in_time:
         item.require_open()  # Refused only now that the expiry has been committed.
     if item.answer and item.answer.by.id == caller.id:
-        tallies.answered_after((item.answer.at - item.raised_at).total_seconds())
+        counters.answered_after((item.answer.at - item.raised_at).total_seconds())
     return item
 
 
-async def _settle(tx: Transaction, caller: Caller, item: Item, outcome: Outcome, sent: Given) -> bool:
-    verb = (
-        "replied to"
-        if outcome is Outcome.REPLIED
-        else f"{'edited and ' if sent.arguments else ''}{outcome.lower()}"
+def _release_and_store_answers() -> Select[*tuple[Any, ...]]:
+    released, rows = holds.releasing(for_item=True)
+    item = tables.items.c
+    rows = rows.join(tables.items, item.hold_id == released.c.id)
+    fields = ["outcome", "option", "edited_arguments", "data"]
+    answered = (
+        select(item.workspace_id, item.id, *(param(name, Text) for name in fields))
+        .join_from(released, tables.items, item.hold_id == released.c.id)
+        .where(released.c.release_cause == ReleaseCause.ANSWERED)
     )
-    if not await holds.release(tx, caller, item.workspace.id, [item.hold.id], sent.text, verb):
-        return False
-    await tx.run(
-        "INSERT INTO answers VALUES ($workspace, $item, $outcome, $option, $arguments, $data)",
-        workspace=item.workspace.id,
-        item=item.id,
-        outcome=outcome,
-        option=sent.option,
-        arguments=sent.arguments,
-        data=sent.data,
+    stored = insert(tables.answers).from_select(["workspace_id", "item_id", *fields], answered).cte("stored")
+    return rows.add_columns(item.id.label("item_id"), item.title).add_cte(stored)
+
+
+_SETTLE = Statement(_release_and_store_answers())
+
+
+async def settle(
+    tx: Transaction, by: Actor, workspace_id: UUID, hold_ids: Collection[UUID], settlement: Settlement
+) -> int:
+    """Settle the items of these holds, as any actor and with any outcome, and count those that got it.
+
+    An item that is settled already is left alone, and one that is overdue expires instead. The caller has
+    checked that `by` may do this, and has locked the holds' rows.
+    """
+    cause = ReleaseCause.ANSWERED if settlement.outcome in ANSWERS else ReleaseCause(settlement.outcome)
+    rows = await tx.rows(
+        _SETTLE,
+        workspace=workspace_id,
+        ids=list(hold_ids),
+        by=by.id,
+        cause=cause,
+        text=settlement.text,
+        outcome=settlement.outcome,
+        option=settlement.option,
+        edited_arguments=settlement.edited_arguments,
+        data=settlement.data,
     )
-    if outcome is Outcome.APPROVED and item.approvals_required > 1:
-        await _count_in(tx, caller, item)
-    return True
-
-
-async def _vote(tx: Transaction, caller: Caller, item: Item, sent: Given) -> bool:
-    if await holds.expire_if_overdue(tx, item.workspace.id, item.hold):
-        return False
-    await _count_in(tx, caller, item)
-    did = f"gave approval {len(item.votes) + 1} of {item.approvals_required}"
-    item.record(tx, "item.voted", caller, did, body=sent.text)
-    tx.announce(topics.queue(item.workspace.id))
-    return True
-
-
-async def _count_in(tx: Transaction, caller: Caller, item: Item) -> None:
-    sql = "INSERT INTO votes VALUES ($workspace, $item, $person)"
-    await tx.run(sql, workspace=item.workspace.id, item=item.id, person=caller.id)
-
-
-def require_answerer(caller: Caller, item: Item) -> None:
-    if not item.visible:
-        raise inputs.unknown("item")
-    caller.as_person("answer an item")
-    if item.requested_by and item.requested_by.id == caller.id:
-        raise Forbidden("This was asked on your behalf, so someone else has to answer it.")
-    if not item.may_answer:
-        raise Forbidden(
-            f"Answering needs {Authority.APPROVALS_ANSWER} in this workspace. Ask a manager for it."
+    for row in rows:
+        actor, how = (by, settlement) if row["release_cause"] == cause else (HUB, EXPIRY)
+        agent_id, item_id = row["agent_id"], row["item_id"]
+        details = ItemSettled(row["title"], how.outcome, edited=how.edited_arguments is not None)
+        tx.record(details, actor, workspace_id, subject=agent_id, item=item_id)
+        tx.announce(
+            keys.queue(workspace_id),
+            keys.item(item_id),
+            keys.session(agent_id, row["session"]),
+            keys.turns(agent_id),
         )
+    return sum(row["release_cause"] == cause for row in rows)
 
 
-async def _check_against_schema(db: Database, caller: Caller, item_id: UUID, sent: Given) -> None:
+async def dismiss(
+    tx: Transaction, by: Actor, workspace_id: UUID, hold_ids: Collection[UUID], text: str | None
+) -> int:
+    return await settle(tx, by, workspace_id, hold_ids, Settlement(Outcome.DISMISSED, text))
+
+
+_HAS_PASSED = Statement("SELECT $deadline <= clock_timestamp()")
+
+
+async def expire_if_overdue(tx: Transaction, item: Item) -> bool:
+    """For a change that does not itself settle the item. The caller has locked its hold's row."""
+    overdue = item.hold.expires_at is not None and await tx.value(_HAS_PASSED, deadline=item.hold.expires_at)
+    if overdue:
+        await settle(tx, HUB, item.workspace.id, [item.hold.id], EXPIRY)
+    return bool(overdue)
+
+
+async def _record_early_vote(tx: Transaction, caller: Caller, item: Item, text: str | None) -> bool:
+    """An approval that is not yet the last one needed. Returns whether it came in time."""
+    if await expire_if_overdue(tx, item):
+        return False
+    item.record(tx, ItemVoted(item.title, len(item.votes) + 1, item.approvals_required), caller, body=text)
+    tx.announce(keys.queue(item.workspace.id))
+    return True
+
+
+async def _check_against_schema(db: Database, caller: Caller, item_id: UUID, sent: AnswerInput) -> None:
     """This can be slow, and a schema never changes, so it comes before any lock."""
     if sent.arguments or sent.data:
-        item = await items.find(db, caller, item_id)
-        require_answerer(caller, item)
-        _, sent = _read(item, sent)
-        if item.open and item.schema and (value := sent.arguments or sent.data):
-            await forms.check_answer("arguments" if sent.arguments else "data", value, item.schema)
+        item = await reading.find(db, caller, item_id)
+        eligibility.require_answerer(caller, item.eligibility)
+        settlement = await answer_input.settlement_for(db, item, sent)
+        value = settlement.edited_arguments or settlement.data
+        if item.open and value and (schema := await large_text.load(db, item.schema)):
+            await forms.check_answer("arguments" if settlement.edited_arguments else "data", value, schema)
 
 
-def _read(item: Item, sent: Given) -> tuple[Outcome, Given]:
-    """What the answer means for this item. Arguments remain only if they are an edit."""
-    outcomes = _OUTCOMES[item.kind]
-    if (outcome := outcomes.get(sent.decision)) is None:
-        raise InvalidInput(f"This item's kind is {item.kind}, so decision must be {' or '.join(outcomes)}.")
-    if sent.arguments and exact_json.same(sent.arguments, item.arguments):
-        sent = replace(sent, arguments=None)
-    if sent.arguments and not (item.editable and outcome is Outcome.APPROVED):
-        raise InvalidInput("arguments can differ only when approving an editable item. Leave them out.")
-    if sent.arguments and (item.arguments or "").startswith("{") and not sent.arguments.startswith("{"):
-        raise InvalidInput("arguments must stay a JSON object. Send all of them, as they should run.")
-    is_form = item.kind is Kind.QUESTION and item.schema is not None
-    if is_form != (sent.data is not None):
-        raise InvalidInput(
-            "This question is a form. Give data." if is_form else "This item has no form. Leave data out."
-        )
-    if item.options:
-        return outcome, replace(sent, option=_chosen(item.options, sent.option))
-    if sent.option is not None:
-        raise InvalidInput("This item has no options. Leave option out.")
-    if outcome is Outcome.REPLIED and not (sent.text or is_form):
-        raise InvalidInput("A reply needs text. Write one, or dismiss the question.")
-    return outcome, sent
-
-
-def _is_repeat(caller: Caller, item: Item, outcome: Outcome, sent: Given) -> bool:
+async def _is_repeat(tx: Transaction, caller: Caller, item: Item, sent: Settlement) -> bool:
     """A voter or the winner is retrying, which succeeds and changes nothing."""
-    if (settled := item.answer) is None or (
-        item.approvals_required > 1 and outcome is settled.outcome is Outcome.APPROVED
+    settled = item.answer
+    if settled is None or (
+        item.approvals_required > 1 and sent.outcome is settled.outcome is Outcome.APPROVED
     ):
-        return item.has_voted and outcome is Outcome.APPROVED
+        return item.eligibility is Eligibility.VOTED and sent.outcome is Outcome.APPROVED
     return (
-        (settled.by.id, settled.outcome, settled.text, settled.option)
-        == (caller.id, outcome, sent.text, sent.option)
-        and exact_json.same(settled.arguments if settled.edited else None, sent.arguments)
-        and exact_json.same(settled.data, sent.data)
+        (settled.by.id, settled.outcome, settled.option) == (caller.id, sent.outcome, sent.option)
+        and await large_text.load(tx, settled.text) == sent.text
+        and exact_json.same(
+            await large_text.load(tx, settled.arguments if settled.edited else None), sent.edited_arguments
+        )
+        and exact_json.same(await large_text.load(tx, settled.data), sent.data)
     )
-
-
-def _chosen(options: list[str], typed: str | None) -> str:
-    if typed in options:
-        return typed
-    alike = [option for option in options if inputs.key(option) == inputs.key(typed or "")]
-    if len(alike) != 1:
-        raise InvalidInput(f"option must be one of: {', '.join(options)}.")
-    return alike[0]

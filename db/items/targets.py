@@ -1,45 +1,60 @@
 """Changing who is asked."""
 
-from holdhub.db import inputs, items, roles, topics
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database
-from holdhub.db.errors import Forbidden, InvalidInput
-from holdhub.db.items import Item
+from collections.abc import Sequence
 
-_ADD = "INSERT INTO targets VALUES ($workspace, $item, $role) ON CONFLICT DO NOTHING"
-_REMOVE = "DELETE FROM targets WHERE (workspace_id, item_id, role_id) = ($workspace, $item, $role)"
+from sqlalchemy import select
+
+from holdhub.db import tables
+from holdhub.db.core import validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import Forbidden, InvalidInput
+from holdhub.db.core.event_details.items import ItemRetargeted
+from holdhub.db.core.statements import Statement, param
+from holdhub.db.items import eligibility, locking, reading
+from holdhub.db.items.records import Item
+from holdhub.db.pubsub import keys
+from holdhub.db.workspaces import roles
+from holdhub.db.workspaces.roles import Role
+
+_INSERT = Statement("""
+    INSERT INTO targets (workspace_id, item_id, role_id) SELECT $workspace, $item, unnest($roles::uuid[])
+    ON CONFLICT DO NOTHING
+""")
+_DELETE = Statement("DELETE FROM targets WHERE (workspace_id, item_id, role_id) = ($workspace, $item, $role)")
+_IS_UNATTENDED = Statement(
+    select(eligibility.unattended(tables.items)).where(tables.items.c.id == param("id"))
+)
 
 
-async def add(db: Database, caller: Caller, item_id: str, role_name: str) -> Item | None:
-    return await _change(db, caller, item_id, role_name, _ADD)
+async def insert(tx: Transaction, item: Item, added: Sequence[Role]) -> None:
+    await tx.run(_INSERT, workspace=item.workspace.id, item=item.id, roles=[role.id for role in added])
 
 
-async def remove(db: Database, caller: Caller, item_id: str, role_name: str) -> Item | None:
-    return await _change(db, caller, item_id, role_name, _REMOVE)
-
-
-async def _change(db: Database, caller: Caller, item_id: str, role_name: str, statement: str) -> Item | None:
-    """The changed item, or None for a manager who may move it but not read it."""
-    async with db.transaction() as tx:
-        ids = [inputs.identifier(item_id, "item")]
-        (before,) = await items.lock_to_tend(tx, caller, ids, "change an item's targets")
+async def change(db: Database, caller: Caller, item_id: str, role_name: str, *, add: bool) -> Item | None:
+    """Add or remove a target. Returns the item, or None to a manager who may change it but not read it."""
+    ids = [validation.identifier(item_id, "item")]
+    async with locking.lock_for_update(db, caller, ids, "change an item's targets") as (tx, (before,)):
         before.require_open()
         if (before.approvals_required > 1 or before.requested_by) and not before.may_manage:
             raise Forbidden(
                 "Only a manager changes who is asked about an item with a requester or several approvers."
             )
-        workspace_id = before.workspace.id
-        role = await roles.named(tx, workspace_id, role_name)
-        could_read = before.visible or await tx.value(
-            f"SELECT {items.UNATTENDED} FROM items AS item WHERE id = $id", id=before.id
-        )
-        await tx.run(statement, workspace=workspace_id, item=before.id, role=role.id)
-        after = await items.reread(tx, caller, before.id)
+        role = await roles.named(tx, before.workspace.id, role_name)
+        could_read = before.visible or await tx.value(_IS_UNATTENDED, id=before.id)
+        if add:
+            await insert(tx, before, [role])
+        else:
+            await tx.run(_DELETE, workspace=before.workspace.id, item=before.id, role=role.id)
+        after = await reading.find_unscoped(tx, caller, before.id)
         if not after.targets:
             raise InvalidInput("An item keeps at least one target. Add another role first, or dismiss it.")
         if after.targets != before.targets:
-            added = role in after.targets
-            did = f"{'added' if added else 'removed'} the target {role.name}"
-            after.record(tx, "item.retargeted", caller, did, [role.id] if added else None)
-            tx.announce(topics.queue(workspace_id))
+            after.record(
+                tx,
+                ItemRetargeted(after.title, role.name, add),
+                caller,
+                called_roles=[role.id] if add else None,
+            )
+            tx.announce(keys.queue(after.workspace.id))
     return after if could_read or after.visible else None

@@ -1,32 +1,39 @@
-"""Who may see an item. Every read of the queue goes through these fragments of SQL."""
+"""Who may see an item. Every read of items starts from one of these conditions."""
 
-from holdhub.db.actors import Actor, ActorKind
+from typing import Any
 
+from sqlalchemy import ColumnElement, FromClause, false, or_
 
-def addressed_to(item: str, person: str) -> str:
-    """The role match: the person holds, today, a role that the item targets.
+from holdhub.db import tables
+from holdhub.db.core.statements import CALLER, row_exists
+from holdhub.db.tables.enums import ActorKind
+from holdhub.db.workspaces import access, role_match
 
-    OFFSET 0, here and elsewhere, makes Postgres look up each row, however it guesses the tables' sizes.
-    """
-    return f"""EXISTS (
-        SELECT FROM targets JOIN memberships USING (workspace_id, role_id)
-        WHERE workspace_id = {item}.workspace_id AND item_id = {item}.id AND person_id = {person}
-        OFFSET 0
-    )"""
+_target = tables.targets.alias("target")
 
 
-def asked_of(item: str, person: str) -> str:
-    """The item is addressed to the person, who neither requested it nor has voted on it."""
-    return f"""({addressed_to(item, person)} AND {item}.requested_by IS DISTINCT FROM {person} AND (
-        {item}.approvals_required = 1 OR NOT EXISTS (
-            SELECT FROM votes
-            WHERE (workspace_id, item_id, person_id) = ({item}.workspace_id, {item}.id, {person})
-        )
-    ))"""
+def addressed_to(item: FromClause, person_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    """The person holds, today, a role that the item targets."""
+    return row_exists(
+        _target,
+        _target.c.workspace_id == item.c.workspace_id,
+        _target.c.item_id == item.c.id,
+        role_match.holds_role(person_id, item.c.workspace_id, _target.c.role_id),
+    )
 
 
-def visible_to(caller: Actor, item: str = "item") -> str:
+def visible(item: FromClause, caller: ActorKind) -> ColumnElement[bool]:
     """Whether `$caller` may see the item: an agent sees its own, and a person those addressed to them."""
-    if caller.kind is ActorKind.AGENT:
-        return f"{item}.agent_id = $caller"
-    return addressed_to(item, "$caller")
+    if caller is ActorKind.AGENT:
+        # With IS TRUE this only filters. Otherwise a plan could start from all of the agent's items.
+        return (item.c.agent_id == CALLER).is_(True)
+    return addressed_to(item, CALLER)
+
+
+def managed(item: FromClause, caller: ActorKind) -> ColumnElement[bool]:
+    return access.manages(CALLER, item.c.workspace_id) if caller is ActorKind.PERSON else false()
+
+
+def visible_or_managed(item: FromClause, caller: ActorKind) -> ColumnElement[bool]:
+    """A manager may act on any item and audit it, but gets it in no list or badge."""
+    return or_(visible(item, caller), managed(item, caller))

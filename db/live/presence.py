@@ -12,16 +12,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
-from holdhub.db.database import Database
-from holdhub.db.listener import set_within
+from holdhub.db.core.database import Database
+from holdhub.db.core.statements import Statement
+from holdhub.db.pubsub.timer import set_within
 
-PING_SECONDS = 30
-PONG_SECONDS = 15
-# A socket that is still open has answered a ping within this long.
-_ANSWERED_WITHIN = PING_SECONDS + PONG_SECONDS + 2
-
-_RENEW_SECONDS = 10
-_LASTS_SECONDS = 25
+_UPSERT = Statement("""
+    INSERT INTO sightings AS old (person_id, process_id, seen_until, looking_until)
+    SELECT person, $process, now() - make_interval(secs => ago), now() + make_interval(secs => lasts)
+    FROM unnest($people::uuid[], $ago::float[], $lasts::float[]) AS seen (person, ago, lasts)
+    ON CONFLICT (person_id, process_id) DO UPDATE
+    SET seen_until = greatest(old.seen_until, excluded.seen_until), looking_until = excluded.looking_until
+""")
+_DELETE_SUPERSEDED = Statement("""
+    DELETE FROM sightings WHERE (person_id, process_id) IN (
+        SELECT person_id, process_id FROM sightings AS old WHERE looking_until < now()
+        AND seen_until < (SELECT max(seen_until) FROM sightings WHERE person_id = old.person_id)
+        FOR UPDATE SKIP LOCKED
+    )
+""")
 
 
 @dataclass(eq=False, slots=True)
@@ -32,9 +40,6 @@ class Link:
 
     def heard(self) -> None:
         self.heard_at = time.monotonic()
-
-    def alive_at(self) -> float:
-        return max(self.heard_at, time.monotonic() - _ANSWERED_WITHIN)
 
 
 class Presence:
@@ -48,28 +53,33 @@ class Presence:
     @contextmanager
     def looking(self, person_id: UUID, link: Link) -> Iterator[None]:
         self._links[person_id].append(link)
-        self._note(person_id, link.alive_at())
+        self._note(person_id, self._alive_at(link))
         try:
             yield
         finally:
             self._links[person_id].remove(link)
             if not self._links[person_id]:
                 del self._links[person_id]
-            self._note(person_id, link.alive_at())
+            self._note(person_id, self._alive_at(link))
 
     async def run(self) -> None:
-        await self._forget_superseded()
+        await self._db.run(_DELETE_SUPERSEDED)
         renew_at = 0.0
         while True:
             if time.monotonic() >= renew_at:
-                renew_at = time.monotonic() + _RENEW_SECONDS
+                renew_at = time.monotonic() + self._db.timings.presence_renewal
                 for person_id, links in self._links.items():
-                    self._note(person_id, max(link.alive_at() for link in links))
+                    self._note(person_id, max(self._alive_at(link) for link in links))
             self._wake.clear()
             changed, self._changed = self._changed, {}
             if changed:
                 await self._write(changed)
             await set_within(self._wake, renew_at - time.monotonic() if self._links else None)
+
+    def _alive_at(self, link: Link) -> float:
+        """A socket that is still open has answered a recent ping."""
+        timings = self._db.timings
+        return max(link.heard_at, time.monotonic() - (timings.ping_interval + timings.ping_timeout + 2))
 
     def _note(self, person_id: UUID, alive_at: float) -> None:
         self._changed[person_id] = max(alive_at, self._changed.get(person_id, alive_at))
@@ -78,27 +88,11 @@ class Presence:
     async def _write(self, seen: dict[UUID, float]) -> None:
         """What a failed write drops can only cause a push that was not needed."""
         await self._db.run(
-            """
-            INSERT INTO sightings AS old
-            SELECT person, $process, now() - make_interval(secs => ago), now() + make_interval(secs => lasts)
-            FROM unnest($people::uuid[], $ago::float[], $lasts::float[]) AS seen (person, ago, lasts)
-            ON CONFLICT (person_id, process_id) DO UPDATE
-            SET seen_until = greatest(old.seen_until, excluded.seen_until),
-                looking_until = excluded.looking_until
-            """,
+            _UPSERT,
             process=self._process_id,
             people=list(seen),
             ago=[time.monotonic() - alive_at for alive_at in seen.values()],
-            lasts=[_LASTS_SECONDS if person_id in self._links else 0 for person_id in seen],
-        )
-
-    async def _forget_superseded(self) -> None:
-        await self._db.run(
-            """
-            DELETE FROM sightings WHERE (person_id, process_id) IN (
-                SELECT person_id, process_id FROM sightings AS old WHERE looking_until < now()
-                AND seen_until < (SELECT max(seen_until) FROM sightings WHERE person_id = old.person_id)
-                FOR UPDATE SKIP LOCKED
-            )
-            """
+            lasts=[
+                self._db.timings.presence_lifetime if person_id in self._links else 0 for person_id in seen
+            ],
         )

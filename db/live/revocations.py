@@ -1,4 +1,4 @@
-"""Ends the sockets and waits of a credential that is revoked or runs out."""
+"""Ends the sockets and waits of a credential that is revoked or expires."""
 
 import asyncio
 from collections import defaultdict
@@ -6,60 +6,61 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
-from holdhub.db import credentials, topics
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database
-from holdhub.db.listener import set_within
-from holdhub.db.switchboard import Switchboard
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database
+from holdhub.db.identity import credentials
+from holdhub.db.pubsub import keys
+from holdhub.db.pubsub.dispatcher import Dispatcher
+from holdhub.db.pubsub.timer import set_within
 
-# Newcomers are checked together, a moment after they arrive. Most short waits are over by then.
-_GATHER_SECONDS = 0.2
+# New waits and sockets are checked together, a moment after they arrive. Most short waits are over by then.
+_BATCH_SECONDS = 0.2
 
 
-class Sentry:
-    def __init__(self, db: Database, switchboard: Switchboard) -> None:
+class Revocations:
+    def __init__(self, db: Database, dispatcher: Dispatcher) -> None:
         self._db = db
-        self._switchboard = switchboard
-        self._endings: defaultdict[UUID, set[Callable[[], None]]] = defaultdict(set)
+        self._dispatcher = dispatcher
+        self._callbacks: defaultdict[UUID, set[Callable[[], None]]] = defaultdict(set)
         self._deadlines: dict[UUID, float] = {}
-        self._doubtful: set[UUID] = set()
+        self._unchecked: set[UUID] = set()
         self._wake = asyncio.Event()
 
     @contextmanager
-    def guarding(self, caller: Caller, end: Callable[[], None]) -> Iterator[None]:
-        """Call `end` if the caller's credential dies during the block."""
+    def watching(self, caller: Caller, on_end: Callable[[], None]) -> Iterator[None]:
+        """Call `on_end` if the caller's credential ends during the block."""
         credential_id = caller.credential_id
-        self._endings[credential_id].add(end)
+        self._callbacks[credential_id].add(on_end)
         # It may have been revoked between the caller's authentication and now.
-        self._hear(topics.credential(credential_id))
+        self._on_notification(keys.credential(credential_id))
         try:
             yield
         finally:
-            self._endings[credential_id].discard(end)
-            if not self._endings[credential_id]:
-                del self._endings[credential_id]
+            self._callbacks[credential_id].discard(on_end)
+            if not self._callbacks[credential_id]:
+                del self._callbacks[credential_id]
                 self._deadlines.pop(credential_id, None)
 
     async def run(self) -> None:
         clock = asyncio.get_running_loop().time
-        with self._switchboard.listening([topics.ANY_CREDENTIAL], self._hear):
-            self._hear(topics.EVERYTHING)
+        with self._dispatcher.listening([keys.ANY_CREDENTIAL], self._on_notification):
+            self._on_notification(keys.EVERYTHING)
             while True:
                 soonest = min(self._deadlines.values(), default=None)
                 await set_within(self._wake, soonest and soonest - clock())
-                await asyncio.sleep(_GATHER_SECONDS)
+                await asyncio.sleep(_BATCH_SECONDS)
                 self._wake.clear()
                 due = {credential for credential, deadline in self._deadlines.items() if deadline <= clock()}
-                doubtful, self._doubtful = (self._doubtful | due) & self._endings.keys(), set()
-                alive = await credentials.life_left(self._db, doubtful) if doubtful else {}
-                for credential_id in doubtful & self._endings.keys():
+                unchecked, self._unchecked = (self._unchecked | due) & self._callbacks.keys(), set()
+                alive = await credentials.life_left(self._db, unchecked) if unchecked else {}
+                for credential_id in unchecked & self._callbacks.keys():
                     self._deadlines.pop(credential_id, None)
                     if credential_id not in alive:
-                        for end in self._endings[credential_id]:
-                            end()
+                        for on_end in self._callbacks[credential_id]:
+                            on_end()
                     elif (left := alive[credential_id]) is not None:
                         self._deadlines[credential_id] = clock() + left.total_seconds()
 
-    def _hear(self, topic: str) -> None:
-        self._doubtful.update(self._endings if topic == topics.EVERYTHING else [topics.subject(topic)])
+    def _on_notification(self, key: str) -> None:
+        self._unchecked.update(self._callbacks if key == keys.EVERYTHING else [keys.id_in(key)])
         self._wake.set()

@@ -1,34 +1,34 @@
-"""Passes each notification on to whatever in this process is listening for its topics."""
+"""Passes each notification on to whatever in this process is listening for its keys."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from holdhub.db import topics
+from holdhub.db.pubsub import keys
 
-Hearer: TypeAlias = Callable[[str], None]
+Callback: TypeAlias = Callable[[str], None]
 
 
-class Switchboard:
+class Dispatcher:
     def __init__(self) -> None:
-        self._hearers: defaultdict[str, set[Hearer]] = defaultdict(set)
+        self._callbacks: defaultdict[str, set[Callback]] = defaultdict(set)
 
     @contextmanager
-    def listening(self, wanted: Iterable[str], hear: Hearer) -> Iterator[None]:
-        keys = {*wanted, topics.EVERYTHING}
-        for key in keys:
-            self._hearers[key].add(hear)
+    def listening(self, wanted: Iterable[str], callback: Callback) -> Iterator[None]:
+        all_wanted = {*wanted, keys.EVERYTHING}
+        for key in all_wanted:
+            self._callbacks[key].add(callback)
         try:
             yield
         finally:
-            for key in keys:
-                self._hearers[key].discard(hear)
-                if not self._hearers[key]:
-                    del self._hearers[key]
+            for key in all_wanted:
+                self._callbacks[key].discard(callback)
+                if not self._callbacks[key]:
+                    del self._callbacks[key]
 
     def dispatch(self, payload: str) -> None:
-        for topic in payload.split():
-            for key in {topic, topic.partition(":")[0]}:
-                for hear in self._hearers.get(key, ()):
-                    hear(topic)
+        for changed in payload.split():
+            for key in {changed, changed.partition(":")[0]}:
+                for callback in self._callbacks.get(key, ()):
+                    callback(changed)

@@ -1,30 +1,26 @@
-"""What a notification can be about. It is a hint to read again, never the data.
+"""What a notification can be about. It is a hint to read again, and never carries the data.
 
-A topic is `kind:id`. Listening to a bare kind hears every topic of that kind.
+A key is `kind:id`. Listening to a bare kind hears every key of that kind.
 """
 
-from collections.abc import Collection
 from hashlib import blake2b
 from uuid import UUID
 
-CHANNEL = "holdhub"
-_PAYLOAD_BYTES = 7999
+from holdhub.db.core import notifications
+from holdhub.db.core.notifications import HubWideKey
 
-EVERYTHING = "*"
+# A transaction sends these by itself.
+EVERYTHING = notifications.EVERYTHING
+ANY_WORKSPACE, workspace = notifications.ANY_WORKSPACE, notifications.workspace
+ANY_FEED, feed = notifications.ANY_FEED, notifications.feed
+
 NUDGES = "nudges"  # One may have come due.
-WEBHOOKS = "webhooks"  # Likewise.
-ANY_WORKSPACE = "workspace"
+WEBHOOKS = "webhooks"  # One may have come due.
 ANY_QUEUE = "queue"
-ANY_FEED = "feed"
 ANY_AGENT = "agent"
 ANY_DEADLINE = "deadline"
 ANY_PERSON = "person"
 ANY_CREDENTIAL = "credential"
-
-
-def workspace(workspace_id: UUID) -> str:
-    """Anything in the workspace may have changed, including who may see it."""
-    return f"{ANY_WORKSPACE}:{workspace_id}"
 
 
 def queue(workspace_id: UUID) -> str:
@@ -51,39 +47,24 @@ def turns(agent_id: UUID) -> str:
     return f"turns:{agent_id}"
 
 
-def feed(workspace_or_subject_id: UUID) -> str:
-    return f"{ANY_FEED}:{workspace_or_subject_id}"
-
-
 def deadline(seconds: int) -> str:
     """Something falls due this long from now."""
-    return f"{ANY_DEADLINE}:{seconds}"
+    return HubWideKey(f"{ANY_DEADLINE}:{seconds}")
 
 
 def person(person_id: UUID) -> str:
     """The roles that the person holds."""
-    return f"{ANY_PERSON}:{person_id}"
+    return HubWideKey(f"{ANY_PERSON}:{person_id}")
 
 
 def credential(credential_id: UUID) -> str:
-    return f"{ANY_CREDENTIAL}:{credential_id}"
+    return HubWideKey(f"{ANY_CREDENTIAL}:{credential_id}")
 
 
-def payload(changed: Collection[str], workspaces: Collection[UUID]) -> str:
-    """The most exact message that fits in a NOTIFY."""
-    if EVERYTHING in changed:
-        return EVERYTHING
-    if len(exact := " ".join(changed)) <= _PAYLOAD_BYTES:
-        return exact
-    outside = [topic for topic in changed if topic.startswith((ANY_PERSON, ANY_CREDENTIAL, ANY_DEADLINE))]
-    rough = " ".join([*map(workspace, workspaces), *outside])
-    return rough if workspaces and len(rough) <= _PAYLOAD_BYTES else EVERYTHING
+def id_in(key: str) -> UUID:
+    return UUID(key.partition(":")[2])
 
 
-def subject(topic: str) -> UUID:
-    return UUID(topic.partition(":")[2])
-
-
-def seconds(topic: str) -> int:
+def seconds_in(key: str) -> int:
     """How far off a deadline is. After `EVERYTHING`, one may be due now."""
-    return 0 if topic == EVERYTHING else int(topic.partition(":")[2])
+    return 0 if key == EVERYTHING else int(key.partition(":")[2])

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
 
-from holdhub.db import tallies
-from holdhub.db.actors import Caller
-from holdhub.db.errors import TooManyRequests
+from holdhub.db.core import counters
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.errors import TooManyRequests
 
 _RETRY_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Allowances:
+class PerCredential:
     """Zero turns one off. Every operation under way on a socket counts as a subscription."""
 
     sockets: int = 1000
@@ -23,25 +23,25 @@ class Allowances:
     waits: int = 5000
 
 
-class Ledger:
-    def __init__(self, allowances: Allowances) -> None:
-        self._allowances = allowances
+class ConnectionLimits:
+    def __init__(self, allowed: PerCredential) -> None:
+        self._allowed = allowed
         self._open: Counter[tuple[UUID, str]] = Counter()
 
     @contextmanager
-    def holding(self, caller: Caller, what: Literal["sockets", "subscriptions", "waits"]) -> Iterator[None]:
-        key, allowed = (caller.credential_id, what), getattr(self._allowances, what)
+    def counting(self, caller: Caller, what: Literal["sockets", "subscriptions", "waits"]) -> Iterator[None]:
+        key, allowed = (caller.credential_id, what), getattr(self._allowed, what)
         if allowed and self._open[key] >= allowed:
             setting = f"HUB_{what.upper()}_PER_CREDENTIAL"
             raise TooManyRequests(
                 f"This credential has {allowed} {what} open, its limit ({setting}).", _RETRY_SECONDS
             )
         self._open[key] += 1
-        tallies.add("open", what)
+        counters.add("open", what)
         try:
             yield
         finally:
-            tallies.add("open", what, -1)
+            counters.add("open", what, -1)
             self._open[key] -= 1
             if not self._open[key]:
                 del self._open[key]

@@ -9,32 +9,33 @@ from uuid import uuid4
 import asyncpg
 from broadcaster import BroadcastBackend, Event
 
-from holdhub.db import topics
-from holdhub.db.database import AWAY, CONNECT_SECONDS, Database, Queries
-from holdhub.db.errors import Unavailable
+from holdhub.db.core.database import CONNECT_SECONDS, CONNECTION_ERRORS, NOTIFY, Database, Queries
+from holdhub.db.core.errors import Unavailable
+from holdhub.db.core.notifications import CHANNEL
+from holdhub.db.core.statements import Statement
+from holdhub.db.pubsub import keys
+from holdhub.db.pubsub.timer import set_within
 
 logger = logging.getLogger(__name__)
 
-# A connection that dies without a word is noticed within the sum of these two.
-_HEARTBEAT_SECONDS = 2
-_REPLY_SECONDS = 2
 _RETRY_SECONDS = 0.25
 
-# How each sort of process shows in pg_stat_activity.
+# How each kind of process shows in pg_stat_activity.
 NAMES = {"server": "holdhub-listener", "sender": "holdhub-sender", "doctor": "holdhub-doctor"}
+
+_COUNT_LISTENERS = Statement("""
+    SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = ANY($names)
+""")
 
 
 async def running(db: Queries, *roles: str) -> int:
-    """How many processes of these sorts are listening to this database, on any machine."""
-    sql = """
-        SELECT count(*) FROM pg_stat_activity
-        WHERE datname = current_database() AND application_name = ANY($names)
-    """
-    return int(await db.value(sql, names=[NAMES[role] for role in roles]))
+    """How many processes of these kinds are listening to this database, on any machine."""
+    return int(await db.value(_COUNT_LISTENERS, names=[NAMES[role] for role in roles]))
 
 
 class Listener(BroadcastBackend):
-    """Hears `topics.CHANNEL`. Each time it connects, it reports that anything may have changed."""
+    """Listens to `CHANNEL`. Each time it connects, it reports that anything may have changed."""
 
     def __init__(self, url: str, db: Database, role: str) -> None:
         self._role = role
@@ -43,7 +44,7 @@ class Listener(BroadcastBackend):
         self._heard: asyncio.Queue[str] = asyncio.Queue()
         self._tried = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
-        self.trouble: str | None = "The listener has not connected yet."
+        self.problem: str | None = "The listener has not connected yet."
 
     async def connect(self) -> None:
         """Connecting waits for `subscribe`, so that nothing is heard before there is someone to tell."""
@@ -59,19 +60,19 @@ class Listener(BroadcastBackend):
                 await self._task
 
     async def disconnect(self) -> None:
-        await self.unsubscribe(topics.CHANNEL)
+        await self.unsubscribe(CHANNEL)
 
     async def publish(self, channel: str, message: Any) -> None:
-        await self._db.run("SELECT pg_notify($channel, $message)", channel=channel, message=message)
+        await self._db.run(NOTIFY, channel=channel, payload=message)
 
     async def next_published(self) -> Event:
-        return Event(topics.CHANNEL, await self._heard.get())
+        return Event(CHANNEL, await self._heard.get())
 
     async def _stay_connected(self) -> None:
         while True:
             try:
                 await self._listen()
-            except (*AWAY, asyncpg.PostgresError, Unavailable) as error:
+            except (*CONNECTION_ERRORS, asyncpg.PostgresError, Unavailable) as error:
                 self._report(f"The listening connection is down ({type(error).__name__}).")
             await asyncio.sleep(_RETRY_SECONDS)
 
@@ -79,46 +80,37 @@ class Listener(BroadcastBackend):
         connection = await asyncpg.connect(
             self._url,
             timeout=CONNECT_SECONDS,
-            command_timeout=_REPLY_SECONDS,
+            command_timeout=self._db.timings.listener_timeout,
             server_settings={"application_name": NAMES[self._role]},
             statement_cache_size=0,
         )
         lost = asyncio.Event()
         try:
             connection.add_termination_listener(lambda _: lost.set())
-            await connection.add_listener(
-                topics.CHANNEL, lambda *heard: self._heard.put_nowait(str(heard[-1]))
-            )
+            await connection.add_listener(CHANNEL, lambda *heard: self._heard.put_nowait(str(heard[-1])))
             if not await self._can_hear(connection):
                 self._report("The listener hears nothing. Behind a pooler, set HUB_DIRECT_DATABASE_URL.")
                 return
             self._report(None)
-            self._heard.put_nowait(topics.EVERYTHING)
+            self._heard.put_nowait(keys.EVERYTHING)
             while True:
-                await set_within(lost, _HEARTBEAT_SECONDS)
+                await set_within(lost, self._db.timings.listener_heartbeat)
                 await connection.execute("SELECT 1")
         finally:
             connection.terminate()
 
     async def _can_hear(self, connection: "asyncpg.Connection[asyncpg.Record]") -> bool:
-        """Behind a pooler LISTEN succeeds and hears nothing, so send a word from another connection."""
-        channel, heard = f"{topics.CHANNEL}_{uuid4().hex}", asyncio.Event()
+        """Behind a pooler LISTEN succeeds and hears nothing, so test it from another connection."""
+        channel, heard = f"{CHANNEL}_{uuid4().hex}", asyncio.Event()
         await connection.add_listener(channel, lambda *_: heard.set())
         async with asyncio.timeout(CONNECT_SECONDS):
             await self.publish(channel, "")
-        return await set_within(heard, _REPLY_SECONDS)
+        return await set_within(heard, self._db.timings.listener_timeout)
 
-    def _report(self, trouble: str | None) -> None:
-        if trouble and trouble != self.trouble:
-            logger.warning("%s Live updates wait until it is back.", trouble)
-        elif self.trouble and not trouble and self._tried.is_set():
+    def _report(self, problem: str | None) -> None:
+        if problem and problem != self.problem:
+            logger.warning("%s Live updates wait until it is back.", problem)
+        elif self.problem and not problem and self._tried.is_set():
             logger.info("The listening connection is back.")
-        self.trouble = trouble
+        self.problem = problem
         self._tried.set()
-
-
-async def set_within(event: asyncio.Event, seconds: float | None) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    return event.is_set()

@@ -15,22 +15,52 @@ from zipfile import ZipFile
 import asyncpg
 from alembic import command
 from alembic.config import Config
-from sqlalchemy.util import await_
+from sqlalchemy import select
 
-from holdhub.db import holds, listener, locks, migrate, tables
-from holdhub.db.actors import HUB, PLATFORM
-from holdhub.db.database import CONNECT_SECONDS, Database, Row, connect, explained
-from holdhub.db.errors import SetupError
-from holdhub.db.holds import Scope, Strength
+from holdhub.db import tables
+from holdhub.db.core import locks
+from holdhub.db.core.actors import HUB, PLATFORM
+from holdhub.db.core.database import (
+    CONNECT_SECONDS,
+    Database,
+    Row,
+    SingleConnection,
+    connect,
+    connection_errors_explained,
+)
+from holdhub.db.core.errors import SetupError
+from holdhub.db.core.statements import Statement
+from holdhub.db.holds import holds
+from holdhub.db.items import approvals
+from holdhub.db.pubsub import listener
+from holdhub.db.tables.enums import HoldScope, Strength
+from holdhub.db.upkeep import migrations
 
 Progress: TypeAlias = Callable[[str, int], None]
 _Connection: TypeAlias = "asyncpg.Connection[Row]"
 
 _MANIFEST = "holdhub.json"
-_SAME_TEXT = "SET LOCAL DateStyle = ISO; SET LOCAL statement_timeout = 0"
+_COPY_SETTINGS = "SET LOCAL DateStyle = ISO; SET LOCAL statement_timeout = 0"
 # Readers may hold cursors from after the backup was made, even from after an earlier restore of it. New
 # events must come after all of them, and no hub writes an event each microsecond.
 _PAST_ALL_CURSORS = "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"
+
+# Of those of `$tables` that exist: the columns that can be written, and the tables that each refers to.
+_DESCRIBE = Statement("""
+    SELECT name, ARRAY(
+        SELECT attname::text FROM pg_attribute
+        WHERE attrelid = own AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
+    ), ARRAY(SELECT confrelid::regclass::text FROM pg_constraint WHERE conrelid = own AND contype = 'f')
+    FROM unnest($tables::text[]) AS name, to_regclass(name) AS own WHERE own IS NOT NULL
+""")
+_IDENTITY_COLUMNS = Statement("""
+    SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
+    WHERE attidentity != '' AND attrelid IN (SELECT to_regclass(unnest($tables::text[])))
+""")
+_ANY_PERSON = Statement("SELECT FROM people LIMIT 1")
+_UNSPENT = Statement(
+    select(tables.answers.c.item_id).outerjoin_from(tables.answers, tables.grants).where(approvals.UNSPENT)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,26 +71,22 @@ class _Manifest:
 
 
 async def write(url: str, archive: ZipFile, progress: Progress) -> None:
-    """Of one moment, while the hub goes on."""
+    """A snapshot of one moment. The hub can keep running."""
     async with connect(url) as db:
         live = bool(await listener.running(db, "server"))
-    with explained():
+    with connection_errors_explained():
         connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
         try:
             async with connection.transaction(isolation="repeatable_read", readonly=True):
-                await connection.execute(_SAME_TEXT)
+                await connection.execute(_COPY_SETTINGS)
                 manifest = await _describe(connection, live)
                 archive.writestr(_MANIFEST, json.dumps(asdict(manifest)))
                 for table, columns in manifest.tables.items():
                     with archive.open(f"{table}.tsv", "w", force_zip64=True) as member:
-                        progress(
-                            table,
-                            _count(
-                                await connection.copy_from_table(
-                                    table, columns=columns, output=cast(BinaryIO, member)
-                                )
-                            ),
+                        status = await connection.copy_from_table(
+                            table, columns=columns, output=cast(BinaryIO, member)
                         )
+                    progress(table, _count(status))
         finally:
             await connection.close()
 
@@ -68,53 +94,37 @@ async def write(url: str, archive: ZipFile, progress: Progress) -> None:
 async def restore(url: str, archive: ZipFile, progress: Progress) -> bool:
     """All or nothing, into a database in which nobody has an account. Returns whether the backup was live."""
     manifest = _Manifest(**json.loads(archive.read(_MANIFEST)))
-    migrate.require_known(manifest.format, "backup")
+    migrations.require_known(manifest.format, "backup")
     async with connect(url) as db:
         if await listener.running(db, "server", "sender"):
             raise SetupError("A hub is running on this database. Stop it, then restore.")
 
     def work(config: Config) -> None:
-        connection = config.attributes["connection"].connection.driver_connection
-        await_(_clear(connection))
+        connection = config.attributes["connection"].connection.dbapi_connection
+        connection.run_async(_clear)
         command.upgrade(config, manifest.format)
-        await_(_load(connection, manifest, archive, progress))
+        connection.run_async(lambda driver: _load(driver, manifest, archive, progress))
         command.upgrade(config, "head")
 
-    await migrate.with_alembic(url, work)
+    await migrations.with_alembic(url, work)
     return manifest.live
 
 
 async def pause_if_unspent(db: Database) -> list[UUID]:
     """The items whose approval could be spent a second time. If there are any, no agent can redeem."""
     async with db.transaction() as tx:
-        await locks.take(tx, *locks.scope(PLATFORM, exclusive=True))
-        unspent = await tx.column(
-            """
-            SELECT item_id FROM answers LEFT JOIN grants USING (workspace_id, item_id)
-            WHERE outcome = 'APPROVED' AND grants.item_id IS NULL
-            """
-        )
-        if unspent:
+        await tx.lock(*locks.scope(PLATFORM, exclusive=True))
+        if unspent := await tx.column(_UNSPENT):
             reason = "Restored from a backup. Approvals in it may have been spent since."
-            await holds.impose(tx, HUB, PLATFORM, None, None, Scope.PLATFORM, Strength.SUSPENDED, reason)
+            await holds.take(tx, HUB, HoldScope.PLATFORM, Strength.SUSPENDED, reason, workspace_id=PLATFORM)
     return unspent
 
 
 async def _describe(connection: _Connection, live: bool) -> _Manifest:
-    if not await _exists(connection, "alembic_version"):
+    db = SingleConnection(connection)
+    if (stored := await migrations.stored_format(db)) is None:
         raise SetupError("This database holds no hub. Check HUB_DATABASE_URL or HUB_DATA_DIR.")
-    rows = await connection.fetch(
-        """
-        SELECT name, ARRAY(
-            SELECT attname::text FROM pg_attribute
-            WHERE attrelid = own AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
-        ), ARRAY(SELECT confrelid::regclass::text FROM pg_constraint WHERE conrelid = own AND contype = 'f')
-        FROM unnest($1::text[]) AS name, to_regclass(name) AS own WHERE own IS NOT NULL
-        """,
-        list(tables.metadata.tables),
-    )
-    stored = await connection.fetchval("SELECT version_num FROM alembic_version")
-    migrate.require_known(stored)
+    rows = await db.rows(_DESCRIBE, tables=list(tables.metadata.tables))
     columns = {name: own for name, own, _ in rows}
     order = TopologicalSorter({name: needs for name, _, needs in rows}).static_order()
     return _Manifest(stored, live, {name: columns[name] for name in order})
@@ -122,28 +132,23 @@ async def _describe(connection: _Connection, live: bool) -> _Manifest:
 
 async def _clear(connection: _Connection) -> None:
     """A hub that was started but never used has tables, and nothing in them to lose."""
-    if await _exists(connection, "people") and await connection.fetch("SELECT FROM people LIMIT 1"):
+    db = SingleConnection(connection)
+    if await migrations.table_exists(db, "people") and await db.rows(_ANY_PERSON):
         raise SetupError("This database is in use. Restore into an empty one, or into a new HUB_DATA_DIR.")
-    if await _exists(connection, "alembic_version"):
-        if not await _exists(connection, "holds"):
+    if await migrations.table_exists(db, "alembic_version"):
+        if not await migrations.table_exists(db, "holds"):
             raise SetupError("This database belongs to another program. Restore into an empty one.")
         await connection.execute(f"DROP TABLE IF EXISTS alembic_version, {', '.join(tables.metadata.tables)}")
 
 
 async def _load(connection: _Connection, manifest: _Manifest, archive: ZipFile, progress: Progress) -> None:
-    await connection.execute(_SAME_TEXT)
+    await connection.execute(_COPY_SETTINGS)
     for table, columns in manifest.tables.items():
         with archive.open(f"{table}.tsv") as member:
-            progress(
-                table,
-                _count(await connection.copy_to_table(table, columns=columns, source=cast(BinaryIO, member))),
-            )
-    for table, column in await connection.fetch(
-        """
-        SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
-        WHERE attidentity != '' AND attrelid IN (SELECT to_regclass(unnest($1::text[])))
-        """,
-        list(manifest.tables),
+            status = await connection.copy_to_table(table, columns=columns, source=cast(BinaryIO, member))
+        progress(table, _count(status))
+    for table, column in await SingleConnection(connection).rows(
+        _IDENTITY_COLUMNS, tables=list(manifest.tables)
     ):
         last = f"greatest(max({column}), {_PAST_ALL_CURSORS})"
         await connection.execute(
@@ -152,10 +157,6 @@ async def _load(connection: _Connection, manifest: _Manifest, archive: ZipFile, 
     await connection.execute(
         "ANALYZE " + ", ".join(name for name in tables.metadata.tables if name in manifest.tables)
     )
-
-
-async def _exists(connection: _Connection, table: str) -> bool:
-    return await connection.fetchval("SELECT to_regclass($1)", table) is not None
 
 
 def _count(status: str) -> int:

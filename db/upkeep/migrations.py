@@ -1,5 +1,6 @@
 """Bringing a database up to this release's format."""
 
+import logging
 from collections.abc import Callable
 from importlib.resources import files
 
@@ -12,9 +13,12 @@ from sqlalchemy import Connection, NullPool, func, select, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from holdhub.db import locks
-from holdhub.db.database import CONNECT_SECONDS, Queries, explained
-from holdhub.db.errors import SetupError
+from holdhub.db.core import locks
+from holdhub.db.core.database import CONNECT_SECONDS, Queries, connection_errors_explained
+from holdhub.db.core.errors import SetupError
+from holdhub.db.core.statements import Statement
+
+logger = logging.getLogger(__name__)
 
 _OLDEST_POSTGRES = 14
 
@@ -25,13 +29,13 @@ async def upgrade(url: str, revision: str = "head") -> None:
 
 
 async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
-    with explained():
+    with connection_errors_explained():
         opened = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
 
-    async def hand_over() -> "asyncpg.Connection[asyncpg.Record]":
+    async def already_opened() -> "asyncpg.Connection[asyncpg.Record]":
         return opened
 
-    engine = create_async_engine("postgresql+asyncpg://", async_creator=hand_over, poolclass=NullPool)
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=already_opened, poolclass=NullPool)
     try:
         async with engine.begin() as connection:
             await connection.run_sync(_locked, work)
@@ -47,10 +51,17 @@ def formats() -> list[str]:
     return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
 
 
+_TABLE_EXISTS = Statement("SELECT to_regclass($table) IS NOT NULL")
+_FORMAT = Statement("SELECT version_num FROM alembic_version")
+
+
+async def table_exists(db: Queries, table: str) -> bool:
+    return bool(await db.value(_TABLE_EXISTS, table=table))
+
+
 async def stored_format(db: Queries) -> str | None:
     """None for an empty database. A newer one is refused."""
-    furnished = await db.value("SELECT to_regclass('alembic_version') IS NOT NULL")
-    stored: str | None = await db.value("SELECT version_num FROM alembic_version") if furnished else None
+    stored: str | None = await db.value(_FORMAT) if await table_exists(db, "alembic_version") else None
     require_known(stored)
     return stored
 
@@ -69,7 +80,9 @@ def _config(connection: Connection | None = None) -> Config:
 def _locked(connection: Connection, work: Callable[[Config], object]) -> None:
     _check_server(connection)
     connection.execute(select(func.pg_advisory_xact_lock(locks.MIGRATION)))
-    require_known(MigrationContext.configure(connection).get_current_revision())
+    require_known(stored := MigrationContext.configure(connection).get_current_revision())
+    if stored not in (None, formats()[0]):
+        logger.info("Migrating the database from format %s. With a long history this takes minutes.", stored)
     work(_config(connection))
 
 

@@ -1,16 +1,16 @@
-"""Deleting history. Nothing here touches an open item, an unfinished turn or an event that is still owed."""
+"""Deleting history. Open items, unfinished turns and events that a webhook waits for all stay."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
-from holdhub.db import locks
-from holdhub.db.database import Database
+from holdhub.db.core import locks
+from holdhub.db.core.database import Database
+from holdhub.db.core.statements import Statement
 
 _BATCH = 1000
 
-# An event for everyone is in every workspace's trail, so any webhook may be owed it.
+# An event for everyone is in every workspace's trail, so any webhook may be waiting for it.
 _EVENT_STAYS = """(
     event.at >= $cutoff
     OR event.position > (SELECT min(position) FROM webhooks WHERE workspace_id = $workspace)
@@ -19,26 +19,29 @@ _EVENT_STAYS = """(
 )"""
 
 
-@dataclass(frozen=True, slots=True)
-class _Sort:
-    """`old` is SQL for the rows of one workspace that may go, by `id`."""
+class _Category:
+    """`old` selects the ids of one workspace's rows that may go, and `deletes` remove those in `$ids`."""
 
-    name: str
-    old: str
-    deletes: tuple[str, ...]
+    def __init__(self, name: str, old: str, deletes: tuple[str, ...]) -> None:
+        self.name = name
+        self.next_batch = Statement(
+            f"SELECT id FROM ({old}) AS old WHERE id > $after ORDER BY id LIMIT {_BATCH}"
+        )
+        self.still_old = Statement(f"SELECT id FROM ({old}) AS old WHERE id = ANY($ids)")
+        self.deletes = list(map(Statement, deletes))
 
 
 def _of_items(table: str) -> str:
     return f"DELETE FROM {table} WHERE workspace_id = $workspace AND item_id = ANY($ids)"
 
 
-_SORTS = (
-    _Sort(
+_CATEGORIES = (
+    _Category(
         "turns",
         "SELECT id FROM turns WHERE workspace_id = $workspace AND finished_at < $cutoff",
         ("DELETE FROM turns WHERE id = ANY($ids)",),
     ),
-    _Sort(
+    _Category(
         "items",
         f"""
         SELECT item.id FROM items AS item WHERE workspace_id = $workspace
@@ -58,12 +61,12 @@ _SORTS = (
             """,
         ),
     ),
-    _Sort(
+    _Category(
         "pauses and stops",
         "SELECT id FROM holds WHERE workspace_id = $workspace AND NOT for_item AND released_at < $cutoff",
         ("DELETE FROM holds WHERE id = ANY($ids)",),
     ),
-    _Sort(
+    _Category(
         "other events",
         f"""
         SELECT id FROM events AS event
@@ -73,28 +76,35 @@ _SORTS = (
     ),
 )
 
-NAMES = [sort.name for sort in _SORTS]
+NAMES = [category.name for category in _CATEGORIES]
+
+_CUTOFF = Statement("SELECT now() - $age::interval")
+_WORKSPACES = Statement("SELECT id FROM workspaces ORDER BY slug")
 
 
-async def prune(db: Database, cutoff: datetime, *, dry_run: bool) -> AsyncIterator[tuple[str, int]]:
-    """Yield what each batch deleted, or would have. Batches are short, so the hub can go on beside them."""
-    for sort in _SORTS:
-        for workspace_id in await db.column("SELECT id FROM workspaces ORDER BY slug"):
-            named = {"workspace": workspace_id, "cutoff": cutoff}
+async def prune(db: Database, age: timedelta, *, dry_run: bool) -> AsyncIterator[tuple[str, int]]:
+    """Yield what each batch deleted, or would have. Batches are short, so the hub can keep running."""
+    cutoff = await db.value(_CUTOFF, age=age)
+    for category in _CATEGORIES:
+        for workspace_id in await db.column(_WORKSPACES):
             after = UUID(int=0)
-            walk = f"SELECT id FROM ({sort.old}) AS old WHERE id > $after ORDER BY id LIMIT {_BATCH}"
-            while ids := await db.column(walk, after=after, **named):
+            while ids := await db.column(
+                category.next_batch, workspace=workspace_id, cutoff=cutoff, after=after
+            ):
                 after = ids[-1]
-                yield sort.name, len(ids) if dry_run else await _delete(db, sort, workspace_id, ids, named)
+                yield (
+                    category.name,
+                    len(ids) if dry_run else await _delete(db, category, workspace_id, cutoff, ids),
+                )
 
 
 async def _delete(
-    db: Database, sort: _Sort, workspace_id: UUID, ids: list[UUID], named: dict[str, object]
+    db: Database, category: _Category, workspace_id: UUID, cutoff: datetime, ids: list[UUID]
 ) -> int:
-    """The workspace is locked and the rows are looked at again, since one may just have been redeemed."""
+    """The workspace is locked and the rows are checked again, since an item may just have been redeemed."""
     async with db.transaction() as tx:
-        await locks.take(tx, *locks.scope(workspace_id, exclusive=True))
-        ids = await tx.column(f"SELECT id FROM ({sort.old}) AS old WHERE id = ANY($ids)", ids=ids, **named)
-        for statement in sort.deletes:
-            await tx.run(statement, ids=ids, **named)
+        await tx.lock(*locks.scope(workspace_id, exclusive=True))
+        ids = await tx.column(category.still_old, workspace=workspace_id, cutoff=cutoff, ids=ids)
+        for statement in category.deletes:
+            await tx.run(statement, workspace=workspace_id, ids=ids)
     return len(ids)

@@ -1,92 +1,121 @@
 """Who may do what in a workspace."""
 
 from collections.abc import Sequence
-from enum import StrEnum
+from typing import Any
 from uuid import UUID
 
-from holdhub.db import locks
-from holdhub.db.actors import PLATFORM, Caller
-from holdhub.db.database import Queries, Transaction
-from holdhub.db.errors import Forbidden
+from sqlalchemy import ColumnElement, Exists, Select, any_, exists, literal, or_, select
+
+from holdhub.db import tables
+from holdhub.db.core import locks
+from holdhub.db.core.actors import PLATFORM, Caller
+from holdhub.db.core.database import Queries, Transaction
+from holdhub.db.core.errors import Forbidden
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, Variants, nested, numbered_ids
+from holdhub.db.tables.enums import Authority
+
+_membership = tables.memberships.alias("membership")
+_role = tables.roles.alias("held_role")
+_agent = tables.agents.alias("own_agent")
 
 
-class Authority(StrEnum):
-    APPROVALS_ANSWER = "APPROVALS_ANSWER"
-    AGENTS_INHIBIT = "AGENTS_INHIBIT"
-    WORKSPACES_INHIBIT = "WORKSPACES_INHIBIT"
-    WORKSPACES_MANAGE = "WORKSPACES_MANAGE"
+def has(authority: Authority, person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> Exists:
+    """Whether the person has the authority there. Operators manage every workspace."""
+    granted_in = (
+        [workspace_id, literal(PLATFORM)] if authority is Authority.WORKSPACES_MANAGE else [workspace_id]
+    )
+    return (
+        nested(_membership.join(_role), 1)
+        .where(
+            _membership.c.person_id == person_id,
+            _membership.c.workspace_id.in_(granted_in),
+            literal(authority.value) == any_(_role.c.authorities),
+        )
+        .exists()
+    )
 
 
-def has(authority: Authority, person: str, workspace: str) -> str:
-    """SQL for whether the person has the authority there. Operators manage every workspace."""
-    places = f"{workspace}, '{PLATFORM}'" if authority is Authority.WORKSPACES_MANAGE else workspace
-    return f"""EXISTS (
-        SELECT FROM memberships AS seat
-        JOIN roles AS held ON (held.workspace_id, held.id) = (seat.workspace_id, seat.role_id)
-        WHERE seat.person_id = {person} AND seat.workspace_id IN ({places})
-          AND '{authority}' = ANY(held.authorities)
-    )"""
+def manages(person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> Exists:
+    return has(Authority.WORKSPACES_MANAGE, person_id, workspace_id)
 
 
-def operates(person: str) -> str:
-    return has(Authority.WORKSPACES_MANAGE, person, f"'{PLATFORM}'")
+def operates(person_id: ColumnElement[Any]) -> Exists:
+    return manages(person_id, literal(PLATFORM))
 
 
-def belongs(actor: str, workspace: str) -> str:
-    """SQL for whether the actor may know of the workspace: its members and agents, and operators."""
-    return f"""(
-        EXISTS (SELECT FROM memberships WHERE person_id = {actor} AND workspace_id = {workspace})
-        OR EXISTS (SELECT FROM agents AS own WHERE own.id = {actor} AND own.workspace_id = {workspace})
-        OR {operates(actor)}
-    )"""
+def workspaces_of(person_id: ColumnElement[Any]) -> Select[Any]:
+    """The ids of the workspaces in which the person holds a role, once for each role."""
+    return nested(_membership, _membership.c.workspace_id).where(_membership.c.person_id == person_id)
+
+
+def is_member(person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> Exists:
+    return workspaces_of(person_id).where(_membership.c.workspace_id == workspace_id).exists()
+
+
+def belongs(actor_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    """Whether the actor may know of the workspace: its members and agents may, and operators."""
+    is_its_agent = nested(_agent, 1).where(_agent.c.id == actor_id, _agent.c.workspace_id == workspace_id)
+    return or_(is_member(actor_id, workspace_id), is_its_agent.exists(), operates(actor_id))
+
+
+_wanted = numbered_ids("workspaces")
+_AUTHORITIES = Statement(
+    select(*(has(authority, CALLER, _wanted.c.id) for authority in Authority))
+    .select_from(_wanted)
+    .order_by(_wanted.c.number)
+)
 
 
 async def authorities(db: Queries, caller: Caller, workspace_ids: Sequence[UUID]) -> list[list[Authority]]:
     """The caller's authorities in each of these workspaces."""
-    rows = await db.rows(
-        f"""
-        SELECT {", ".join(has(authority, "$caller", "place.id") for authority in Authority)}
-        FROM unnest($workspaces::uuid[]) WITH ORDINALITY AS place (id, number) ORDER BY number
-        """,
-        caller=caller.id,
-        workspaces=workspace_ids,
-    )
+    rows = await db.rows(_AUTHORITIES, caller=caller.id, workspaces=workspace_ids)
     return [[authority for authority, held in zip(Authority, row, strict=True) if held] for row in rows]
 
 
+@Variants
+def _allows(authority: Authority) -> Select[Any]:
+    return select(has(authority, CALLER, WORKSPACE))
+
+
 async def allows(db: Queries, caller: Caller, authority: Authority, workspace_id: UUID) -> bool:
-    sql = f"SELECT {has(authority, '$caller', '$workspace')}"
-    return bool(await db.value(sql, caller=caller.id, workspace=workspace_id))
+    return bool(await db.value(_allows(authority), caller=caller.id, workspace=workspace_id))
 
 
 async def is_operator(db: Queries, caller: Caller) -> bool:
     return await allows(db, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
 
 
+_member = tables.memberships
+_ANY_OPERATOR = Statement(
+    select(exists().where(_member.c.workspace_id == PLATFORM, operates(_member.c.person_id)))
+)
+
+
 async def any_operator(db: Queries) -> bool:
-    sql = (
-        f"SELECT FROM memberships AS member WHERE workspace_id = $platform AND {operates('member.person_id')}"
-    )
-    return bool(await db.rows(f"{sql} LIMIT 1", platform=PLATFORM))
+    return bool(await db.value(_ANY_OPERATOR))
 
 
 async def require(db: Queries, caller: Caller, authority: Authority, workspace_id: UUID) -> None:
     if not await allows(db, caller, authority, workspace_id):
-        place = "the platform workspace" if workspace_id == PLATFORM else "this workspace"
-        raise Forbidden(f"This needs {authority} in {place}. Ask one of its managers.")
+        where = "the platform workspace" if workspace_id == PLATFORM else "this workspace"
+        raise Forbidden(f"This needs {authority} in {where}. Ask one of its managers.")
+
+
+async def require_manager(db: Queries, caller: Caller, workspace_id: UUID) -> None:
+    await require(db, caller, Authority.WORKSPACES_MANAGE, workspace_id)
 
 
 async def require_operator(db: Queries, caller: Caller) -> None:
-    await require(db, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
+    await require_manager(db, caller, PLATFORM)
 
 
-async def operate(tx: Transaction, caller: Caller) -> None:
-    """Require an operator, who then stays one until the transaction ends. It holds nobody else up."""
-    await locks.take(tx, *locks.scope(PLATFORM))
+async def lock_as_operator(tx: Transaction, caller: Caller) -> None:
+    """Require an operator, who then stays one until the transaction ends. The lock is shared."""
+    await tx.lock(*locks.scope(PLATFORM))
     await require_operator(tx, caller)
 
 
-async def take_charge(
+async def lock_and_authorize(
     tx: Transaction,
     caller: Caller,
     authority: Authority,
@@ -96,9 +125,9 @@ async def take_charge(
 ) -> None:
     """Lock a scope exclusively for a caller who has the authority.
 
-    The first check keeps a stranger from stalling the scope. The second is the one that counts: the
+    The first check keeps a stranger from blocking the scope. The second is the one that counts: the
     caller may have lost the authority while waiting for the lock.
     """
     await require(tx, caller, authority, workspace_id)
-    await locks.take(tx, *locks.scope(workspace_id, agent_id, session, exclusive=True))
+    await tx.lock(*locks.scope(workspace_id, agent_id, session, exclusive=True))
     await require(tx, caller, authority, workspace_id)

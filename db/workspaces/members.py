@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
-from holdhub.db import access, inputs, paging, people, roles, topics, workspaces
-from holdhub.db.access import Authority
-from holdhub.db.actors import Actor, Caller
-from holdhub.db.database import Database, Transaction
-from holdhub.db.errors import NotFound
-from holdhub.db.paging import Page
-from holdhub.db.roles import Role
-from holdhub.db.workspaces import Workspace
+from sqlalchemy import or_, select
 
-_NAME = "(SELECT name FROM actors WHERE id = person_id)"
+from holdhub.db import tables
+from holdhub.db.core import paging, validation
+from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import NotFound
+from holdhub.db.core.event_details.workspaces import RoleGranted, RoleRevoked
+from holdhub.db.core.paging import Page
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, nested, param
+from holdhub.db.pubsub import keys
+from holdhub.db.workspaces import access, lost_authority, people, roles, workspaces
+from holdhub.db.workspaces.roles import Role
+from holdhub.db.workspaces.workspaces import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,111 +29,105 @@ class Member:
     roles: list[Role]
 
 
+_person, _membership = tables.people.c, tables.memberships.c
+_held = nested(tables.memberships, _membership.workspace_id, _membership.role_id).where(
+    _membership.workspace_id == WORKSPACE, _membership.person_id == _person.id
+)
+_PAGE = Statement(
+    people.page_by_name(_person.id, tables.actors.c.name, _person.email, roles.roles_json(_held)).where(
+        access.is_member(_person.id, WORKSPACE)
+    )
+)
+_COUNT = Statement("SELECT count(DISTINCT person_id) FROM memberships WHERE workspace_id = $workspace")
+
+
 async def page(
     db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None
 ) -> Page[Member]:
-    await access.require(db, caller, Authority.WORKSPACES_MANAGE, workspace_id)
+    await access.require_manager(db, caller, workspace_id)
     name, person_id = paging.position(after, "members", str, UUID) if after else ("", UUID(int=0))
-    held = """(role.workspace_id, role.id) IN (
-        SELECT workspace_id, role_id FROM memberships
-        WHERE (workspace_id, person_id) = ($workspace, people.id)
-    )"""
     rows = await db.rows(
-        f"""
-        SELECT id, name, email, {roles.roles_json(held)} FROM people JOIN actors USING (id)
-        WHERE id IN (SELECT person_id FROM memberships WHERE workspace_id = $workspace)
-          AND (lower(name), id) > (lower($name), $person)
-        ORDER BY lower(name), id LIMIT $limit
-        """,
-        workspace=workspace_id,
-        name=name,
-        person=person_id,
-        limit=paging.limit(first),
+        _PAGE, workspace=workspace_id, name=name, person=person_id, limit=paging.limit(first)
     )
     return paging.page(
-        [Member(row[0], row[1], row[2], roles.roles_from(row[3])) for row in rows],
+        [Member(id_, name, email, roles.roles_from(held)) for id_, name, email, held in rows],
         first,
         lambda member: paging.cursor("members", member.name, member.id),
-        lambda: db.value(
-            "SELECT count(DISTINCT person_id) FROM memberships WHERE workspace_id = $id", id=workspace_id
-        ),
+        partial(db.value, _COUNT, workspace=workspace_id),
     )
 
 
 async def grant(db: Database, caller: Caller, slug: str, role_name: str, person_id: str) -> Role:
     async with db.transaction() as tx:
-        workspace = await workspaces.managed(tx, caller, slug)
+        workspace = await workspaces.lock_as_manager(tx, caller, slug)
         role = await roles.named(tx, workspace.id, role_name)
-        await seat(tx, caller, await _known(tx, caller, workspace, person_id), [role])
+        await add_roles(tx, caller, await _find_person(tx, caller, workspace, person_id), [role])
     return role
 
 
 async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person_id: str) -> Role:
     async with db.transaction() as tx:
-        workspace = await workspaces.managed(tx, caller, slug)
+        workspace = await workspaces.lock_as_manager(tx, caller, slug)
         role = await roles.named(tx, workspace.id, role_name)
-        await unseat(tx, caller, workspace, await _known(tx, caller, workspace, person_id), [role])
+        await remove_roles(
+            tx, caller, workspace.id, await _find_person(tx, caller, workspace, person_id), [role]
+        )
     return role
 
 
 async def remove(db: Database, caller: Caller, slug: str, person_id: str) -> Workspace:
     async with db.transaction() as tx:
-        workspace = await workspaces.managed(tx, caller, slug)
-        person = await _known(tx, caller, workspace, person_id)
-        await unseat(tx, caller, workspace, person, await roles.of(tx, workspace.id))
+        workspace = await workspaces.lock_as_manager(tx, caller, slug)
+        person = await _find_person(tx, caller, workspace, person_id)
+        await remove_roles(tx, caller, workspace.id, person, await roles.of(tx, workspace.id))
     return workspace
 
 
-async def seat(
+_ADD = Statement("""
+    INSERT INTO memberships (workspace_id, role_id, person_id) VALUES ($workspace, $role, $person)
+    ON CONFLICT DO NOTHING RETURNING (SELECT name FROM actors WHERE id = person_id)
+""")
+
+
+async def add_roles(
     tx: Transaction, by: Actor, person_id: UUID, granted: Iterable[Role], inviter: Actor | None = None
 ) -> None:
-    """Give a person roles. The caller has locked their workspaces and checked who is asking."""
+    """The caller has locked the roles' workspaces and checked who is asking."""
     await people.require_enabled(tx, person_id)
     for role in granted:
-        if name := await tx.value(
-            f"""
-            INSERT INTO memberships VALUES ($workspace, $role, $person) ON CONFLICT DO NOTHING
-            RETURNING {_NAME}
-            """,
-            workspace=role.workspace_id,
-            role=role.id,
-            person=person_id,
-        ):
-            did = f"took the role {role.name}" if by.id == person_id else f"gave {name} the role {role.name}"
-            did += f", invited by {inviter.name}" if inviter else ""
-            tx.record("role.granted", by, role.workspace_id, did, subject=person_id)
-    tx.announce(topics.person(person_id))
+        if name := await tx.value(_ADD, workspace=role.workspace_id, role=role.id, person=person_id):
+            details = RoleGranted(role.name, name, invited_by=inviter.name if inviter else None)
+            tx.record(details, by, role.workspace_id, subject=person_id)
+    tx.announce(keys.person(person_id))
 
 
-async def unseat(
-    tx: Transaction, by: Actor, workspace: Workspace, person_id: UUID, revoked: Iterable[Role]
+_REMOVE = Statement("""
+    DELETE FROM memberships WHERE (workspace_id, role_id, person_id) = ($workspace, $role, $person)
+    RETURNING (SELECT name FROM actors WHERE id = person_id)
+""")
+
+
+async def remove_roles(
+    tx: Transaction, by: Actor, workspace_id: UUID, person_id: UUID, revoked: Iterable[Role]
 ) -> None:
     for role in revoked:
-        if name := await tx.value(
-            f"""
-            DELETE FROM memberships WHERE (workspace_id, role_id, person_id) = ($workspace, $role, $person)
-            RETURNING {_NAME}
-            """,
-            workspace=workspace.id,
-            role=role.id,
-            person=person_id,
-        ):
-            tx.record(
-                "role.revoked", by, workspace.id, f"took the role {role.name} from {name}", subject=person_id
-            )
-    await roles.after_narrowing(tx, by, workspace.id)
+        if name := await tx.value(_REMOVE, workspace=workspace_id, role=role.id, person=person_id):
+            tx.record(RoleRevoked(role.name, name), by, workspace_id, subject=person_id)
+    await lost_authority.follow_up(tx, by, workspace_id)
 
 
-async def _known(tx: Transaction, caller: Caller, workspace: Workspace, person_id: str) -> UUID:
+_KNOWN_PERSON = Statement(
+    select(_person.id).where(
+        _person.id == param("person"), or_(access.is_member(_person.id, WORKSPACE), access.operates(CALLER))
+    )
+)
+
+
+async def _find_person(tx: Transaction, caller: Caller, workspace: Workspace, person_id: str) -> UUID:
     """A manager knows the people in the workspace, and an operator knows everyone."""
     person: UUID | None = await tx.value(
-        f"""
-        SELECT id FROM people WHERE id = $person AND (
-            EXISTS (SELECT FROM memberships WHERE (workspace_id, person_id) = ($workspace, $person))
-            OR {access.operates("$caller")}
-        )
-        """,
-        person=inputs.identifier(person_id, "person"),
+        _KNOWN_PERSON,
+        person=validation.identifier(person_id, "person"),
         workspace=workspace.id,
         caller=caller.id,
     )

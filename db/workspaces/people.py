@@ -4,14 +4,26 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 from uuid import UUID, uuid4
 
-from holdhub.db import access, inputs
-from holdhub.db.actors import Caller
-from holdhub.db.database import Database, Queries, Transaction
-from holdhub.db.errors import Conflict, InvalidInput
+from sqlalchemy import ColumnElement, Select, Text, any_, func, select, tuple_
+
+from holdhub.db import tables
+from holdhub.db.core import validation
+from holdhub.db.core.actors import PLATFORM, Actor, Caller
+from holdhub.db.core.database import Database, Queries, Transaction
+from holdhub.db.core.errors import Conflict, InvalidInput
+from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.core.event_details.people import PersonCreated, PersonRenamed
+from holdhub.db.core.statements import LIMIT, Statement, array_param, param
+from holdhub.db.tables.enums import ActorKind, Audience
+from holdhub.db.workspaces import access, workspaces
 
 _EMAIL_CHARACTERS = 254
+
+_person = tables.people.c
+WITH_NAMES = tables.people.join(tables.actors)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,83 +34,146 @@ class Account:
 
 
 def email_address(typed: str) -> str:
-    email = inputs.line(typed, "email", _EMAIL_CHARACTERS)
-    key = inputs.key(email)
+    email = validation.line(typed, "email", _EMAIL_CHARACTERS)
+    key = validation.key(email)
     if not (re.fullmatch(r"[^@\s]+@[^@\s]+", key) and email.isprintable() and len(key) <= _EMAIL_CHARACTERS):
         raise InvalidInput(f"email {email!r} is not an e-mail address. Write it like name@example.com.")
     return email
 
 
+def name_from(email: str) -> str:
+    """A name for someone who gave none. Colleagues see it, so it is not the whole address."""
+    return email.rpartition("@")[0][: validation.NAME_CHARACTERS] or "Unnamed"
+
+
+def page_by_name(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """The next `$limit` people after the one with `$name` and the id `$person`."""
+    order = func.lower(tables.actors.c.name), _person.id
+    after = tuple_(*order) > tuple_(func.lower(param("name", Text)), param("person"))
+    return select(*columns).select_from(WITH_NAMES).where(after).order_by(*order).limit(LIMIT)
+
+
+_BY_EMAIL = Statement("SELECT id, email, password_hash FROM people WHERE email_key = $key")
+
+
 async def by_email(db: Queries, email: str) -> Account | None:
-    row = await db.row(
-        "SELECT id, email, password_hash FROM people WHERE email_key = $key", key=inputs.key(email)
-    )
+    row = await db.row(_BY_EMAIL, key=validation.key(email))
     return None if row is None else Account(*row)
+
+
+_BY_ID = Statement("SELECT id, email, password_hash FROM people WHERE id = $id")
 
 
 async def by_id(db: Queries, person_id: UUID) -> Account | None:
-    row = await db.row("SELECT id, email, password_hash FROM people WHERE id = $id", id=person_id)
+    row = await db.row(_BY_ID, id=person_id)
     return None if row is None else Account(*row)
 
 
-async def requester(db: Queries, named: str) -> UUID:
+_BY_EITHER_ID = Statement("""
+    SELECT id FROM people WHERE id = $id OR external_id = $named ORDER BY id = $id DESC LIMIT 1
+""")
+
+
+async def find_requester(db: Queries, named: str) -> UUID:
     """The person with this id, or else with this external id."""
     person_id = None
     with suppress(ValueError):
         person_id = UUID(named)
-    found: UUID | None = await db.value(
-        "SELECT id FROM people WHERE id = $id OR external_id = $named ORDER BY id = $id DESC LIMIT 1",
-        id=person_id,
-        named=named,
-    )
+    found: UUID | None = await db.value(_BY_EITHER_ID, id=person_id, named=named)
     if found is None:
         raise InvalidInput("requestedBy names nobody. Give a person's id or external id.")
     return found
 
 
+_LOCK = Statement("SELECT disabled_at IS NULL FROM people WHERE id = $id FOR NO KEY UPDATE")
+
+
+async def lock(tx: Transaction, person_id: UUID) -> bool:
+    """Lock a person's row, and return whether they are enabled.
+
+    The lock makes `disablePerson` wait, and then undo whatever this transaction gives them.
+    """
+    return bool(await tx.value(_LOCK, id=person_id))
+
+
 async def require_enabled(tx: Transaction, person_id: UUID) -> None:
-    """The row's lock makes `disablePerson` wait, and then undo whatever this transaction gives them."""
-    if await tx.value("SELECT disabled_at FROM people WHERE id = $id FOR NO KEY UPDATE", id=person_id):
+    if not await lock(tx, person_id):
         raise Conflict("This person is disabled. An operator can enable them again.")
 
 
-async def self_made(db: Queries, emails: Sequence[str]) -> list[str]:
-    """Those of these addresses that someone who is no operator has claimed, with a password."""
+_WITH_OWN_PASSWORD = Statement(
+    select(_person.email).where(
+        _person.email_key == any_(array_param("keys", Text)),
+        _person.password_hash.is_not(None),
+        ~access.operates(_person.id),
+    )
+)
+
+
+async def self_registered(db: Queries, emails: Sequence[str]) -> list[str]:
+    """Those of these addresses whose account has a password, and is not an operator's."""
     return await db.column(
-        f"""
-        SELECT email FROM people
-        WHERE email_key = ANY($keys) AND password_hash IS NOT NULL AND NOT {access.operates("people.id")}
-        """,
-        keys=[inputs.key(email_address(email)) for email in emails],
+        _WITH_OWN_PASSWORD, keys=[validation.key(email_address(email)) for email in emails]
     )
 
 
-async def create(tx: Transaction, email: str, name: str, password_hash: str | None) -> UUID | None:
-    """The new person's id, or None when the address is taken."""
-    created: UUID | None = await tx.value(
-        """
-        WITH person AS (
-            INSERT INTO people (id, email, email_key, password_hash) VALUES ($id, $email, $key, $hash)
-            ON CONFLICT DO NOTHING RETURNING id
-        )
-        INSERT INTO actors SELECT id, 'PERSON', $name FROM person RETURNING id
-        """,
-        id=uuid4(),
-        email=email,
-        key=inputs.key(email),
-        hash=password_hash,
-        name=name,
+_INSERT = Statement("""
+    WITH person AS (
+        INSERT INTO people (id, email, email_key, password_hash, external_id)
+        VALUES ($id, $email, $key, $hash, $external) ON CONFLICT DO NOTHING RETURNING id
     )
-    return created
+    INSERT INTO actors (id, kind, name) SELECT id, 'PERSON', $name FROM person RETURNING true
+""")
 
 
-def name_from(email: str) -> str:
-    """A name for someone who gave none. Colleagues see it, so it is not the whole address."""
-    return email.rpartition("@")[0][: inputs.NAME_CHARACTERS] or "Unnamed"
+async def create(
+    tx: Transaction,
+    by: Actor | None,
+    name: str,
+    *,
+    email: str | None = None,
+    password_hash: str | None = None,
+    external_id: str | None = None,
+) -> Actor | None:
+    """None if the address or external id is taken. With no `by`, the person signs themselves up."""
+    person = Actor(uuid4(), ActorKind.PERSON, name)
+    key = email and validation.key(email)
+    if not await tx.value(
+        _INSERT, id=person.id, name=name, email=email, key=key, hash=password_hash, external=external_id
+    ):
+        return None
+    tx.record(PersonCreated(name), by or person, PLATFORM, subject=person.id)
+    return person
 
 
-async def rename(db: Database, caller: Caller, name: str) -> Caller:
+async def rename_self(db: Database, caller: Caller, name: str) -> Caller:
     person_id = caller.as_person("rename itself")
-    name = inputs.name(name, "name")
-    await db.run("UPDATE actors SET name = $name WHERE id = $id", id=person_id, name=name)
-    return replace(caller, name=name)
+    renamed = replace(caller, name=validation.name(name, "name"))
+    async with db.transaction() as tx:
+        await rename(tx, renamed, person_id, renamed.name)
+    return renamed
+
+
+_LOCK_NAME = Statement("SELECT name FROM actors WHERE id = $id FOR NO KEY UPDATE")
+_RENAME = Statement("""
+    WITH former AS (
+        INSERT INTO former_names (actor_id, until, name) VALUES ($id, clock_timestamp(), $previous)
+    )
+    UPDATE actors SET name = $name WHERE id = $id
+""")
+
+
+async def rename(tx: Transaction, by: Actor, person_id: UUID, name: str) -> None:
+    """The former name is kept, since what the person has done so far stays under it."""
+    if (previous := await tx.value(_LOCK_NAME, id=person_id)) == name:
+        return
+    await tx.run(_RENAME, id=person_id, previous=previous, name=name)
+    await record_in_each_trail(tx, PersonRenamed(name, previous), by, person_id)
+
+
+async def record_in_each_trail(tx: Transaction, details: EventDetails, by: Actor, person_id: UUID) -> None:
+    """For a change to how audit trails name a person. Each workspace that they are in gets a copy."""
+    tx.record(details, by, PLATFORM, subject=person_id)
+    for workspace_id in await workspaces.ids_of_member(tx, person_id):
+        if workspace_id != PLATFORM:
+            tx.record(details, by, workspace_id, subject=person_id, audience=Audience.AUDIT_ONLY)

@@ -1,0 +1,117 @@
+"""Events about workspaces, and about their roles, members, caps and webhooks."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.tables.enums import Audience, Authority, EventKind
+
+
+@dataclass(frozen=True)
+class WorkspaceDetails(EventDetails):
+    audience = Audience.MEMBERS
+    name: str
+    previous_name: str | None = None
+
+
+class WorkspaceCreated(WorkspaceDetails):
+    kind, template = EventKind.WORKSPACE_CREATED, "created the workspace {name}"
+
+
+class WorkspaceRenamed(WorkspaceDetails):
+    kind, template = EventKind.WORKSPACE_RENAMED, "renamed the workspace {previous_name} to {name}"
+
+
+class WorkspaceArchived(WorkspaceDetails):
+    kind, template, audience = (
+        EventKind.WORKSPACE_ARCHIVED,
+        "archived the workspace {name}",
+        Audience.WORKSPACE,
+    )
+
+
+class WorkspaceRestored(WorkspaceDetails):
+    kind, template, audience = (
+        EventKind.WORKSPACE_RESTORED,
+        "restored the workspace {name}",
+        Audience.WORKSPACE,
+    )
+
+
+@dataclass(frozen=True)
+class RoleDetails(EventDetails):
+    name: str
+    authorities: tuple[Authority, ...]
+    previous_name: str | None = None
+    previous_authorities: tuple[Authority, ...] | None = None
+    made_default: bool = False
+
+
+class RoleCreated(RoleDetails):
+    kind = EventKind.ROLE_CREATED
+
+    def describe(self, *, to_self: bool) -> str:
+        return f"made the role {_role(self.name, self.authorities)}"
+
+
+class RoleUpdated(RoleDetails):
+    kind = EventKind.ROLE_UPDATED
+
+    def describe(self, *, to_self: bool) -> str:
+        if self.made_default:
+            return f"made {self.name} the default role"
+        before = _role(self.previous_name, self.previous_authorities)
+        return f"changed the role {before} to {_role(self.name, self.authorities)}"
+
+
+class RoleDeleted(RoleDetails):
+    kind, template = EventKind.ROLE_DELETED, "deleted the role {name}"
+
+
+def _role(name: str | None, authorities: tuple[Authority, ...] | None) -> str:
+    return f"{name} ({', '.join(authorities or ['no authorities'])})"
+
+
+@dataclass(frozen=True)
+class MembershipDetails(EventDetails):
+    role: str
+    name: str
+    invited_by: str | None = None
+
+
+class RoleGranted(MembershipDetails):
+    kind = EventKind.ROLE_GRANTED
+
+    def describe(self, *, to_self: bool) -> str:
+        did = f"took the role {self.role}" if to_self else f"gave {self.name} the role {self.role}"
+        return f"{did}, invited by {self.invited_by}" if self.invited_by else did
+
+
+class RoleRevoked(MembershipDetails):
+    kind, template = EventKind.ROLE_REVOKED, "took the role {role} from {name}"
+
+
+@dataclass(frozen=True)
+class CapChanged(EventDetails):
+    kind = EventKind.CAP_CHANGED
+    name: str
+    agent_id: UUID | None
+    cap: int | None
+
+    def describe(self, *, to_self: bool) -> str:
+        value = "the hub's own" if self.cap is None else self.cap or "none"
+        return f"set the cap of {self.name} to {value}"
+
+
+@dataclass(frozen=True)
+class WebhookDetails(EventDetails):
+    webhook_id: UUID
+    origin: str  # The rest of its address may be a secret.
+
+
+class WebhookCreated(WebhookDetails):
+    kind, template = EventKind.WEBHOOK_CREATED, "added a webhook to {origin}"
+
+
+class WebhookDeleted(WebhookDetails):
+    kind, template = EventKind.WEBHOOK_DELETED, "deleted the webhook to {origin}"

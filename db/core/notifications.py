@@ -1,0 +1,35 @@
+"""The NOTIFY that a transaction sends: a list of keys. `pubsub/keys.py` says what each key stands for."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+CHANNEL = "holdhub"
+_PAYLOAD_BYTES = 7999
+
+EVERYTHING = "*"
+ANY_WORKSPACE = "workspace"
+ANY_FEED = "feed"
+
+
+class HubWideKey(str):
+    """A key that no workspace's key stands in for."""
+
+
+def workspace(workspace_id: UUID) -> str:
+    """Anything in the workspace may have changed, including who may see it."""
+    return f"{ANY_WORKSPACE}:{workspace_id}"
+
+
+def feed(workspace_or_subject_id: UUID) -> str:
+    """There is a new event in this workspace, or about this actor."""
+    return f"{ANY_FEED}:{workspace_or_subject_id}"
+
+
+def payload(changed: Collection[str], workspaces: Collection[UUID]) -> str:
+    """The most exact message that fits in a NOTIFY."""
+    if EVERYTHING in changed:
+        return EVERYTHING
+    if len(exact := " ".join(changed)) <= _PAYLOAD_BYTES:
+        return exact
+    rough = " ".join([*map(workspace, workspaces), *(key for key in changed if isinstance(key, HubWideKey))])
+    return rough if workspaces and len(rough) <= _PAYLOAD_BYTES else EVERYTHING

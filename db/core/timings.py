@@ -1,0 +1,42 @@
+"""How long the hub waits for things. Tests shorten these, so that they need not wait them out."""
+
+import json
+import os
+from dataclasses import dataclass
+
+# Carries changed timings, as a JSON object, to a process and its children. It is for tests, not a setting.
+VARIABLE = "HOLDHUB_TEST_TIMINGS"
+
+
+@dataclass(frozen=True, slots=True)
+class Timings:
+    """All in seconds."""
+
+    push_grace: float = 2  # From an event to its nudge, so that a burst becomes one.
+    push_interval: float = 30  # The least time between two nudges to a device about one workspace.
+    push_recheck: float = 3  # Until a nudge to someone who is looking is considered again.
+    push_timeout: float = 10
+    webhook_timeout: float = 15
+    lease_margin: float = 5  # How much longer a sender's lease lasts than the delivery may take.
+    first_backoff: float = 2
+
+    ping_interval: float = 30
+    ping_timeout: float = 15
+    presence_renewal: float = 10
+    presence_lifetime: float = 25
+
+    # A listening connection that dies silently is noticed within the sum of these two.
+    listener_heartbeat: float = 2
+    listener_timeout: float = 2
+
+    @property
+    def push_lease(self) -> float:
+        return self.push_timeout + self.lease_margin
+
+    @property
+    def webhook_lease(self) -> float:
+        return self.webhook_timeout + self.lease_margin
+
+    @classmethod
+    def from_environment(cls) -> "Timings":
+        return cls(**json.loads(os.environ.get(VARIABLE, "{}")))

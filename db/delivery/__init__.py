@@ -1,0 +1,1 @@
+"""Who is to be told, by web push and webhooks. The sender does the sending."""

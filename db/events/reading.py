@@ -1,0 +1,167 @@
+"""An event as its readers see it, and pages of events. `feed` and `audit` say who reads which."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    CompoundSelect,
+    Select,
+    Text,
+    and_,
+    cast,
+    column,
+    func,
+    select,
+    union,
+)
+
+from holdhub.db import tables
+from holdhub.db.core import paging
+from holdhub.db.core.actors import Actor, actor_from, actor_json
+from holdhub.db.core.database import Queries, Row
+from holdhub.db.core.event_details import parsing
+from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.core.paging import PageInfo
+from holdhub.db.core.statements import CALLER, LIMIT, Statement, any_of, nested, param
+from holdhub.db.tables.enums import Audience, EventKind
+from holdhub.db.workspaces import access
+from holdhub.db.workspaces.workspaces import Workspace
+
+END = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: UUID
+    position: int
+    kind: EventKind
+    workspace: Workspace | None
+    actor: Actor
+    delegated: bool
+    subject: Actor | None
+    at: datetime
+    summary: str
+    stored_details: str | None
+    body: str | None
+    item_id: UUID | None
+    read: bool
+    audited: bool = False  # Read in the audit trail, where a manager sees every item.
+
+    @property
+    def cursor(self) -> str:
+        return paging.cursor("events", self.position)
+
+    @property
+    def details(self) -> EventDetails | None:
+        return parsing.parse(self.kind, self.stored_details) if self.stored_details else None
+
+    @property
+    def action(self) -> str | None:
+        to_self = self.subject is not None and self.subject.id == self.actor.id
+        return (
+            details.action(to_self=to_self, delegated=self.delegated) if (details := self.details) else None
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class EventPage:
+    nodes: Sequence[Event]
+    page_info: PageInfo
+
+
+_event, _workspace, _mark = tables.events.c, tables.workspaces.c, tables.read_marks.c
+
+# How far `$caller` has read.
+READ_MARK = func.coalesce(select(_mark.position).where(_mark.reader_id == CALLER).scalar_subquery(), 0)
+
+
+def select_unscoped() -> Select[*tuple[Any, ...]]:
+    """Every event, whether or not `$caller` may see it."""
+    return select(
+        *_event["id", "position", "kind", "workspace_id", "delegated", "at", "summary", "body", "item_id"],
+        *_workspace["slug", "name"],
+        cast(_event.details, Text).label("details"),
+        (_event.position <= READ_MARK).label("read"),
+        and_(_event.audience != Audience.EVERYONE, access.belongs(CALLER, _workspace.id)).label(
+            "shows_workspace"
+        ),
+        actor_json(_event.actor_id, named_at=_event.at).label("actor"),
+        actor_json(_event.subject_id, named_at=_event.at).label("subject"),
+    ).join_from(tables.events, tables.workspaces)
+
+
+def select_unscoped_at(positions: CompoundSelect[Any], newest_first: bool) -> Select[*tuple[Any, ...]]:
+    """The events at the positions that a subquery gives. `feed` and `audit` add the scope."""
+    wanted = _event.position == any_of(positions)
+    return select_unscoped().where(wanted).order_by(_in_order(_event.position, newest_first))
+
+
+def beyond_start(newest_first: bool) -> ColumnElement[bool]:
+    start = param("start", BigInteger)
+    return _event.position < start if newest_first else _event.position > start
+
+
+def first_positions(
+    *conditions: ColumnElement[bool], newest_first: bool, limit: ColumnElement[int] | int = LIMIT
+) -> Select[int]:
+    """The positions of the first events that meet the conditions, which must let it walk one index."""
+    found = nested(tables.events, _event.position).where(*conditions)
+    return found.order_by(_in_order(_event.position, newest_first)).limit(limit)
+
+
+def merged(
+    *sources: Select[int], newest_first: bool, limit: ColumnElement[int] | int = LIMIT
+) -> CompoundSelect[int]:
+    return union(*sources).order_by(_in_order(column("position"), newest_first)).limit(limit)
+
+
+def _in_order(position: ColumnElement[int], newest_first: bool) -> ColumnElement[int]:
+    return position.desc() if newest_first else position
+
+
+def position_of(cursor: str) -> int:
+    return int(paging.position(cursor, "events", paging.whole_number)[0])
+
+
+def start_of(after: str | None, newest_first: bool) -> int:
+    return position_of(after) if after else END if newest_first else 0
+
+
+def page_of(found: Sequence[Event], first: int, after: str | None) -> EventPage:
+    """An empty page ends where it began, so that a reader can always go on from `end_cursor`."""
+    nodes = found[:first]
+    return EventPage(nodes, PageInfo(len(found) > first, nodes[-1].cursor if nodes else after))
+
+
+NEWEST_POSITION = nested(tables.events, func.coalesce(func.max(_event.position), 0)).scalar_subquery()
+_NEWEST = Statement(select(NEWEST_POSITION))
+
+
+async def newest_position(db: Queries) -> int:
+    return int(await db.value(_NEWEST))
+
+
+def from_row(row: Row, *, audited: bool = False) -> Event:
+    return Event(
+        id=row["id"],
+        position=row["position"],
+        kind=EventKind(row["kind"]),
+        workspace=Workspace(row["workspace_id"], row["slug"], row["name"])
+        if row["shows_workspace"]
+        else None,
+        actor=actor_from(row["actor"]),
+        delegated=row["delegated"],
+        subject=row["subject"] and actor_from(row["subject"]),
+        at=row["at"],
+        summary=row["summary"],
+        stored_details=row["details"],
+        body=row["body"],
+        item_id=row["item_id"],
+        read=row["read"],
+        audited=audited,
+    )

@@ -1,0 +1,1 @@
+"""How people and agents prove who they are: credentials, passwords and invitations."""

@@ -1,0 +1,1 @@
+"""Approvals and questions: raising, reading, settling and redeeming them."""

@@ -1,0 +1,61 @@
+"""Locking items for a change by a person. Racing changes queue on the row of each item's hold."""
+
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Select, any_, select
+
+from holdhub.db import tables
+from holdhub.db.core import locks, validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import Forbidden
+from holdhub.db.core.statements import Variants, array_param
+from holdhub.db.holds import holds
+from holdhub.db.items import reading, visibility
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import ActorKind
+
+_item = tables.items.c
+
+
+@Variants
+def _what_to_lock(caller: ActorKind) -> Select[Any, Any]:
+    allowed = visibility.visible_or_managed(tables.items, caller)
+    return select(_item.workspace_id, _item.hold_id).where(_item.id == any_(array_param("ids")), allowed)
+
+
+@asynccontextmanager
+async def lock(
+    db: Database, caller: Caller, ids: Collection[UUID]
+) -> AsyncIterator[tuple[Transaction, list[Item]]]:
+    """A transaction in which these items, and the roles of their workspaces, cannot change.
+
+    The caller must see or manage them all. That is checked before the locks, so that a stranger blocks
+    nobody, and again after them.
+    """
+    rows = await db.rows(_what_to_lock(caller.kind), caller=caller.id, ids=list(ids))
+    if len(rows) != len(ids):
+        raise validation.unknown("item")
+    async with db.transaction() as tx:
+        if rows:
+            await tx.lock(*locks.merged(locks.scope(row["workspace_id"]) for row in rows))
+        await holds.lock(tx, [row["hold_id"] for row in rows])
+        found = await reading.by_ids(tx, caller, ids, or_managed=True)
+        if len(found) != len(ids):
+            raise validation.unknown("item")
+        yield tx, found
+
+
+@asynccontextmanager
+async def lock_for_update(
+    db: Database, caller: Caller, ids: Collection[UUID], doing: str
+) -> AsyncIterator[tuple[Transaction, list[Item]]]:
+    """The same, for a change that is open to those who can answer the items, and to managers."""
+    async with lock(db, caller, ids) as (tx, found):
+        caller.as_person(doing)
+        if not all(item.eligibility.is_answerer or item.may_manage for item in found):
+            raise Forbidden(f"Only a manager, or someone who can answer the item, can {doing}.")
+        yield tx, found

@@ -1,0 +1,57 @@
+"""Waiting on one item, or following it."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from holdhub.db.core import validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database
+from holdhub.db.holds import verdicts
+from holdhub.db.holds.verdicts import Verdict, VerdictKind
+from holdhub.db.items import reading
+from holdhub.db.items.records import Item
+from holdhub.db.pubsub import keys
+from holdhub.db.pubsub.waiting import PubSub
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    item: Item
+    pauses_and_stops: Verdict | None  # Not read once the item is settled.
+
+    def ends_the_wait(self) -> bool:
+        return self.pauses_and_stops is None or self.pauses_and_stops.kind is VerdictKind.STOPPED
+
+
+async def wait_for(pubsub: PubSub, caller: Caller, item_id: str, seconds: int) -> Item:
+    """The item once it is settled or its session is stopped, or as it stands when the time is up."""
+    wanted = validation.identifier(item_id, "item")
+    if seconds == 0:
+        return await reading.find(pubsub.db, caller, wanted)
+    read = partial(_read, pubsub.db, caller, wanted)
+    return (await pubsub.until(caller, _keys(caller, wanted), read, _State.ends_the_wait, seconds)).item
+
+
+async def follow(pubsub: PubSub, caller: Caller, item_id: str) -> AsyncGenerator[Item, None]:
+    """The item now and after each change, pauses and stops included, until it is settled."""
+    wanted = validation.identifier(item_id, "item")
+    read = partial(_read, pubsub.db, caller, wanted)
+    async with aclosing(
+        pubsub.follow(_keys(caller, wanted), read, lambda state: not state.item.open)
+    ) as states:
+        async for state in states:
+            yield state.item
+
+
+async def _read(db: Database, caller: Caller, item_id: UUID) -> _State:
+    item = await reading.find(db, caller, item_id)
+    return _State(item, (await verdicts.from_pauses_and_stops(db, [item.scope]))[0] if item.open else None)
+
+
+def _keys(caller: Caller, item_id: UUID) -> list[str]:
+    if caller.agent_workspace:
+        return [keys.item(item_id), keys.workspace(caller.agent_workspace), keys.agent(caller.id)]
+    return [keys.item(item_id), keys.ANY_WORKSPACE, keys.ANY_AGENT, keys.person(caller.id)]

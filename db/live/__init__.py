@@ -1,0 +1,1 @@
+"""What a process keeps current for its connected clients: badges, presence and revocations."""

@@ -1,0 +1,1 @@
+"""Notifications between processes, and waiting for a change."""

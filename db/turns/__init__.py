@@ -1,0 +1,1 @@
+"""Parking an agent's work, and leasing it to workers."""

@@ -1,0 +1,1 @@
+"""Migrations, backups, pruning and metrics."""

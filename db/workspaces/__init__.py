@@ -1,0 +1,1 @@
+"""People, workspaces, roles, members and their authorities."""
