@@ -1,47 +1,28 @@
 """The whole schema, put together from each subject's queries, mutations and subscriptions."""
 
-from typing import Any, cast
+from collections.abc import Callable
 
-import strawberry
-from graphql import (
-    GraphQLField,
-    GraphQLInputObjectType,
-    GraphQLObjectType,
-    GraphQLSchema,
-    Undefined,
-    print_schema,
-)
+from graphql import print_schema
+from strawberry.extensions import SchemaExtension
 from strawberry.schema.config import StrawberryConfig
 
-from holdhub.schema import (
-    accounts,
-    agents,
-    answers,
-    badges,
-    devices,
-    feed,
-    grants,
-    holds,
-    invitations,
-    members,
-    people,
-    queue,
-    raising,
-    roles,
-    tenancy,
-    turns,
-    webhooks,
-    workspaces,
-)
-from holdhub.schema.declare import object_type
-from holdhub.schema.scalars import SCALARS
+from holdhub.schema import holds, live, turns
+from holdhub.schema.admin import accounts, agents, tenancy
+from holdhub.schema.core.scalars import SCALARS
+from holdhub.schema.delivery import devices, webhooks
+from holdhub.schema.events import feed
+from holdhub.schema.identity import invitations, viewer
+from holdhub.schema.items import approvals, lists, raising, settling
+from holdhub.schema.runtime.declare import object_type
+from holdhub.schema.runtime.execution import Schema
+from holdhub.schema.workspaces import members, roles, workspaces
 
 
 @object_type
 class Query(
-    people.Query,
-    queue.Query,
-    badges.Query,
+    viewer.Query,
+    lists.Query,
+    live.Query,
     holds.Query,
     turns.Query,
     feed.Query,
@@ -58,13 +39,13 @@ class Query(
 @object_type
 class Mutation(
     raising.Mutation,
-    answers.Mutation,
-    grants.Mutation,
+    settling.Mutation,
+    approvals.Mutation,
     holds.Mutation,
     turns.Mutation,
     feed.Mutation,
     devices.Mutation,
-    people.Mutation,
+    viewer.Mutation,
     invitations.Mutation,
     workspaces.Mutation,
     roles.Mutation,
@@ -74,52 +55,20 @@ class Mutation(
     accounts.Mutation,
     tenancy.Mutation,
 ):
-    """Writes. Each field is one transaction, and is null when refused, which spares its neighbours."""
+    """Writes. Each field is one transaction, and is null when refused. The other fields still run."""
 
 
 @object_type
-class Subscription(badges.Subscription, queue.Subscription, holds.Subscription, feed.Subscription):
+class Subscription(live.Subscription, lists.Subscription, holds.Subscription, feed.Subscription):
     """Live reads, over a websocket."""
 
 
-_LONG_TEXTS = {
-    "ActionItem": "body arguments argumentsText metadata metadataText schema schemaText revokeText",
-    "Answer": "text arguments argumentsText data dataText",
-    "Event": "body",
-    "Hold": "releaseText",
-    "RunResult": "text",
-    "Turn": "state",
-}
+def build(*extensions: Callable[[], SchemaExtension]) -> Schema:
+    return Schema(Query, Mutation, Subscription, StrawberryConfig(scalar_map=SCALARS), extensions)
 
 
-def _meter(field: GraphQLField) -> None:
-    resolve = field.resolve
-    assert resolve
-    field.resolve = lambda parent, info: info.context.spend_on(resolve(parent, info))
-
-
-def _build() -> GraphQLSchema:
-    schema = strawberry.Schema(
-        Query, Mutation, Subscription, config=StrawberryConfig(scalar_map=SCALARS)
-    )._schema
-    for type_name, names in _LONG_TEXTS.items():
-        for name in names.split():
-            _meter(cast(GraphQLObjectType, schema.type_map[type_name]).fields[name])
-    # An optional input's Python default of None would otherwise be published as `= null`.
-    for named in schema.type_map.values():
-        inputs: list[Any] = []
-        if isinstance(named, GraphQLInputObjectType):
-            inputs = list(named.fields.values())
-        elif isinstance(named, GraphQLObjectType):
-            inputs = [argument for field in named.fields.values() for argument in field.args.values()]
-        for optional in inputs:
-            if optional.default_value is None:
-                optional.default_value = Undefined
-    return schema
-
-
-SCHEMA = _build()
+SCHEMA = build()
 
 
 def sdl() -> str:
-    return print_schema(SCHEMA) + "\n"
+    return print_schema(SCHEMA.core_schema) + "\n"

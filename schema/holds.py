@@ -1,4 +1,4 @@
-"""Holds, and the verdicts that they add up to."""
+"""Holds, and the verdicts that follow from them."""
 
 from collections.abc import AsyncGenerator
 from datetime import datetime
@@ -6,25 +6,36 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import holds, pauses, verdicts
-from holdhub.db.holds import Scope, Strength
-from holdhub.schema.actors import Actor
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, input_type, later, object_type, subscription
+from holdhub.db.admin import pauses
+from holdhub.db.holds import reading, verdicts
+from holdhub.db.holds.verdicts import VerdictKind
+from holdhub.db.items import sessions
+from holdhub.db.tables.enums import HoldScope, Strength
+from holdhub.schema.core.actors import Actor
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import (
+    about,
+    field,
+    input_type,
+    lazy,
+    long_text,
+    object_type,
+    subscription,
+)
 
-strawberry.enum(Scope, name="HoldScope", description="How much a hold covers.")
+strawberry.enum(HoldScope, description="How much a hold covers.")
 strawberry.enum(Strength, name="HoldStrength", description="SUSPENDED pauses work, and STOPPED ends it.")
-strawberry.enum(verdicts.Kind, name="VerdictKind", description="Go on only at PROCEED.")
+strawberry.enum(VerdictKind, description="Continue only on PROCEED.")
 
 
 @object_type
 class Hold:
-    """A reason why work may not go on."""
+    """A reason why work may not continue."""
 
     id: strawberry.ID = about("Not the same as its item's id.")
-    scope: Scope = about("How much it covers.")
+    scope: HoldScope = about("How much it covers.")
     workspace: object = about(
-        "The workspace that it covers or lies in.", later("Workspace", "workspaces") | None
+        "The workspace that it covers or belongs to.", lazy("Workspace", "workspaces.workspaces") | None
     )
     agent: Actor | None = about("The agent that it covers, or whose session it covers.")
     session: str | None = about("The session that it covers.")
@@ -33,23 +44,23 @@ class Hold:
     reason: str = about("Why. For an item's hold, the item's title, if the caller may see the item.")
     held_by: Actor = about("Who took it.")
     taken_at: datetime = about("When it was taken.")
-    expires_at: datetime | None = about("When it ends by itself. It never moves.")
+    expires_at: datetime | None = about("When it expires. Never changes.")
     released_at: datetime | None = about("Null while it is held.")
     released_by: Actor | None = about("Who released it. The hub, if it expired.")
-    release_text: str | None = about("What they said.")
+    release_text: str | None = long_text("The reason given for releasing it.")
 
 
 @object_type
 class Verdict:
-    """Whether work may go on: the strongest of the holds that cover it."""
+    """Whether work may continue: the strongest of the holds that cover it."""
 
-    kind: verdicts.Kind = about("STOPPED comes before SUSPENDED, and that before PROCEED.")
+    kind: VerdictKind = about("STOPPED overrides SUSPENDED, which overrides PROCEED.")
 
     @field(list[Hold])
     @staticmethod
-    def holds(verdict: Parent[verdicts.Verdict], info: Info) -> list[holds.Hold]:
+    def holds(verdict: Parent[verdicts.Verdict], info: Info) -> list[reading.Hold]:
         """Every hold that contributes, strongest first."""
-        info.context.spend(len(verdict.holds))
+        info.context.count_rows(len(verdict.holds))
         return verdict.holds
 
 
@@ -57,13 +68,13 @@ class Verdict:
 class HoldInput:
     """A pause or a stop."""
 
-    scope: Scope = about("How much it covers.")
+    scope: HoldScope = about("How much it covers.")
     strength: Strength = about("A pause loses no work. A stop tells the agent to end it.")
     reason: str = about("Why, for the people and agents that it affects.")
-    workspace: str | None = about("The slug, for WORKSPACE.", default=None)
-    agent_id: strawberry.ID | None = about("For AGENT and SESSION.", default=None)
-    session: str | None = about("For SESSION.", default=None)
-    expires_in_seconds: int | None = about("Left out: it lasts until it is released.", default=None)
+    workspace: str | None = about("The slug, for WORKSPACE.")
+    agent_id: strawberry.ID | None = about("For AGENT and SESSION.")
+    session: str | None = about("For SESSION.")
+    expires_in_seconds: int | None = about("Left out: it lasts until it is released.")
 
 
 @object_type
@@ -72,25 +83,27 @@ class Query:
     async def verdict(
         self, info: Info, session: str | None = None, wait_seconds: int = 0
     ) -> verdicts.Verdict:
-        """May the calling agent go on? With `waitSeconds` (at most 60) it waits while SUSPENDED."""
-        return await verdicts.wait(info.context.hub.live, info.context.caller, session, wait_seconds)
+        """May the calling agent continue? With `waitSeconds` (at most 60) it waits while SUSPENDED."""
+        return await sessions.wait_for_verdict(
+            info.context.hub.live, info.context.caller, session, wait_seconds
+        )
 
     @field(list[Hold])
-    async def holds(self, info: Info) -> list[holds.Hold]:
-        """The pauses and stops in force in the caller's workspaces and on the platform, strongest first."""
+    async def holds(self, info: Info) -> list[reading.Hold]:
+        """The pauses and stops in effect in the caller's workspaces and on the platform, strongest first."""
         return await info.context.read(pauses.in_force)
 
 
 @object_type
 class Mutation:
     @field(Hold | None)
-    async def take_hold(self, info: Info, input: HoldInput) -> holds.Hold:
+    async def take_hold(self, info: Info, input: HoldInput) -> reading.Hold:
         """Pauses or stops. An agent or session needs AGENTS_INHIBIT; anything wider, WORKSPACES_INHIBIT."""
         return await pauses.take(info.context.db, info.context.caller, **vars(input))
 
     @field(Hold | None)
-    async def release_hold(self, info: Info, id: strawberry.ID, text: str | None = None) -> holds.Hold:
-        """Ends one hold, for those who could have taken it. On an item's hold it dismisses the item."""
+    async def release_hold(self, info: Info, id: strawberry.ID, text: str | None = None) -> reading.Hold:
+        """Releases one hold, for those who could have taken it. On an item's hold it dismisses the item."""
         return await pauses.release(info.context.db, info.context.caller, id, text)
 
 
@@ -101,9 +114,9 @@ class Subscription:
         self, info: Info, session: str | None = None
     ) -> AsyncGenerator[verdicts.Verdict, None]:
         """The calling agent's verdict now and after each change."""
-        return verdicts.follow(info.context.hub.live, info.context.caller, session)
+        return sessions.follow_verdict(info.context.hub.live, info.context.caller, session)
 
     @subscription(list[Hold])
-    def holds_changed(self, info: Info) -> AsyncGenerator[list[holds.Hold], None]:
+    def holds_changed(self, info: Info) -> AsyncGenerator[list[reading.Hold], None]:
         """`holds` now and after each change."""
         return pauses.follow(info.context.hub.live, info.context.caller)

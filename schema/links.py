@@ -1,4 +1,4 @@
-"""Addresses of the pages that the API sends people to."""
+"""URLs of the pages that the API sends people to."""
 
 from urllib.parse import quote
 from uuid import UUID

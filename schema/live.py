@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncGenerator
 
-from holdhub.db import badges
-from holdhub.schema.context import Context, Info
-from holdhub.schema.declare import about, field, object_type, subscription
+from holdhub.db.live import badges
+from holdhub.schema.runtime.context import Context, Info
+from holdhub.schema.runtime.declare import about, field, object_type, subscription
 
 
 @object_type
@@ -17,7 +17,7 @@ class WorkspaceCount:
 
 @object_type
 class Badge:
-    """How much waits for the caller."""
+    """How many items are waiting for the caller."""
 
     # Subscribers with equal badges share one execution, so no field here may depend on who asks.
     count: int = about("Open items addressed to the caller, in all their workspaces.")
@@ -42,6 +42,6 @@ class Subscription:
     @subscription(Badge)
     def badge_changed(self, info: Info, looking: bool = False) -> AsyncGenerator[badges.Badge, None]:
         """The badge now and after each change. A slow reader gets only the newest. While `looking`,
-        which says that the person has the badge before their eyes, they get no push."""
+        which says that the person has the badge on screen, they get no push."""
         context = info.context
         return context.hub.live.follow_badge(context.caller, context.over_socket if looking else None)

@@ -1,4 +1,4 @@
-"""Parking, claiming and overseeing turns."""
+"""Parking, claiming and managing turns."""
 
 import asyncio
 from datetime import datetime
@@ -6,39 +6,40 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import backlog, claims, items, turns, verdicts
-from holdhub.db.paging import Page
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, input_type, object_type
+from holdhub.db.admin import backlog
+from holdhub.db.core.paging import Page
+from holdhub.db.holds import verdicts
+from holdhub.db.items import reading, sessions
+from holdhub.db.items.records import Item
+from holdhub.db.turns import leases, parking, turns
+from holdhub.schema.core.paging import Connection
 from holdhub.schema.holds import Verdict
-from holdhub.schema.items import ActionItem
-from holdhub.schema.paging import Connection
-from holdhub.schema.raising import RaiseInput
+from holdhub.schema.items.raising import RaiseInput
+from holdhub.schema.items.reading import ActionItem
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, input_type, long_text, object_type
 
 
 @input_type
 class ParkInput:
-    """A piece of work to store, with whatever it has to ask."""
+    """A piece of work to store, with the items that it raises."""
 
-    session: str = about("The conversation or run. The items take it as theirs.")
+    session: str = about("The conversation or run. Its items get the same session.")
     state: str = about("At most 8 MB. The hub does not read it, and never shows it to people.")
-    items: list[RaiseInput] | None = about("At most 100. With none, the turn is simply queued.", default=None)
+    items: list[RaiseInput] | None = about("At most 100. With none, the turn is simply queued.")
     serial_key: str | None = about(
         "Turns of one agent that share this key never run together. Left out: the session, or for a turn "
-        "that is parked again, the key that it has.",
-        default=None,
+        "that is parked again, the key that it has."
     )
     queue: str = about("Which workers may claim it.", default="default")
-    lease: str | None = about("Parks a claimed turn again, in place of finishing it.", default=None)
-    idempotency_key: str | None = about(
-        "Makes a retry safe: the same key and content return the same turn.", default=None
-    )
+    lease: str | None = about("Parks a claimed turn again, instead of finishing it.")
+    idempotency_key: str | None = about("Makes a retry safe: the same key and content return the same turn.")
 
-    def parking(self) -> turns.Parking:
+    def parking(self) -> parking.Parking:
         fields = dict(vars(self))
         asked = fields.pop("items") or []
-        turns.check_item_count(len(asked))
-        return turns.parking(drafts=[item.draft() for item in asked], **fields)
+        parking.check_item_count(len(asked))
+        return parking.validated(drafts=[item.draft() for item in asked], **fields)
 
 
 @object_type
@@ -47,19 +48,21 @@ class Turn:
 
     id: strawberry.ID = about("Stays the same when it is parked again.")
     session: str = about("The conversation or run.")
-    state: str = about("As it was last parked.")
+    state: str = long_text("As it was last parked.")
     attempt: int = about("How often it has been claimed since then.")
 
     @field(list[ActionItem])
     @staticmethod
-    async def items(turn: Parent[turns.Turn], info: Info) -> list[items.Item | None]:
+    async def items(turn: Parent[turns.Turn], info: Info) -> list[Item | None]:
         """In the order of the latest `parkTurn`."""
-        return await asyncio.gather(*(info.context.batched(items.each, item_id) for item_id in turn.item_ids))
+        return await asyncio.gather(
+            *(info.context.batched(reading.each, item_id) for item_id in turn.item_ids)
+        )
 
 
 @object_type
 class Claim:
-    """A worker's right to run one turn, for a while."""
+    """A worker's temporary right to run one turn."""
 
     lease: str = about("For renewing, finishing or parking again.")
     expires_at: datetime = about("Unless it is renewed, the turn then goes to another worker.")
@@ -82,8 +85,8 @@ class ParkedTurn:
     @field(Verdict)
     @staticmethod
     async def verdict(turn: Parent[backlog.ParkedTurn], info: Info) -> verdicts.Verdict:
-        """What holds it."""
-        return await info.context.batched(verdicts.at_each, turn.place)
+        """The verdict for its session."""
+        return await info.context.batched(sessions.verdicts_of, turn.scope)
 
 
 @object_type
@@ -100,7 +103,7 @@ class Query:
         self, info: Info, agent_id: strawberry.ID, first: int = 50, after: str | None = None
     ) -> Page[backlog.ParkedTurn]:
         """An agent's unfinished turns. For managers."""
-        return await info.context.listed(backlog.page, agent_id, first, after)
+        return await info.context.read_page(backlog.page, agent_id, first, after)
 
 
 @object_type
@@ -108,29 +111,31 @@ class Mutation:
     @field(Turn | None)
     async def park_turn(self, info: Info, input: ParkInput) -> turns.Turn:
         """Stores a turn and raises its items, all or nothing."""
-        return await turns.park(info.context.db, info.context.caller, info.context.hub.caps, input.parking())
+        return await parking.park(
+            info.context.db, info.context.caller, info.context.hub.caps, input.parking()
+        )
 
     @field(Claim | None)
     async def claim_turn(
         self, info: Info, queue: str = "default", lease_seconds: int = 60, wait_seconds: int = 0
-    ) -> claims.Claim | None:
+    ) -> leases.Claim | None:
         """Takes the oldest turn that no hold covers. Null if none is ready within `waitSeconds`."""
-        return await claims.claim(
+        return await leases.claim(
             info.context.hub.live, info.context.caller, queue, lease_seconds, wait_seconds
         )
 
     @field(Claim | None)
-    async def renew_claim(self, info: Info, lease: str, lease_seconds: int = 60) -> claims.Claim:
-        """Makes a live lease end `leaseSeconds` from now."""
-        return await claims.renew(info.context.db, info.context.caller, lease, lease_seconds)
+    async def renew_claim(self, info: Info, lease: str, lease_seconds: int = 60) -> leases.Claim:
+        """Makes an active lease expire `leaseSeconds` from now."""
+        return await leases.renew(info.context.db, info.context.caller, lease, lease_seconds)
 
     @field(Turn | None)
     async def finish_turn(self, info: Info, lease: str, error: str | None = None) -> turns.Turn:
-        """Ends a claimed turn. With `error` it has failed for good, and the managers are told."""
-        return await claims.finish(info.context.db, info.context.caller, lease, error)
+        """Ends a claimed turn. With `error` it has failed permanently, and the managers are told."""
+        return await leases.finish(info.context.db, info.context.caller, lease, error)
 
     @field()
     async def discard_turn(self, info: Info, id: strawberry.ID) -> bool | None:
-        """Ends a turn, dismisses its open items and revokes its unspent approvals. For managers."""
+        """Ends a turn, dismisses its open items and revokes its unredeemed approvals. For managers."""
         await backlog.discard(info.context.db, info.context.caller, id)
         return True

@@ -5,14 +5,17 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import accounts, actors, agents, credentials, webhooks
-from holdhub.db.paging import Page
-from holdhub.schema.actors import Actor
-from holdhub.schema.agents import Agent
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
-from holdhub.schema.paging import Connection
-from holdhub.schema.webhooks import Webhook
+from holdhub.db.admin import accounts, agents
+from holdhub.db.core import actors
+from holdhub.db.core.paging import Page
+from holdhub.db.delivery import webhooks
+from holdhub.db.identity import credentials
+from holdhub.schema.admin.agents import Agent
+from holdhub.schema.core.actors import Actor
+from holdhub.schema.core.paging import Connection
+from holdhub.schema.delivery.webhooks import Webhook
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
 
 
 @object_type
@@ -28,7 +31,7 @@ class Person:
     @field(list[Agent])
     @staticmethod
     async def agents(person: Parent[accounts.Person], info: Info) -> list[agents.Agent]:
-        """The live agents that they made. Disabling them leaves these working."""
+        """The active agents that they made. Disabling them leaves these working."""
         return await info.context.read(accounts.agents_of, person.id)
 
     @field(list[Webhook])
@@ -47,7 +50,7 @@ class PersonConnection(Connection):
 
 @object_type
 class IssuedToken:
-    """A bearer token that acts as a person for a while."""
+    """A bearer token that acts as a person until it expires."""
 
     token: str = about("Shown this once.")
     expires_at: datetime = about("When it stops working.")
@@ -60,7 +63,7 @@ class Query:
         self, info: Info, search: str | None = None, first: int = 50, after: str | None = None
     ) -> Page[accounts.Person]:
         """Everyone, or those with `search` in their name, e-mail address or external id. For operators."""
-        return await info.context.listed(accounts.page, search, first, after)
+        return await info.context.read_page(accounts.page, search, first, after)
 
     @field(Person)
     async def person(self, info: Info, id: strawberry.ID) -> accounts.Person:
@@ -72,7 +75,7 @@ class Query:
 class Mutation:
     @field(Actor | None)
     async def ensure_person(self, info: Info, external_id: str, name: str) -> actors.Actor:
-        """Finds or creates the person whom another system knows by this id, and names them. For operators."""
+        """Finds or creates the person whom another system knows by this id, with this name. For operators."""
         return await accounts.ensure(info.context.db, info.context.caller, external_id, name)
 
     @field(Actor | None)
@@ -85,13 +88,13 @@ class Mutation:
         self, info: Info, person_id: strawberry.ID, expires_in_seconds: int = 3600
     ) -> credentials.Issued:
         """Lets a company's own back end sign a person in, for at most 30 days. The token cannot make other
-        tokens or invitations, or set a password, and ends if its issuer stops being an operator.
+        tokens or invitations, or set a password, and is revoked if its issuer stops being an operator.
         For operators."""
         return await accounts.issue_token(info.context.db, info.context.caller, person_id, expires_in_seconds)
 
     @field(Actor | None)
     async def disable_person(self, info: Info, person_id: strawberry.ID) -> actors.Actor:
-        """Ends a person's password, credentials, roles, invitations, devices and votes on open items.
+        """Removes a person's password, credentials, roles, invitations, devices and votes on open items.
         `person` and the event list the agents and webhooks that they made. For operators."""
         return await accounts.disable(info.context.db, info.context.caller, person_id)
 

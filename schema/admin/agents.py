@@ -5,11 +5,12 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import actors, agents
-from holdhub.schema.actors import Actor
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
-from holdhub.schema.paging import Connection
+from holdhub.db.admin import agents
+from holdhub.db.core import actors
+from holdhub.schema.core.actors import Actor
+from holdhub.schema.core.paging import Connection
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
 
 
 @object_type
@@ -20,7 +21,7 @@ class Agent:
     name: str = about("Unique in its workspace.")
     created_by: Actor = about("Who made it.")
     created_at: datetime = about("When it was made.")
-    cap: int | None = about("Its own cap on open items. Null for the hub's, and 0 for none.")
+    cap: int | None = about("Its own cap on open items. Null for the hub's default, and 0 for none.")
 
     @field()
     @staticmethod
@@ -58,5 +59,5 @@ class Mutation:
 
     @field(Actor | None)
     async def revoke_agent(self, info: Info, agent_id: strawberry.ID) -> actors.Actor:
-        """Ends an agent for good, with its open items and turns, and frees its name. For managers."""
+        """Revokes an agent permanently, ends its open items and turns, and frees its name. For managers."""
         return await agents.revoke(info.context.db, info.context.caller, agent_id)

@@ -1,14 +1,15 @@
-"""Running many workspaces. All of this is for operators."""
+"""Managing many workspaces. All of this is for operators."""
 
 import strawberry
 
-from holdhub.db import agents, tenancy, workspaces
-from holdhub.db.paging import Page
-from holdhub.schema.agents import Agent
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
-from holdhub.schema.paging import Connection
-from holdhub.schema.workspaces import Workspace
+from holdhub.db.admin import agents, archiving, tenancy
+from holdhub.db.core.paging import Page
+from holdhub.db.workspaces import workspaces
+from holdhub.schema.admin.agents import Agent
+from holdhub.schema.core.paging import Connection
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
+from holdhub.schema.workspaces.workspaces import Workspace
 
 
 @object_type
@@ -25,7 +26,7 @@ class Query:
         self, info: Info, first: int = 50, after: str | None = None
     ) -> Page[workspaces.Workspace]:
         """Every workspace, archived ones too. For operators."""
-        return await info.context.listed(tenancy.page, first, after)
+        return await info.context.read_page(tenancy.page, first, after)
 
 
 @object_type
@@ -51,25 +52,25 @@ class Mutation:
 
     @field(Workspace | None)
     async def archive_workspace(self, info: Info, workspace: str) -> workspaces.Workspace:
-        """Stops its agents, ends its open items and unspent approvals, and hides it. Its history stays.
+        """Stops its agents, ends its open items and unredeemed approvals, and hides it. Its history stays.
         For operators."""
-        return await tenancy.archive(info.context.db, info.context.caller, workspace)
+        return await archiving.archive(info.context.db, info.context.caller, workspace)
 
     @field(Workspace | None)
     async def restore_workspace(self, info: Info, workspace: str) -> workspaces.Workspace:
         """Lets an archived workspace's agents work again. For operators."""
-        return await tenancy.restore(info.context.db, info.context.caller, workspace)
+        return await archiving.restore(info.context.db, info.context.caller, workspace)
 
     @field(Workspace | None)
     async def set_workspace_cap(
         self, info: Info, workspace: str, cap: int | None = None
     ) -> workspaces.Workspace:
-        """Sets one workspace's cap on open items: 0 for none, null for the hub's. For operators."""
+        """Sets one workspace's cap on open items: 0 for none, null for the hub's default. For operators."""
         return await tenancy.set_workspace_cap(info.context.db, info.context.caller, workspace, cap)
 
     @field(Agent | None)
     async def set_agent_cap(
         self, info: Info, agent_id: strawberry.ID, cap: int | None = None
     ) -> agents.Agent:
-        """Sets one agent's cap on open items: 0 for none, null for the hub's. For operators."""
+        """Sets one agent's cap on open items: 0 for none, null for the hub's default. For operators."""
         return await tenancy.set_agent_cap(info.context.db, info.context.caller, agent_id, cap)

@@ -2,16 +2,18 @@
 
 import strawberry
 
-from holdhub.db.actors import ActorKind
-from holdhub.schema.declare import about, object_type
+from holdhub.db.tables.enums import ActorKind
+from holdhub.schema.runtime.declare import about, object_type
 
-strawberry.enum(ActorKind, description="What sort of actor it is. HUB is holdhub itself.")
+strawberry.enum(ActorKind, description="What kind of actor it is. HUB is holdhub itself.")
 
 
 @object_type
 class Actor:
-    """Who did something. It leads to nothing else about them, on purpose."""
+    """Who did something. By design, it exposes nothing else about them."""
 
     id: strawberry.ID = about("Never changes.")
     kind: ActorKind = about("A person, an agent or the hub.")
-    name: str = about("The name that it has now.")
+    name: str = about(
+        "On an event, answer, vote, revocation or hold: the name at that time. Otherwise today's."
+    )

@@ -2,9 +2,9 @@
 
 from strawberry import Parent
 
-from holdhub.db.paging import Page
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
+from holdhub.db.core.paging import Page
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
 
 
 @object_type

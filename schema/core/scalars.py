@@ -13,7 +13,7 @@ from graphql import (
     value_from_ast_untyped,
 )
 
-from holdhub.db import exact_json
+from holdhub.db.core import exact_json
 
 JSON = NewType("JSON", object)
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import strawberry
 
-from holdhub.db import devices, push_keys
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
+from holdhub.db.delivery import devices, push_keys
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
 
 
 @object_type
@@ -14,7 +14,7 @@ class Device:
     """A browser that gets a person's notifications."""
 
     id: strawberry.ID = about("For `unsubscribePush` and `testPush`.")
-    label: str | None = about("What to call it.")
+    label: str | None = about("Its display name.")
     created_at: datetime = about("When it subscribed.")
     is_current: bool = about("Whether it was subscribed with the credential in use.")
     delivered_at: datetime | None = about("When its push service last accepted a push.")
@@ -26,18 +26,18 @@ class Device:
 class Query:
     @field()
     async def push_key(self, info: Info) -> str:
-        """The VAPID public key, as `applicationServerKey` wants it."""
+        """The VAPID public key, in the format of `applicationServerKey`."""
         return (await push_keys.load(info.context.signed_in.db)).public
 
     @field()
     async def device_was_removed(self, info: Info, id: strawberry.ID) -> bool:
-        """Whether the caller unsubscribed this device. A browser renews one that was lost otherwise."""
+        """Whether the caller unsubscribed this device. If not, a browser renews a lost subscription."""
         return await devices.was_removed(info.context.db, info.context.caller, id)
 
     @field()
     def push_trouble(self, info: Info) -> str | None:
-        """Why the hub's settings cannot work for push to a phone, if they cannot."""
-        return info.context.signed_in.hub.push_trouble
+        """Why push to a phone cannot work with the hub's settings. Null if it can."""
+        return info.context.signed_in.hub.push_problem
 
     @field()
     def public_url(self, info: Info) -> str:
@@ -51,7 +51,7 @@ class Mutation:
     async def subscribe_push(
         self, info: Info, endpoint: str, p256dh: str, auth: str, label: str | None = None
     ) -> devices.Device:
-        """Sends the caller's nudges to a browser, until the credential in use ends. It is safe to repeat."""
+        """Sends the caller's notifications to a browser, until the credential in use ends. Idempotent."""
         context = info.context
         allowed = context.hub.outbound_allow
         return await devices.subscribe(context.db, context.caller, allowed, endpoint, p256dh, auth, label)
@@ -60,11 +60,11 @@ class Mutation:
     async def unsubscribe_push(
         self, info: Info, endpoint: str | None = None, device_id: strawberry.ID | None = None
     ) -> bool | None:
-        """By endpoint from the browser itself, or by id from another. False if the caller had no such one."""
+        """By endpoint from the browser itself, or by id from another. False if there is no such device."""
         return await devices.unsubscribe(info.context.db, info.context.caller, endpoint, device_id)
 
     @field()
     async def test_push(self, info: Info, device_id: strawberry.ID) -> bool | None:
-        """Has the sender push a test notification to one of the caller's devices."""
+        """Sends a test notification to one of the caller's devices."""
         await devices.test(info.context.db, info.context.caller, device_id)
         return True

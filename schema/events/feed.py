@@ -1,17 +1,32 @@
 """The event feed, and notices."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from datetime import datetime
 
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import audit, feed, items, journal, notices
-from holdhub.schema.actors import Actor
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, later, object_type, subscription
-from holdhub.schema.items import ActionItem
-from holdhub.schema.paging import PageInfo
+from holdhub.db.events import audit, feed, notices
+from holdhub.db.events import reading as events
+from holdhub.db.items import reading
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import EventKind
+from holdhub.schema.core.actors import Actor
+from holdhub.schema.core.paging import PageInfo
+from holdhub.schema.events.details import EventDetails
+from holdhub.schema.items.reading import ActionItem
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, lazy, long_text, object_type, subscription
+
+
+@object_type
+class AuditedPerson:
+    """What tells two people of one name apart, as it is today."""
+
+    id: strawberry.ID = about("The same as their id as an actor.")
+    email: str | None = about("What they sign in with. Nobody has verified it.")
+    external_id: str | None = about("How another system knows them.")
 
 
 @object_type
@@ -19,25 +34,45 @@ class Event:
     """A record of something that happened. It never changes."""
 
     id: strawberry.ID = about("Never changes.")
-    cursor: str = about("Its place in the feed, for `after` and `markRead`.")
-    kind: str = about("Such as item.raised, item.settled, hold.taken, hold.released or notice.posted.")
+    cursor: str = about("Its position in the feed, for `after` and `markRead`.")
+    kind: str = about("One of `eventKinds`, such as item.raised, item.settled or hold.taken.")
     workspace: object = about(
         "Null for a hold on the platform, and where the caller is not in the workspace.",
-        later("Workspace", "workspaces") | None,
+        lazy("Workspace", "workspaces.workspaces") | None,
     )
     actor: Actor = about("Who did it.")
     subject: Actor | None = about("The person or agent that it is about.")
     at: datetime = about("When.")
     summary: str = about("What happened, as plain text that starts with who did it. For a notice, its title.")
-    body: str | None = about("A notice's Markdown, a turn's error, or why a hold was released.")
+    action: str | None = about(
+        "The words that follow the actor's name, for showing the two apart. Null where `details` is."
+    )
+    details: object = about(
+        "Its facts, with a type for each kind. Null for an event from before the hub stored them.",
+        EventDetails | None,
+    )
+    body: str | None = long_text("A notice's Markdown, a turn's error, or why a hold was released.")
     read: bool = about("Whether the caller has marked the feed read this far.")
 
     @field(ActionItem | None)
     @staticmethod
-    async def item(event: Parent[feed.Event], info: Info) -> items.Item | None:
-        """The item that it is about, as it stands now."""
-        load = audit.each_item if event.audited else items.each
+    async def item(event: Parent[events.Event], info: Info) -> Item | None:
+        """The item that it is about, in its current state."""
+        load = audit.each_item if event.audited else reading.each
         return await info.context.batched(load, event.item_id) if event.item_id else None
+
+    @field(list[AuditedPerson])
+    @staticmethod
+    async def people(event: Parent[events.Event], info: Info) -> list[audit.Identity]:
+        """In `auditTrail`: the people who did this, whom it is about, or who decided its item. Elsewhere
+        it is empty."""
+        if not event.audited:
+            return []
+        item = await info.context.batched(audit.each_item, event.item_id) if event.item_id else None
+        ids = audit.people_in(event, item)
+        return await asyncio.gather(
+            *(info.context.batched(audit.identities_unscoped, person_id) for person_id in ids)
+        )
 
 
 @object_type
@@ -55,7 +90,7 @@ class ReadMark:
     @field()
     @staticmethod
     def unread_count(count: Parent[int]) -> int:
-        """How many events lie beyond the mark."""
+        """How many events come after the read mark."""
         return count
 
 
@@ -69,21 +104,21 @@ class Query:
         after: str | None = None,
         newest_first: bool = False,
         wait_seconds: int = 0,
-    ) -> feed.EventPage:
-        """What the caller may know of. With `waitSeconds` (at most 60) it waits while the page is empty."""
+    ) -> events.EventPage:
+        """The events the caller may see. With `waitSeconds` (at most 60) it waits while the page is empty."""
         context = info.context
         page = await feed.page(context.hub.live, context.caller, first, after, newest_first, wait_seconds)
-        context.spend(len(page.nodes))
+        context.count_rows(len(page.nodes))
         return page
 
     @field()
     def event_kinds(self) -> list[str]:
         """Every kind of event that this hub knows. Later releases may add more."""
-        return list(journal.KINDS)
+        return list(EventKind)
 
     @field()
     async def unread_count(self, info: Info) -> int:
-        """How many events lie beyond the caller's read mark, counted up to 10,000. It is not the badge."""
+        """How many events come after the caller's read mark, counted up to 10,000. It is not the badge."""
         return await info.context.read(feed.unread)
 
 
@@ -97,7 +132,7 @@ class Mutation:
         body: str | None = None,
         roles: list[str] | None = None,
         idempotency_key: str | None = None,
-    ) -> feed.Event:
+    ) -> events.Event:
         """Tells roles (left out: the default one) something that needs no answer. For agents."""
         return await notices.post(info.context.db, info.context.caller, title, body, roles, idempotency_key)
 
@@ -110,6 +145,6 @@ class Mutation:
 @object_type
 class Subscription:
     @subscription(Event)
-    def event_added(self, info: Info, after: str | None = None) -> AsyncGenerator[feed.Event, None]:
+    def event_added(self, info: Info, after: str | None = None) -> AsyncGenerator[events.Event, None]:
         """Each event after this cursor, in order. Without one, each from now on."""
         return feed.follow(info.context.hub.live, info.context.caller, after)

@@ -5,14 +5,14 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import invitations
-from holdhub.db.actors import Caller
+from holdhub.db.core.actors import Caller
+from holdhub.db.identity import invitations
 from holdhub.schema import links
-from holdhub.schema.actors import Actor
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
-from holdhub.schema.people import Viewer
-from holdhub.schema.roles import Role
+from holdhub.schema.core.actors import Actor
+from holdhub.schema.identity.viewer import Viewer
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
+from holdhub.schema.workspaces.roles import Role
 
 
 @object_type
@@ -44,7 +44,7 @@ class PendingInvitation:
 class InvitationPreview:
     """What the holder of a code may know before accepting it."""
 
-    workspace_name: str = about("Where it leads.")
+    workspace_name: str = about("The workspace that it invites to.")
     is_setup: bool = about("Whether this is the hub's link for its first operator.")
 
     @field()
@@ -92,12 +92,12 @@ class Mutation:
         name: str | None = None,
         password: str | None = None,
     ) -> Caller:
-        """Takes the roles. Someone signed in needs only the code; for anyone else it creates an account
+        """Accepts the roles. Someone signed in needs only the code; for anyone else it creates an account
         and signs it in."""
         context = info.context
         if context.authenticated is None:
-            return context.become(
-                await invitations.accept_as_newcomer(context.db, code, email, name, password)
+            return context.sign_in(
+                await invitations.accept_and_sign_up(context.db, code, email, name, password)
             )
         await invitations.accept(context.db, context.caller, code)
         return context.caller

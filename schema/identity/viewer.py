@@ -5,11 +5,14 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import access, credentials, devices, passwords, people, workspaces
-from holdhub.db.actors import ActorKind, Caller
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, later, object_type
-from holdhub.schema.devices import Device
+from holdhub.db.core.actors import Caller
+from holdhub.db.delivery import devices
+from holdhub.db.identity import credentials, passwords, tokens
+from holdhub.db.tables.enums import ActorKind
+from holdhub.db.workspaces import access, people, workspaces
+from holdhub.schema.delivery.devices import Device
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, lazy, object_type
 
 
 @object_type
@@ -58,7 +61,7 @@ class Viewer:
         """Whether the caller manages `platform`, and so may create and administer any workspace."""
         return await access.is_operator(info.context.db, caller)
 
-    @field(list[later("Workspace", "workspaces")])  # type: ignore[misc]
+    @field(list[lazy("Workspace", "workspaces.workspaces")])  # type: ignore[misc]
     @staticmethod
     async def workspaces(caller: Parent[Caller], info: Info) -> list[workspaces.Workspace]:
         """Where a person holds a role, or an agent's one workspace."""
@@ -72,9 +75,9 @@ class Viewer:
 
     @field(list[Token])
     @staticmethod
-    async def tokens(caller: Parent[Caller], info: Info) -> list[credentials.Token]:
-        """The caller's live bearer tokens, oldest first."""
-        return await credentials.tokens(info.context.db, caller)
+    async def tokens(caller: Parent[Caller], info: Info) -> list[tokens.Token]:
+        """The caller's active bearer tokens, oldest first."""
+        return await tokens.of(info.context.db, caller)
 
 
 @object_type
@@ -96,12 +99,12 @@ class Mutation:
     async def sign_in(self, info: Info, email: str, password: str) -> Caller:
         """Checks a password and sets the cookie. Over HTTP only."""
         context = info.context
-        return context.become(await passwords.sign_in(context.db, email, password, context.browser.address))
+        return context.sign_in(await passwords.sign_in(context.db, email, password, context.browser.address))
 
     @field()
     async def sign_out(self, info: Info) -> bool | None:
         """Revokes the credential in use, whether it is a cookie or a token."""
-        await credentials.sign_out(info.context.db, info.context.caller)
+        await tokens.sign_out(info.context.db, info.context.caller)
         info.context.authenticated = None
         if info.context.over_http:
             info.context.over_http.new_cookie = ""
@@ -109,8 +112,10 @@ class Mutation:
 
     @field(Viewer | None)
     async def update_profile(self, info: Info, name: str) -> Caller:
-        """Changes the caller's name."""
-        return await people.rename(info.context.db, info.context.caller, name)
+        """Changes the caller's name. What they have done so far stays under the name that they had then."""
+        context = info.context
+        context.authenticated = await people.rename_self(context.db, context.caller, name)
+        return context.caller
 
     @field(Viewer | None)
     async def change_password(self, info: Info, new: str, current: str | None = None) -> Caller:
@@ -123,10 +128,10 @@ class Mutation:
         self, info: Info, label: str, expires_in_seconds: int | None = None
     ) -> credentials.Issued:
         """Makes a bearer token that acts as the calling person. It cannot outlive a token that makes it."""
-        return await credentials.create_token(info.context.db, info.context.caller, label, expires_in_seconds)
+        return await tokens.create(info.context.db, info.context.caller, label, expires_in_seconds)
 
     @field()
     async def revoke_token(self, info: Info, id: strawberry.ID) -> bool | None:
-        """Ends one of the caller's own tokens, with its sockets and waits."""
-        await credentials.revoke_token(info.context.db, info.context.caller, id)
+        """Revokes one of the caller's own tokens, and closes its websockets and long polls."""
+        await tokens.revoke(info.context.db, info.context.caller, id)
         return True

@@ -1,13 +1,13 @@
-"""Spending an approval, or taking it back."""
+"""Redeeming or revoking an approval."""
 
 import strawberry
 
-from holdhub.db import grants
-from holdhub.db.items import Item
-from holdhub.schema.context import Info
-from holdhub.schema.declare import field, object_type
-from holdhub.schema.items import ActionItem
-from holdhub.schema.scalars import JSON
+from holdhub.db.items import approvals
+from holdhub.db.items.records import Item
+from holdhub.schema.core.scalars import JSON
+from holdhub.schema.items.reading import ActionItem
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import field, object_type
 
 
 @object_type
@@ -21,18 +21,18 @@ class Mutation:
         arguments: JSON | None = None,
         attempt: str | None = None,
     ) -> Item:
-        """Spends an approval, once, on exactly the approved tool and arguments. Run only if this succeeds.
+        """Redeems an approval, once, on exactly the approved tool and arguments. Run only if this succeeds.
         `attempt` is random for each execution, and makes a lost response safe to retry."""
-        return await grants.redeem(info.context.db, info.context.caller, item_id, tool, arguments, attempt)
+        return await approvals.redeem(info.context.db, info.context.caller, item_id, tool, arguments, attempt)
 
     @field(ActionItem | None)
     async def revoke_approval(self, info: Info, item_id: strawberry.ID, text: str | None = None) -> Item:
-        """Takes back an approval that is not yet spent. For anyone who could have answered."""
-        return await grants.revoke(info.context.db, info.context.caller, item_id, text)
+        """Revokes an approval that is not yet redeemed. For anyone who could have answered."""
+        return await approvals.revoke(info.context.db, info.context.caller, item_id, text)
 
     @field(ActionItem | None)
     async def report_result(
         self, info: Info, item_id: strawberry.ID, succeeded: bool, text: str | None = None
     ) -> Item:
         """Tells the people who were asked how the run went. Once, after redeeming."""
-        return await grants.report(info.context.db, info.context.caller, item_id, succeeded, text)
+        return await approvals.report(info.context.db, info.context.caller, item_id, succeeded, text)

@@ -4,27 +4,28 @@ from collections.abc import AsyncGenerator
 
 import strawberry
 
-from holdhub.db import queue
-from holdhub.db.items import Item, Kind
-from holdhub.db.paging import Page
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, input_type, object_type, subscription
-from holdhub.schema.items import ActionItem, ActionItemConnection
+from holdhub.db.core.paging import Page
+from holdhub.db.items import lists, watching
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import ItemKind
+from holdhub.schema.items.reading import ActionItem, ActionItemConnection
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, input_type, object_type, subscription
 
 
 @input_type
 class ActionItemFilter:
-    """Narrows a list of items. Without one, a list has the open items."""
+    """Filters a list of items. Without one, a list has the open items."""
 
     open: bool | None = about("True for open items, false for settled ones, null for both.", default=True)
-    kind: Kind | None = about("Only approvals, or only questions.", default=None)
-    agent_id: strawberry.ID | None = about("Only this agent's.", default=None)
-    session: str | None = about("Only this session's.", default=None)
-    search: str | None = about("Words in the title, body, tool, arguments or agent's name.", default=None)
+    kind: ItemKind | None = about("Only approvals, or only questions.")
+    agent_id: strawberry.ID | None = about("Only this agent's.")
+    session: str | None = about("Only this session's.")
+    search: str | None = about("Words in the title, body, tool, arguments or agent's name.")
 
 
-def wanted(given: ActionItemFilter | None) -> queue.Filter:
-    return queue.Filter(**vars(given)) if given else queue.Filter()
+def to_filter(given: ActionItemFilter | None) -> lists.Filter:
+    return lists.Filter(**vars(given)) if given else lists.Filter()
 
 
 @object_type
@@ -34,20 +35,20 @@ class Query:
         self, info: Info, filter: ActionItemFilter | None = None, first: int = 50, after: str | None = None
     ) -> Page[Item]:
         """Items addressed to the caller, in all their workspaces."""
-        return await info.context.listed(queue.addressed, wanted(filter), first, after)
+        return await info.context.read_page(lists.addressed, to_filter(filter), first, after)
 
     @field(ActionItemConnection)
     async def raised_items(
         self, info: Info, filter: ActionItemFilter | None = None, first: int = 50, after: str | None = None
     ) -> Page[Item]:
         """The calling agent's own items."""
-        return await info.context.listed(queue.raised, wanted(filter), first, after)
+        return await info.context.read_page(lists.raised, to_filter(filter), first, after)
 
     @field(ActionItem)
     async def action_item(self, info: Info, id: strawberry.ID, wait_seconds: int = 0) -> Item:
         """One item. With `waitSeconds` (at most 60) it returns as soon as the item is settled or its
-        session is stopped, or else as it stands when the time is up."""
-        return await queue.wait_for(info.context.hub.live, info.context.caller, id, wait_seconds)
+        session is stopped, or else in its current state when the time is up."""
+        return await watching.wait_for(info.context.hub.live, info.context.caller, id, wait_seconds)
 
 
 @object_type
@@ -55,4 +56,4 @@ class Subscription:
     @subscription(ActionItem)
     def item_changed(self, info: Info, id: strawberry.ID) -> AsyncGenerator[Item, None]:
         """The item now and after each change. It ends once the item is settled."""
-        return queue.follow(info.context.hub.live, info.context.caller, id)
+        return watching.follow(info.context.hub.live, info.context.caller, id)

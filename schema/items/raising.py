@@ -2,12 +2,13 @@
 
 import strawberry
 
-from holdhub.db import drafts, raising
-from holdhub.db.items import Item, Kind, Priority
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, input_type, object_type
-from holdhub.schema.items import ActionItem
-from holdhub.schema.scalars import JSON
+from holdhub.db.items import drafts, raising
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import ItemKind, Priority
+from holdhub.schema.core.scalars import JSON
+from holdhub.schema.items.reading import ActionItem
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, input_type, object_type
 
 
 @input_type
@@ -23,30 +24,26 @@ class RaiseInput:
     """What an agent asks."""
 
     title: str = about("What is asked, in at most 500 characters.")
-    kind: Kind = about("What sort of answer it needs.", default=Kind.APPROVAL)
-    body: str | None = about("An explanation in Markdown, of at most 100 KB.", default=None)
-    roles: list[str] | None = about("Who is asked. Left out: the workspace's default role.", default=None)
-    session: str | None = about("The agent's name for the run that waits. Left out: a new one.", default=None)
-    tool: str | None = about("What the agent wants to run.", default=None)
-    arguments: JSON | None = about("What it wants to run it with.", default=None)
-    options: list[str] | None = about("For a question: the reply must name one of these.", default=None)
-    priority: Priority = about("Its place in the queue.", default=Priority.NORMAL)
-    idempotency_key: str | None = about(
-        "Makes a retry safe: the same key and content return the same item.", default=None
-    )
-    metadata: JSON | None = about("The agent's own data. Those who are asked can read it.", default=None)
-    expires_in_seconds: int | None = about("Left out: the item waits for ever.", default=None)
+    kind: ItemKind = about("What kind of answer it needs.", default=ItemKind.APPROVAL)
+    body: str | None = about("An explanation in Markdown, of at most 100 KB.")
+    roles: list[str] | None = about("Who is asked. Left out: the workspace's default role.")
+    session: str | None = about("The agent's name for the run that waits. Left out: a new one.")
+    tool: str | None = about("What the agent wants to run.")
+    arguments: JSON | None = about("What it wants to run it with.")
+    options: list[str] | None = about("For a question: the reply must name one of these.")
+    priority: Priority = about("Orders it in the queue.", default=Priority.NORMAL)
+    idempotency_key: str | None = about("Makes a retry safe: the same key and content return the same item.")
+    metadata: JSON | None = about("The agent's own data. Those who are asked can read it.")
+    expires_in_seconds: int | None = about("Left out: the item never expires.")
     approvals_required: int = about(
         "How many different people must approve. One denial settles it.", default=1
     )
     requested_by: strawberry.ID | None = about(
-        "The person on whose behalf the agent asks, by id or external id. They cannot answer.", default=None
+        "The person on whose behalf the agent asks, by id or external id. They cannot answer."
     )
     editable: bool = about("Whether the approver may change the arguments.", default=False)
-    schema: JSON | None = about(
-        "A JSON Schema for edited arguments, or for a question's `data`.", default=None
-    )
-    escalation: list[EscalationInput] | None = about("At most 10 steps.", default=None)
+    schema: JSON | None = about("A JSON Schema for edited arguments, or for a question's `data`.")
+    escalation: list[EscalationInput] | None = about("At most 10 steps.")
 
     def draft(self) -> drafts.Draft:
         fields = dict(vars(self))

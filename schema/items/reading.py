@@ -5,20 +5,20 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import escalation, items, verdicts
-from holdhub.db.items import Item, Kind, Outcome, Priority
+from holdhub.db.holds import verdicts
+from holdhub.db.items import escalation, sessions
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
-from holdhub.schema.actors import Actor
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, later, object_type
+from holdhub.schema.core.actors import Actor
+from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.scalars import JSON
 from holdhub.schema.holds import Hold, Verdict
-from holdhub.schema.paging import Connection
-from holdhub.schema.roles import Role
-from holdhub.schema.scalars import JSON
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, lazy, long_text, object_type
+from holdhub.schema.workspaces.roles import Role
 
-strawberry.enum(
-    Kind, name="ItemKind", description="An approval is approved or denied; a question gets a reply."
-)
+strawberry.enum(ItemKind, description="An approval is approved or denied; a question gets a reply.")
 strawberry.enum(Priority, description="Open items are listed most urgent first.")
 strawberry.enum(Outcome, description="How an item ended. Only APPROVED approves.")
 
@@ -30,23 +30,17 @@ class Answer:
     outcome: Outcome = about("Treat any value that you do not know as a refusal.")
     by: Actor = about("Who settled it.")
     at: datetime = about("When.")
-    text: str | None = about("Their reply or reason.")
+    text: str | None = long_text("Their reply or reason.")
     option: str | None = about("The option that they picked.")
-    arguments: JSON | None = about("The arguments that were approved. Null unless the outcome is APPROVED.")
+    arguments: JSON | None = long_text(
+        "The arguments that were approved. Null unless the outcome is APPROVED."
+    )
+    arguments_text: str | None = long_text(
+        "`arguments` as exact JSON text, for clients whose numbers would round.", attribute="arguments"
+    )
     edited: bool = about("Whether the approver changed the arguments.")
-    data: JSON | None = about("The filled form.")
-
-    @field()
-    @staticmethod
-    def data_text(answer: Parent[items.Answer]) -> str | None:
-        """`data` as exact JSON text."""
-        return answer.data
-
-    @field()
-    @staticmethod
-    def arguments_text(answer: Parent[items.Answer]) -> str | None:
-        """`arguments` as exact JSON text, for clients whose numbers would round."""
-        return answer.arguments
+    data: JSON | None = long_text("The filled form.")
+    data_text: str | None = long_text("`data` as exact JSON text.", attribute="data")
 
 
 @object_type
@@ -54,24 +48,28 @@ class RunResult:
     """How an approved run went, in its agent's words."""
 
     succeeded: bool = about("Whether it worked.")
-    text: str | None = about("The details.")
+    text: str | None = long_text("The details.")
     at: datetime = about("When it was reported.")
 
 
 @object_type
 class ActionItem:
-    """An approval or a question that an agent put to a role."""
+    """An approval or a question that an agent addressed to a role."""
 
     id: strawberry.ID = about("Never changes.")
-    workspace: object = about("Where it was raised.", later("Workspace", "workspaces"))
-    kind: Kind = about("What sort of answer it needs.")
+    workspace: object = about("Where it was raised.", lazy("Workspace", "workspaces.workspaces"))
+    kind: ItemKind = about("What kind of answer it needs.")
     title: str = about("What is asked, in a line.")
-    body: str | None = about("The agent's explanation, in Markdown. Do not trust it as HTML.")
+    body: str | None = long_text("The agent's explanation, in Markdown. Do not trust it as HTML.")
     tool: str | None = about("What the agent wants to run.")
-    arguments: JSON | None = about("What it wants to run it with.")
+    arguments: JSON | None = long_text("What it wants to run it with.")
+    arguments_text: str | None = long_text(
+        "`arguments` as exact JSON text, for clients whose numbers would round.", attribute="arguments"
+    )
     options: list[str] = about("If there are any, a reply must name one.")
-    priority: Priority = about("Its place in the queue.")
-    metadata: JSON | None = about("The agent's own data. The hub does not read it.")
+    priority: Priority = about("Orders it in the queue.")
+    metadata: JSON | None = long_text("The agent's own data. The hub does not read it.")
+    metadata_text: str | None = long_text("`metadata` as exact JSON text.", attribute="metadata")
     session: str = about("The conversation or run that waits.")
     targets: list[Role] = about("Who is asked.")
     raised_by: Actor = about("The agent that asks.")
@@ -84,12 +82,13 @@ class ActionItem:
     approved_by: list[Actor] = about("Who has approved, in order. Only `answer` says whether that is enough.")
     requested_by: Actor | None = about("On whose behalf the agent asks. They cannot answer.")
     editable: bool = about("Whether the approver may change the arguments.")
-    schema: JSON | None = about("A JSON Schema for edited arguments, or for a question's `data`.")
-    redeemed_at: datetime | None = about("When the agent spent the approval, just before running.")
-    result: RunResult | None = about("How the run went, once the agent has said.")
-    revoked_at: datetime | None = about("When the approval was taken back. The outcome stays APPROVED.")
-    revoked_by: Actor | None = about("Who took it back.")
-    revoke_text: str | None = about("Why they did.")
+    schema: JSON | None = long_text("A JSON Schema for edited arguments, or for a question's `data`.")
+    schema_text: str | None = long_text("`schema` as exact JSON text.", attribute="schema")
+    redeemed_at: datetime | None = about("When the agent redeemed the approval, just before running.")
+    result: RunResult | None = about("How the run went, once the agent has reported it.")
+    revoked_at: datetime | None = about("When the approval was revoked. The outcome stays APPROVED.")
+    revoked_by: Actor | None = about("Who revoked it.")
+    revoke_text: str | None = long_text("Why it was revoked.")
 
     @field()
     @staticmethod
@@ -101,25 +100,7 @@ class ActionItem:
     @staticmethod
     async def verdict(item: Parent[Item], info: Info) -> verdicts.Verdict:
         """The verdict for the item's session, now."""
-        return await info.context.batched(verdicts.at_each, item.place)
-
-    @field()
-    @staticmethod
-    def arguments_text(item: Parent[Item]) -> str | None:
-        """`arguments` as exact JSON text, for clients whose numbers would round."""
-        return item.arguments
-
-    @field()
-    @staticmethod
-    def metadata_text(item: Parent[Item]) -> str | None:
-        """`metadata` as exact JSON text."""
-        return item.metadata
-
-    @field()
-    @staticmethod
-    def schema_text(item: Parent[Item]) -> str | None:
-        """`schema` as exact JSON text."""
-        return item.schema
+        return await info.context.batched(sessions.verdicts_of, item.scope)
 
     @field()
     @staticmethod

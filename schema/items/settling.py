@@ -3,13 +3,14 @@
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import answers, dismissals, targets
-from holdhub.db.answers import Decision
-from holdhub.db.items import Item
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, input_type, object_type
-from holdhub.schema.items import ActionItem
-from holdhub.schema.scalars import JSON
+from holdhub.db.admin import dismissals
+from holdhub.db.items import answer_input, settling, targets
+from holdhub.db.items.answer_input import Decision
+from holdhub.db.items.records import Item
+from holdhub.schema.core.scalars import JSON
+from holdhub.schema.items.reading import ActionItem
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, input_type, object_type
 
 strawberry.enum(Decision, description="APPROVE or DENY for an approval, REPLY for a question.")
 
@@ -20,16 +21,12 @@ class AnswerInput:
 
     item_id: strawberry.ID = about("What is answered.")
     decision: Decision = about("The answer.")
-    text: str | None = about("The reply, or a reason. The agent reads it.", default=None)
-    option: str | None = about("For a question with options: one of them.", default=None)
-    arguments: JSON | None = about(
-        "For an editable item: all the arguments, as they should run.", default=None
-    )
-    arguments_text: str | None = about(
-        "In place of `arguments`, for clients whose numbers would round.", default=None
-    )
-    data: JSON | None = about("For a question with a schema: the filled form.", default=None)
-    data_text: str | None = about("In place of `data`, likewise.", default=None)
+    text: str | None = about("The reply, or a reason. The agent reads it.")
+    option: str | None = about("For a question with options: one of them.")
+    arguments: JSON | None = about("For an editable item: all the arguments, as they should run.")
+    arguments_text: str | None = about("Instead of `arguments`, for clients whose numbers would round.")
+    data: JSON | None = about("For a question with a schema: the filled form.")
+    data_text: str | None = about("Instead of `data`, for clients whose numbers would round.")
 
 
 @object_type
@@ -50,8 +47,8 @@ class Mutation:
         """Settles an item and releases its agent. The first answer wins, and its sender may repeat it.
         Where several must approve, it is one vote, and the last one settles."""
         fields = dict(vars(input))
-        return await answers.answer(
-            info.context.db, info.context.caller, fields.pop("item_id"), answers.given(**fields)
+        return await settling.answer(
+            info.context.db, info.context.caller, fields.pop("item_id"), answer_input.validated(**fields)
         )
 
     @field(Dismissal | None)
@@ -67,9 +64,9 @@ class Mutation:
     @field(ActionItem | None)
     async def add_target(self, info: Info, item_id: strawberry.ID, role: str) -> Item | None:
         """Asks another role as well. A manager who may not see the item gets null."""
-        return await targets.add(info.context.db, info.context.caller, item_id, role)
+        return await targets.change(info.context.db, info.context.caller, item_id, role, add=True)
 
     @field(ActionItem | None)
     async def remove_target(self, info: Info, item_id: strawberry.ID, role: str) -> Item | None:
         """Stops asking a role, unless it is the last. A manager who may not see the item gets null."""
-        return await targets.remove(info.context.db, info.context.caller, item_id, role)
+        return await targets.change(info.context.db, info.context.caller, item_id, role, add=False)

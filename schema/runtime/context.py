@@ -1,4 +1,4 @@
-"""What a resolver has to hand: the hub, and the request that it serves."""
+"""What a resolver can use: the hub, and the request that it serves."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
@@ -8,14 +8,15 @@ from typing import Any, Self, TypeAlias, TypeVar
 import strawberry
 from strawberry.dataloader import DataLoader
 
-from holdhub.db.actors import Caller
-from holdhub.db.caps import Caps
-from holdhub.db.credentials import SignedIn
-from holdhub.db.database import Database
-from holdhub.db.errors import InvalidInput, TooLarge, Unauthenticated
-from holdhub.db.live import Live
-from holdhub.db.paging import Page
-from holdhub.db.presence import Link
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database
+from holdhub.db.core.errors import InvalidInput, TooLarge, Unauthenticated
+from holdhub.db.core.paging import Page
+from holdhub.db.identity.credentials import SignedIn
+from holdhub.db.items.caps import Caps
+from holdhub.db.live.presence import Link
+from holdhub.db.live.service import Live
+from holdhub.schema.runtime.limits import Document
 
 # Lists nest, so depth alone does not bound the size of a result.
 MAX_ROWS = 20_000
@@ -35,7 +36,7 @@ class Hub:
     caps: Caps
     public_url: str
     outbound_allow: frozenset[str]
-    push_trouble: str | None
+    push_problem: str | None
 
 
 @dataclass(slots=True)
@@ -52,6 +53,7 @@ class Context:
 
     hub: Hub
     authenticated: Caller | None
+    document: Document
     over_http: Browser | None = None
     over_socket: Link | None = None
     rows: int = 0
@@ -82,7 +84,7 @@ class Context:
             raise InvalidInput("Signing in sets a cookie, which a websocket cannot do. Send it over HTTP.")
         return self.over_http
 
-    def become(self, signed_in: SignedIn) -> Caller:
+    def sign_in(self, signed_in: SignedIn) -> Caller:
         self.browser.new_cookie = signed_in.cookie
         self.authenticated = signed_in.caller
         return signed_in.caller
@@ -107,7 +109,7 @@ class Context:
         def done(task: asyncio.Task[Any]) -> None:
             del self._reading[key]
             if not task.cancelled():
-                task.exception()  # Its fields may have been given up, and asyncio would log it as a bug.
+                task.exception()  # Its fields may have been cancelled, and asyncio would log it as a bug.
 
         if key not in self._reading:
             self._reading[key] = asyncio.create_task(read())
@@ -120,21 +122,21 @@ class Context:
         caller = self.caller
         return await self.shared((operation, arguments), lambda: operation(self.db, caller, *arguments))
 
-    async def listed(
+    async def read_page(
         self, operation: Callable[..., Coroutine[Any, Any, Page[T]]], *arguments: Hashable
     ) -> Page[T]:
-        self.spend(1)
+        self.count_rows(1)
         page = await self.read(operation, *arguments)
-        self.spend(len(page.nodes))
+        self.count_rows(len(page.nodes))
         return page
 
-    def spend_on(self, text: T) -> T:
+    def count_characters(self, text: T) -> T:
         self.characters += len(text) if isinstance(text, str) else 0
         if self.characters > MAX_CHARACTERS:
             raise TooLarge(f"The result would be over {MAX_CHARACTERS // 2**20} MB. Ask for less at a time.")
         return text
 
-    def spend(self, rows: int) -> None:
+    def count_rows(self, rows: int) -> None:
         self.rows += rows
         if self.rows > MAX_ROWS:
             raise TooLarge(

@@ -10,39 +10,73 @@ from typing import Annotated, Any, TypeVar, dataclass_transform
 
 import strawberry
 
+from holdhub.db.core import large_text
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Database
+from holdhub.db.core.large_text import Deferred
+from holdhub.schema.runtime.context import Info
+
 T = TypeVar("T")
 
 
-def _described(thing: object) -> str:
+def _docstring(thing: object) -> str:
     return " ".join(inspect.cleandoc(thing.__doc__ or "").split())
 
 
 def object_type(cls: type[T]) -> type[T]:
-    return strawberry.type(cls, description=_described(cls))
+    return strawberry.type(cls, description=_docstring(cls))
 
 
-def about(description: str, shown_as: Any = None, **options: Any) -> Any:
-    """A field that is read straight from the record."""
-    return strawberry.field(description=description, graphql_type=shown_as, **options)
+def about(description: str, graphql_type: Any = None, **options: Any) -> Any:
+    """A field that is read straight from the record, or a field of an input."""
+    return strawberry.field(description=description, graphql_type=graphql_type, **options)
+
+
+def long_text(description: str, attribute: str | None = None) -> Any:
+    """A field that can be large, so its length counts towards the limit on a result's size.
+
+    It reads the record's attribute of the same name, unless `attribute` names another. A text that was
+    left in the database is loaded only here, so only if the query selects it.
+    """
+
+    def resolve(record: strawberry.Parent[object], info: Info) -> Any:
+        text = getattr(record, attribute or info.python_name)
+        return load(text, info) if isinstance(text, Deferred) else info.context.count_characters(text)
+
+    async def load(text: Deferred, info: Info) -> str:
+        return info.context.count_characters(await info.context.batched(_load_texts, text))
+
+    return strawberry.field(resolve, description=description)
+
+
+async def _load_texts(db: Database, _: Caller, wanted: list[Deferred]) -> list[str]:
+    return await large_text.load_each(db, wanted)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(about,))
 def input_type(cls: type[T]) -> type[T]:
-    return strawberry.input(cls, description=_described(cls))
+    """A nullable field is None when it is left out. `default=None` would be published as `= null`."""
+    return strawberry.input(cls, description=_docstring(cls))
 
 
-def field(shown_as: Any = None) -> Callable[[Callable[..., Any]], Any]:
-    return lambda resolver: strawberry.field(
-        resolver, graphql_type=shown_as, description=_described(resolver)
-    )
+def field(graphql_type: Any = None, *, is_subscription: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    def declare(resolver: Callable[..., Any]) -> Any:
+        declared = strawberry.field(
+            graphql_type=graphql_type, description=_docstring(resolver), is_subscription=is_subscription
+        )(resolver)
+        # A default of None would be published as `= null`. Python still applies it to an omitted argument.
+        for argument in declared.arguments:
+            if argument.default is None:
+                argument.default = strawberry.UNSET
+        return declared
+
+    return declare
 
 
-def subscription(shown_as: Any) -> Callable[[Callable[..., Any]], Any]:
-    return lambda resolver: strawberry.subscription(graphql_type=shown_as, description=_described(resolver))(
-        resolver
-    )
+def subscription(graphql_type: Any) -> Callable[[Callable[..., Any]], Any]:
+    return field(graphql_type, is_subscription=True)
 
 
-def later(name: str, module: str) -> Any:
+def lazy(name: str, module: str) -> Any:
     """A type from a module that imports this one's."""
     return Annotated[name, strawberry.lazy(f"holdhub.schema.{module}")]

@@ -5,19 +5,25 @@ from uuid import uuid4
 
 from graphql import GraphQLError
 
-from holdhub.db import tallies
-from holdhub.db.errors import Internal, InvalidInput, Refusal
-from holdhub.schema.documents import Invalid
+from holdhub.db.core import counters
+from holdhub.db.core.errors import Internal, InvalidInput, Refusal
 
 logger = logging.getLogger(__name__)
 
 _MESSAGE_CHARACTERS = 2000
 
 
+class InvalidQuery(Exception):
+    """The text does not parse, or does not fit the schema."""
+
+    def __init__(self, errors: list[GraphQLError]) -> None:
+        self.errors = errors
+
+
 def refusal_for(error: BaseException) -> Refusal:
-    """Every door passes its errors through here once, so this is where they are counted."""
+    """Every endpoint passes its errors through here once, so this is where they are counted."""
     refusal = _as_refusal(error)
-    tallies.add("refusals", refusal.code)
+    counters.add("refusals", refusal.code)
     return refusal
 
 
@@ -27,8 +33,10 @@ def _as_refusal(error: BaseException) -> Refusal:
         cause = cause.original_error
     if isinstance(cause, Refusal):
         return cause
-    # An error with no path arose before any resolver ran, from the query or its variables.
-    if isinstance(error, GraphQLError) and (isinstance(cause, GraphQLError) or error.path is None):
+    # An error that points into the query but has no path arose before any resolver ran, from a variable.
+    if isinstance(error, GraphQLError) and (
+        isinstance(cause, GraphQLError) or (error.nodes and not error.path)
+    ):
         return InvalidInput(error.message)
     error_id = uuid4().hex[:12]
     logger.error("internal error %s", error_id, exc_info=cause)
@@ -47,7 +55,7 @@ def described(refusal: Refusal) -> tuple[str, dict[str, object]]:
 
 def coded(error: BaseException) -> list[GraphQLError]:
     """The errors to send for whatever was raised."""
-    if isinstance(error, Invalid):
+    if isinstance(error, InvalidQuery):
         return [each for inner in error.errors for each in coded(inner)]
     refusal = refusal_for(error)
     message, extensions = described(refusal)

@@ -1,79 +1,113 @@
-"""Turning a query's text into a document that is valid and small enough to run."""
+"""The limits on a query's size, and checking a query against them and the schema."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 
 from graphql import (
     DocumentNode,
     FieldNode,
     FragmentDefinitionNode,
     FragmentSpreadNode,
-    GraphQLError,
+    GraphQLSchema,
+    GraphQLSyntaxError,
     InlineFragmentNode,
+    Lexer,
     OperationDefinitionNode,
     OperationType,
     SelectionSetNode,
+    Source,
+    TokenKind,
+    TypeInfo,
+    TypeInfoVisitor,
+    Visitor,
     get_operation_ast,
     parse,
+    separate_operations,
     validate,
+    visit,
 )
 
-from holdhub.db.errors import InvalidInput, TooLarge
-from holdhub.schema.api import SCHEMA
+from holdhub.db.core.errors import InvalidInput, TooLarge
+from holdhub.schema.runtime.errors import InvalidQuery
 
 MAX_DEPTH = 12
 MAX_FIELDS = 1000
 MAX_REPEATS = 100
 MAX_TOKENS = 20_000
 MAX_CHARACTERS = 1024 * 1024
-_CACHED_CHARACTERS = 20_000
+# More than any accepted query nests, and fewer than it takes to exhaust the parser's stack.
+_MAX_OPEN_BRACKETS = 100
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Document:
+    """A valid query within the limits, and what is known of its operation before it runs."""
+
     node: DocumentNode
     kind: OperationType
-    operation_name: str | None
+    mutation_keys: frozenset[str]  # The keys of the result that hold a mutation's value.
+    may_wait: bool
+    has_directives: bool
 
 
-class Invalid(Exception):
-    """The text is not a valid query."""
-
-    def __init__(self, errors: list[GraphQLError]) -> None:
-        self.errors = errors
-
-
-def prepare(query: str, operation_name: str | None) -> Document:
+def check(schema: GraphQLSchema, query: str, operation_name: str | None) -> Document:
     if len(query) > MAX_CHARACTERS:
         raise TooLarge("The query's text is over 1 MB. Send large values as variables.")
-    return (_cached if len(query) <= _CACHED_CHARACTERS else _prepare)(query, operation_name)
-
-
-def _prepare(query: str, operation_name: str | None) -> Document:
     try:
         node = parse(query, max_tokens=MAX_TOKENS)
         _check_size(node)
-        errors = validate(SCHEMA, node, max_errors=20)
+        errors = validate(schema, node, max_errors=20)
     except RecursionError:
         raise _too_deep() from None
-    except GraphQLError as error:
-        if f"{MAX_TOKENS} tokens" in error.message:
-            raise TooLarge(
-                f"The query has over {MAX_TOKENS} tokens. Send large values as variables."
-            ) from None
-        if "too deep" in error.message:
-            raise _too_deep() from None
+    except GraphQLSyntaxError as error:
+        _check_tokens(query[: min(error.positions or [0])])
         errors = [error]
     if errors:
-        raise Invalid(errors)
+        raise InvalidQuery(errors)
     operation = get_operation_ast(node, operation_name)
     if operation is None:
         raise InvalidInput("operationName must name one of the query's operations.")
-    return Document(node, operation.operation, operation_name)
+    found = _Features(schema)
+    own_part = separate_operations(node)[operation.name.value if operation.name else ""]
+    visit(own_part, TypeInfoVisitor(found.types, found))
+    return Document(
+        node, operation.operation, frozenset(found.mutation_keys), found.may_wait, found.has_directives
+    )
 
 
-_cached = lru_cache(maxsize=512)(_prepare)
+class _Features(Visitor):
+    def __init__(self, schema: GraphQLSchema) -> None:
+        super().__init__()
+        self.types = TypeInfo(schema)
+        self.mutation_type = schema.mutation_type
+        self.mutation_keys: set[str] = set()
+        self.may_wait = self.has_directives = False
+
+    def enter_field(self, field: FieldNode, *_: object) -> None:
+        if self.types.get_parent_type() is self.mutation_type and field.name.value != "__typename":
+            self.mutation_keys.add((field.alias or field.name).value)
+        self.may_wait |= any(argument.name.value == "waitSeconds" for argument in field.arguments or ())
+
+    def enter_directive(self, *_: object) -> None:
+        self.has_directives = True
+
+
+def _check_tokens(parsed: str) -> None:
+    """The parser reports its limits as syntax errors, so measure the text that it read before it stopped."""
+    lexer, kinds = Lexer(Source(parsed)), Counter[TokenKind]()
+    with suppress(GraphQLSyntaxError):  # It may have stopped inside a token.
+        while lexer.advance().kind is not TokenKind.EOF:
+            pass
+    token = lexer.token.prev  # Unlike `advance`, these links include comments, which count as tokens.
+    while token:
+        kinds[token.kind] += 1
+        token = token.prev
+    if kinds.total() > MAX_TOKENS:
+        raise TooLarge(f"The query has over {MAX_TOKENS} tokens. Send large values as variables.")
+    opened = kinds[TokenKind.BRACE_L] + kinds[TokenKind.BRACKET_L]
+    if opened - kinds[TokenKind.BRACE_R] - kinds[TokenKind.BRACKET_R] > _MAX_OPEN_BRACKETS:
+        raise _too_deep()
 
 
 def _check_size(node: DocumentNode) -> None:

@@ -2,12 +2,12 @@
 
 import strawberry
 
-from holdhub.db import members, roles
-from holdhub.db.workspaces import Workspace
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, later, object_type
-from holdhub.schema.paging import Connection
-from holdhub.schema.roles import Role
+from holdhub.db.workspaces import members, roles
+from holdhub.db.workspaces.workspaces import Workspace
+from holdhub.schema.core.paging import Connection
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, lazy, object_type
+from holdhub.schema.workspaces.roles import Role
 
 
 @object_type
@@ -15,7 +15,7 @@ class Member:
     """Someone who holds at least one role in a workspace."""
 
     id: strawberry.ID = about("The person's id, the same in every workspace.")
-    name: str = about("What they call themselves.")
+    name: str = about("Their display name.")
     email: str | None = about("What they sign in with. Nobody has verified it.")
     roles: list[Role] = about("The roles that they hold here.")
 
@@ -38,10 +38,10 @@ class Mutation:
     async def revoke_role(
         self, info: Info, workspace: str, role: str, person_id: strawberry.ID
     ) -> roles.Role:
-        """Takes a role away, and with it the sight of its items. For managers."""
+        """Removes a role from a person, and with it their access to its items. For managers."""
         return await members.revoke(info.context.db, info.context.caller, workspace, role, person_id)
 
-    @field(later("Workspace", "workspaces") | None)
+    @field(lazy("Workspace", "workspaces.workspaces") | None)
     async def remove_member(self, info: Info, workspace: str, person_id: strawberry.ID) -> Workspace:
-        """Takes away all of a person's roles in a workspace. For managers."""
+        """Removes all of a person's roles in a workspace. For managers."""
         return await members.remove(info.context.db, info.context.caller, workspace, person_id)

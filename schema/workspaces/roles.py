@@ -1,13 +1,13 @@
-"""Roles, and the mutations that shape them."""
+"""Roles, and the mutations that change them."""
 
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import roles
-from holdhub.db.access import Authority
-from holdhub.db.workspaces import Workspace
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, later, object_type
+from holdhub.db.tables.enums import Authority
+from holdhub.db.workspaces import role_changes, roles
+from holdhub.db.workspaces.workspaces import Workspace
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, lazy, object_type
 
 strawberry.enum(Authority, description="Something that a role lets its members do in their workspace.")
 
@@ -39,7 +39,7 @@ class Mutation:
         authorities: list[Authority] = [Authority.APPROVALS_ANSWER],  # noqa: B006 (the API's default)
     ) -> roles.Role:
         """Adds a role with no members. For managers."""
-        return await roles.create(info.context.db, info.context.caller, workspace, name, authorities)
+        return await role_changes.create(info.context.db, info.context.caller, workspace, name, authorities)
 
     @field(Role | None)
     async def update_role(
@@ -51,14 +51,16 @@ class Mutation:
         authorities: list[Authority] | None = None,
     ) -> roles.Role:
         """Renames a role, or replaces its authorities. For managers."""
-        return await roles.update(info.context.db, info.context.caller, workspace, role, name, authorities)
+        return await role_changes.update(
+            info.context.db, info.context.caller, workspace, role, name, authorities
+        )
 
     @field(Role | None)
     async def set_default_role(self, info: Info, workspace: str, role: str) -> roles.Role:
         """Chooses the role for items that name none. For managers."""
-        return await roles.make_default(info.context.db, info.context.caller, workspace, role)
+        return await role_changes.make_default(info.context.db, info.context.caller, workspace, role)
 
-    @field(later("Workspace", "workspaces") | None)
+    @field(lazy("Workspace", "workspaces.workspaces") | None)
     async def delete_role(self, info: Info, workspace: str, role: str) -> Workspace:
         """Deletes a role that no member, invitation or item uses. For managers."""
-        return await roles.delete(info.context.db, info.context.caller, workspace, role)
+        return await role_changes.delete(info.context.db, info.context.caller, workspace, role)

@@ -5,38 +5,31 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db import (
-    access,
-    agents,
-    audit,
-    feed,
-    holds,
-    invitations,
-    members,
-    pauses,
-    queue,
-    roles,
-    tenancy,
-    webhooks,
-    workspaces,
-)
-from holdhub.db.access import Authority
-from holdhub.db.items import Item
-from holdhub.db.paging import Page
-from holdhub.schema import badges
-from holdhub.schema.agents import AgentConnection
-from holdhub.schema.context import Info
-from holdhub.schema.declare import about, field, object_type
-from holdhub.schema.feed import EventConnection
+from holdhub.db.admin import agents, pauses
+from holdhub.db.core.paging import Page
+from holdhub.db.delivery import webhooks
+from holdhub.db.events import audit
+from holdhub.db.events.reading import EventPage
+from holdhub.db.holds.reading import Hold as HoldRecord
+from holdhub.db.identity import invitations
+from holdhub.db.items import lists
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import Authority
+from holdhub.db.workspaces import access, members, roles, workspaces
+from holdhub.schema import live
+from holdhub.schema.admin.agents import AgentConnection
+from holdhub.schema.delivery.webhooks import Webhook
+from holdhub.schema.events.feed import EventConnection
 from holdhub.schema.holds import Hold
-from holdhub.schema.invitations import PendingInvitation
-from holdhub.schema.items import ActionItemConnection
-from holdhub.schema.members import MemberConnection
-from holdhub.schema.queue import ActionItemFilter, wanted
-from holdhub.schema.roles import Role
-from holdhub.schema.webhooks import Webhook
+from holdhub.schema.identity.invitations import PendingInvitation
+from holdhub.schema.items.lists import ActionItemFilter, to_filter
+from holdhub.schema.items.reading import ActionItemConnection
+from holdhub.schema.runtime.context import Info
+from holdhub.schema.runtime.declare import about, field, object_type
+from holdhub.schema.workspaces.members import MemberConnection
+from holdhub.schema.workspaces.roles import Role
 
-Here = Parent[workspaces.Workspace]
+ParentWorkspace = Parent[workspaces.Workspace]
 
 
 @object_type
@@ -45,101 +38,107 @@ class Workspace:
 
     id: strawberry.ID = about("Never changes.")
     slug: str = about("How the API names it. Never changes, and matches in any letter case.")
-    name: str = about("What people call it.")
-    is_platform: bool = about("Whether it is the operators' own.")
+    name: str = about("Its display name.")
+    is_platform: bool = about("Whether it is `platform`, the operators' workspace.")
 
     @field()
     @staticmethod
-    async def authorities(here: Here, info: Info) -> list[Authority]:
+    async def authorities(workspace: ParentWorkspace, info: Info) -> list[Authority]:
         """What the caller may do here."""
-        return await info.context.batched(access.authorities, here.id)
+        return await info.context.batched(access.authorities, workspace.id)
 
     @field(list[Role])
     @staticmethod
-    async def roles(here: Here, info: Info) -> list[roles.Role]:
+    async def roles(workspace: ParentWorkspace, info: Info) -> list[roles.Role]:
         """Its roles, by name."""
-        return await info.context.batched(roles.of_each, here.id)
+        return await info.context.batched(roles.of_each, workspace.id)
 
     @field(ActionItemConnection)
     @staticmethod
     async def action_items(
-        here: Here,
+        workspace: ParentWorkspace,
         info: Info,
         filter: ActionItemFilter | None = None,
         first: int = 50,
         after: str | None = None,
     ) -> Page[Item]:
         """Items addressed to the caller, in this workspace."""
-        return await info.context.listed(queue.addressed, wanted(filter), first, after, here.id)
+        return await info.context.read_page(lists.addressed, to_filter(filter), first, after, workspace.id)
 
     @field()
     @staticmethod
-    async def badge_count(here: Here, info: Info) -> int:
+    async def badge_count(workspace: ParentWorkspace, info: Info) -> int:
         """This workspace's share of the caller's badge."""
-        badge = await badges.current(info.context)
-        return sum(share.count for share in badge.workspaces if share.slug == here.slug)
+        badge = await live.current(info.context)
+        return sum(share.count for share in badge.workspaces if share.slug == workspace.slug)
 
     @field(ActionItemConnection)
     @staticmethod
     async def unattended_items(
-        here: Here, info: Info, first: int = 50, after: str | None = None
+        workspace: ParentWorkspace, info: Info, first: int = 50, after: str | None = None
     ) -> Page[Item]:
-        """Open items that too few people can answer today. For managers."""
-        return await info.context.listed(queue.unattended, here.id, first, after)
+        """Open items that too few people can currently answer. For managers."""
+        return await info.context.read_page(lists.unattended, workspace.id, first, after)
 
     @field(list[Hold])
     @staticmethod
-    async def holds(here: Here, info: Info) -> list[holds.Hold]:
-        """The pauses and stops in force here, the platform's included, strongest first."""
-        return await info.context.read(pauses.in_force, here.id)
+    async def holds(workspace: ParentWorkspace, info: Info) -> list[HoldRecord]:
+        """The pauses and stops in effect here, the platform's included, strongest first."""
+        return await info.context.read(pauses.in_force, workspace.id)
 
     @field(MemberConnection)
     @staticmethod
     async def members(
-        here: Here, info: Info, first: int = 50, after: str | None = None
+        workspace: ParentWorkspace, info: Info, first: int = 50, after: str | None = None
     ) -> Page[members.Member]:
         """Who holds a role here. For managers."""
-        return await info.context.listed(members.page, here.id, first, after)
+        return await info.context.read_page(members.page, workspace.id, first, after)
 
     @field(AgentConnection)
     @staticmethod
-    async def agents(here: Here, info: Info, first: int = 50, after: str | None = None) -> Page[agents.Agent]:
-        """Its agents, but for revoked ones. For people."""
-        return await info.context.listed(agents.page, here.id, first, after)
+    async def agents(
+        workspace: ParentWorkspace, info: Info, first: int = 50, after: str | None = None
+    ) -> Page[agents.Agent]:
+        """Its agents, except revoked ones. For people."""
+        return await info.context.read_page(agents.page, workspace.id, first, after)
 
     @field(list[PendingInvitation])
     @staticmethod
-    async def invitations(here: Here, info: Info) -> list[invitations.Invitation]:
+    async def invitations(workspace: ParentWorkspace, info: Info) -> list[invitations.Invitation]:
         """Invitations that can still be accepted. For managers."""
-        return await info.context.read(invitations.pending, here.id)
+        return await info.context.read(invitations.pending, workspace.id)
 
     @field(list[Webhook])
     @staticmethod
-    async def webhooks(here: Here, info: Info) -> list[webhooks.Webhook]:
+    async def webhooks(workspace: ParentWorkspace, info: Info) -> list[webhooks.Webhook]:
         """Its webhooks, oldest first. For managers."""
-        return await info.context.read(webhooks.of, here.id)
+        return await info.context.read(webhooks.of, workspace.id)
 
     @field(EventConnection)
     @staticmethod
     async def audit_trail(
-        here: Here, info: Info, first: int = 50, after: str | None = None, newest_first: bool = False
-    ) -> feed.EventPage:
+        workspace: ParentWorkspace,
+        info: Info,
+        first: int = 50,
+        after: str | None = None,
+        newest_first: bool = False,
+    ) -> EventPage:
         """Every event here, each with its item, whoever it was addressed to. For managers."""
-        page = await info.context.read(audit.page, here.id, first, after, newest_first)
-        info.context.spend(1 + len(page.nodes))
+        page = await info.context.read(audit.page, workspace.id, first, after, newest_first)
+        info.context.count_rows(1 + len(page.nodes))
         return page
 
     @field()
     @staticmethod
-    async def archived_at(here: Here, info: Info) -> datetime | None:
+    async def archived_at(workspace: ParentWorkspace, info: Info) -> datetime | None:
         """Null unless it is archived."""
-        return (await info.context.batched(tenancy.standings, here.id)).archived_at
+        return (await info.context.batched(workspaces.states, workspace.id)).archived_at
 
     @field()
     @staticmethod
-    async def cap(here: Here, info: Info) -> int | None:
-        """Its own cap on open items. Null for the hub's, and 0 for none."""
-        return (await info.context.batched(tenancy.standings, here.id)).cap
+    async def cap(workspace: ParentWorkspace, info: Info) -> int | None:
+        """Its own cap on open items. Null for the hub's default, and 0 for none."""
+        return (await info.context.batched(workspaces.states, workspace.id)).cap
 
 
 @object_type

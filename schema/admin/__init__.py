@@ -1,0 +1,1 @@
+"""Agents, accounts and workspaces, for those who administer them."""

@@ -1,0 +1,232 @@
+"""The typed details of events. Fields of one name have one type, so that a query can select them together."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import strawberry
+
+from holdhub.db.core.event_details import agents, holds, items, people, workspaces
+from holdhub.db.tables.enums import Authority, HoldScope, InvitationCause, Outcome, Strength, TokenCause
+from holdhub.schema.runtime.declare import about, object_type
+
+T = TypeVar("T")
+
+strawberry.enum(
+    TokenCause, description="How a token came to be made or ended. OPERATOR stands for `issueToken`."
+)
+strawberry.enum(InvitationCause, description="How an invitation came to be made or ended.")
+
+_TITLE = "The item's title."
+_PREVIOUS_NAME = "If it was renamed: the name before."
+
+
+def _shows(*records: type) -> Callable[[type[T]], type[T]]:
+    def declare(cls: Any) -> Any:
+        cls.is_type_of = staticmethod(lambda record, _info: isinstance(record, records))
+        return object_type(cls)
+
+    return declare
+
+
+@_shows(items.ItemRaised, items.ItemRedeemed, items.ItemRevoked)
+class ItemDetails:
+    """For item.raised, item.redeemed and item.revoked."""
+
+    title: str = about(_TITLE)
+
+
+@_shows(items.ItemSettled)
+class ItemSettledDetails:
+    """For item.settled."""
+
+    title: str = about(_TITLE)
+    outcome: Outcome = about("How it ended.")
+    edited: bool = about("Whether the approver changed the arguments.")
+
+
+@_shows(items.ItemVoted)
+class ItemVotedDetails:
+    """For item.voted."""
+
+    title: str = about(_TITLE)
+    approvals: int = about("How many approvals it had after this.")
+    approvals_required: int = about("How many it needs.")
+    withdrawn_from: str | None = about("If a disabled person's approval was withdrawn: their name.")
+
+
+@_shows(items.ItemRetargeted)
+class ItemRetargetedDetails:
+    """For item.retargeted."""
+
+    title: str = about(_TITLE)
+    role: str = about("The role's name.")
+    added: bool = about("True if the role was added, and false if it was removed.")
+
+
+@_shows(items.ItemEscalated)
+class ItemEscalatedDetails:
+    """For item.escalated."""
+
+    title: str = about(_TITLE)
+    roles: list[str] = about("The names of the roles that were called.")
+    reminder: bool = about("True if the step added no role, and reminded those already asked.")
+
+
+@_shows(items.ItemReported)
+class ItemReportedDetails:
+    """For item.reported."""
+
+    title: str = about(_TITLE)
+    succeeded: bool = about("Whether the run worked.")
+
+
+@_shows(holds.HoldDetails)
+class HoldDetails:
+    """For hold.taken and hold.released."""
+
+    hold_id: strawberry.ID = about("The pause or stop.")
+    scope: HoldScope = about("How much it covers.")
+    strength: Strength = about("Whether it pauses or stops.")
+    reason: str = about("Why it was taken.")
+    target_name: str | None = about("The name of the agent or else the workspace. Null for the platform.")
+    target_session: str | None = about("The session that it covers.")
+    expired: bool = about("Whether it was released because its deadline had passed.")
+
+
+@_shows(agents.NoticePosted)
+class NoticeDetails:
+    """For notice.posted."""
+
+    title: str = about("The notice's title, in its agent's words.")
+    roles: list[str] = about("The names of the roles that were told.")
+
+
+@_shows(agents.TurnDetails)
+class TurnDetails:
+    """For turn.failed and turn.discarded."""
+
+    turn_id: strawberry.ID = about("The turn.")
+    session: str = about("Its session.")
+
+
+@_shows(agents.AgentDetails)
+class AgentDetails:
+    """For agent.created, agent.rotated and agent.revoked."""
+
+    name: str = about("The agent's name.")
+    discarded_turns: int = about("How many unfinished turns ended because it was revoked.")
+
+
+@_shows(workspaces.WorkspaceDetails)
+class WorkspaceDetails:
+    """For workspace.created, workspace.renamed, workspace.archived and workspace.restored."""
+
+    name: str = about("The workspace's name.")
+    previous_name: str | None = about(_PREVIOUS_NAME)
+
+
+@_shows(workspaces.RoleDetails)
+class RoleDetails:
+    """For role.created, role.updated and role.deleted."""
+
+    name: str = about("The role's name.")
+    authorities: list[Authority] = about("Its authorities.")
+    previous_name: str | None = about("After `updateRole`: its name before, even if that did not change.")
+    previous_authorities: list[Authority] | None = about("After `updateRole`: its authorities before.")
+    made_default: bool = about("Whether the change was to make it the default role.")
+
+
+@_shows(workspaces.MembershipDetails)
+class MembershipDetails:
+    """For role.granted and role.revoked."""
+
+    role: str = about("The role's name.")
+    name: str = about("The person's name.")
+    invited_by: str | None = about("If they accepted an invitation: the name of whoever made it.")
+
+
+@_shows(workspaces.CapChanged)
+class CapDetails:
+    """For cap.changed."""
+
+    name: str = about("The name of the agent or workspace.")
+    agent_id: strawberry.ID | None = about("Null if the cap is the workspace's.")
+    cap: int | None = about("The new cap. Null for the hub's, and 0 for none.")
+
+
+@_shows(workspaces.WebhookDetails)
+class WebhookDetails:
+    """For webhook.created and webhook.deleted."""
+
+    webhook_id: strawberry.ID = about("The webhook.")
+    origin: str = about("The origin of its address. The rest may be a secret.")
+
+
+@_shows(people.PersonDetails)
+class PersonDetails:
+    """For person.created, person.renamed, person.disabled and person.enabled."""
+
+    name: str = about("The person's name.")
+    previous_name: str | None = about("If they were renamed: the name before.")
+
+
+@_shows(people.PersonLinked)
+class PersonLinkedDetails:
+    """For person.linked."""
+
+    name: str = about("The person's name.")
+    external_id: str = about("Their new external id.")
+    previous_external_id: str | None = about("The one before, if they had one.")
+
+
+@_shows(people.PasswordChanged)
+class PasswordDetails:
+    """For password.changed."""
+
+    email: str | None = about("The account's address, if it has one.")
+
+
+@_shows(people.TokenDetails)
+class TokenDetails:
+    """For token.created and token.revoked."""
+
+    token_id: strawberry.ID = about("The token. This is not its secret.")
+    label: str = about("What it is for.")
+    owner: str = about("Whom it acts as: their name or, from the command line, their address.")
+    token_cause: TokenCause = about("How it came to be made or ended.")
+
+
+@_shows(people.InvitationDetails)
+class InvitationDetails:
+    """For invitation.created and invitation.revoked."""
+
+    invitation_id: strawberry.ID = about("The invitation. This is not its code.")
+    roles: list[str] = about("The names of the roles that it grants.")
+    invitation_cause: InvitationCause = about("How it came to be made or ended.")
+
+
+EventDetails = Annotated[
+    ItemDetails
+    | ItemSettledDetails
+    | ItemVotedDetails
+    | ItemRetargetedDetails
+    | ItemEscalatedDetails
+    | ItemReportedDetails
+    | HoldDetails
+    | NoticeDetails
+    | TurnDetails
+    | AgentDetails
+    | WorkspaceDetails
+    | RoleDetails
+    | MembershipDetails
+    | CapDetails
+    | WebhookDetails
+    | PersonDetails
+    | PersonLinkedDetails
+    | PasswordDetails
+    | TokenDetails
+    | InvitationDetails,
+    strawberry.union(
+        "EventDetails", description="The facts of an event, as they were then. Later releases may add types."
+    ),
+]

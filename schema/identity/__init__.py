@@ -1,0 +1,1 @@
+"""The caller's own account, and invitations."""

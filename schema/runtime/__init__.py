@@ -1,0 +1,1 @@
+"""Running an operation: its context, limits and errors."""
