@@ -7,6 +7,7 @@ import asyncio
 import fcntl
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -25,8 +26,8 @@ def install(spec: str, prefix: Path, channel: str = "conda-forge") -> Path:
         umask = os.umask(0o022)
         try:
             _install_once(spec, prefix, channel)
-        except Exception as error:  # rattler's errors share no root
-            raise InstallError(" ".join(str(error).split())) from error
+        except OSError as error:
+            raise InstallError(str(error)) from error
         finally:
             os.umask(umask)
     return prefix / "bin"
@@ -42,13 +43,18 @@ def _install_once(spec: str, prefix: Path, channel: str) -> None:
         scratch = prefix.with_name(f"{prefix.name}.partial")
         shutil.rmtree(scratch, ignore_errors=True)
         try:
-            asyncio.run(_fetch(spec, prefix, channel, scratch)).rename(prefix)
+            # The download has a process of its own (see `_main`), which holds the lock with us.
+            command = [sys.executable, "-P", __file__, spec, str(prefix), channel, str(scratch)]
+            fetched = subprocess.run(command, stdout=subprocess.PIPE, text=True, pass_fds=[lock.fileno()])
+            if fetched.returncode:
+                raise InstallError(" ".join(fetched.stdout.split()) or "The download was stopped.")
+            (scratch / "prefix").rename(prefix)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-async def _fetch(spec: str, prefix: Path, channel: str, scratch: Path) -> Path:
-    """Build, inside `scratch`, a folder that will work once it is moved to `prefix`."""
+async def _fetch(spec: str, prefix: Path, channel: str, scratch: Path) -> None:
+    """Build `scratch/prefix`, a folder that will work once it is moved to `prefix`."""
     import rattler  # Large, and most starts never need it.
 
     records = await rattler.solve(
@@ -62,4 +68,21 @@ async def _fetch(spec: str, prefix: Path, channel: str, scratch: Path) -> Path:
     print(f"Downloading {len(records)} packages, {megabytes:.0f} MB ...", file=sys.stderr, flush=True)
     staged = scratch / "prefix"
     await rattler.install(records, staged, cache_dir=scratch / "packages", alternative_target_prefix=prefix)
-    return staged
+
+
+def _main(spec: str, prefix: str, channel: str, scratch: str) -> None:
+    """Fetch, and print the cause of a failure.
+
+    rattler's threads can abort an interpreter that shuts down just after a call, so this one
+    exits without shutting down.
+    """
+    try:
+        asyncio.run(_fetch(spec, Path(prefix), channel, Path(scratch)))
+    except BaseException as error:  # rattler's errors share no root, and Ctrl-C needs no traceback.
+        print(error, flush=True)
+        os._exit(1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

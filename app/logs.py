@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import secrets
 import sys
@@ -13,31 +12,25 @@ from datetime import UTC, datetime
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from holdhub.db.errors import SetupError
+from holdhub.app.settings import LogSettings
 
 logger = logging.getLogger(__name__)
 
 _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-_SOUND_ID = re.compile(rb"[\w.-]{8,64}")
+_VALID_ID = re.compile(rb"[\w.-]{8,64}")
 
 
 def configure() -> None:
-    form = _choice("HUB_LOG_FORMAT", "text" if sys.stderr.isatty() else "json", "text", "json")
+    settings = LogSettings()
+    log_format = settings.log_format or ("text" if sys.stderr.isatty() else "json")
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json() if form == "json" else _Text())
+    handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.captureWarnings(True)
-    # When a field is refused, graphql-core drops the work that it had lined up for the fields beside it.
+    # When a field fails, graphql-core cancels the tasks of its siblings, and one that has not started never
+    # awaits its resolver. The names keep the warning on for our own coroutines.
     warnings.filterwarnings("ignore", r"coroutine '(Executor|GraphQLCoreConverter)\..* never awaited")
-    logging.getLogger("holdhub").setLevel(
-        _choice("HUB_LOG_LEVEL", "info", "debug", "info", "warning").upper()
-    )
-
-
-def _choice(name: str, default: str, *allowed: str) -> str:
-    if (value := os.environ.get(name, "").strip().lower() or default) not in allowed:
-        raise SetupError(f"{name} is {value!r}. Give one of: {', '.join(allowed)}.")
-    return value
+    logging.getLogger("holdhub").setLevel((settings.log_level or "info").upper())
 
 
 def _details(record: logging.LogRecord) -> dict[str, object]:
@@ -45,7 +38,7 @@ def _details(record: logging.LogRecord) -> dict[str, object]:
     return ({"request_id": request_id} if request_id else {}) | getattr(record, "details", {})
 
 
-class _Json(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -59,7 +52,7 @@ class _Json(logging.Formatter):
         return json.dumps(line)
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         details = (f"{name}={json.dumps(value)}" for name, value in _details(record).items())
         return " ".join([self.formatTime(record), record.levelname, record.message, *details])
@@ -75,13 +68,13 @@ class RequestIds:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
-        request_id = given.decode() if _SOUND_ID.fullmatch(given) else secrets.token_hex(8)
+        request_id = given.decode() if _VALID_ID.fullmatch(given) else secrets.token_hex(8)
         _request_id.set(request_id)
         if scope["type"] == "websocket":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
 
-        async def marked(message: Message) -> None:
+        async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
                 if logger.isEnabledFor(
@@ -97,4 +90,4 @@ class RequestIds:
                     logger.log(level, "request", extra={"details": details})
             await send(message)
 
-        await self._app(scope, receive, marked)
+        await self._app(scope, receive, send_with_id)

@@ -1,15 +1,23 @@
 """Items and events as plain JSON, for `/v1`, webhooks and the audit trail."""
 
-import orjson
+from collections.abc import Mapping
+from uuid import UUID
 
-from holdhub.db.actors import Actor
-from holdhub.db.audit import Line
-from holdhub.db.items import Answer, Item
-from holdhub.db.verdicts import Verdict
+import orjson
+from pydantic.alias_generators import to_camel
+
+from holdhub.db.core.actors import Actor
+from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.events.audit import Identity
+from holdhub.db.events.reading import Event
+from holdhub.db.holds.verdicts import Verdict
+from holdhub.db.items.records import Answer, Item
 from holdhub.schema import links
 
+Identities = Mapping[UUID, Identity]
 
-def item(shown: Item, public_url: str) -> dict[str, object]:
+
+def item(shown: Item[str], public_url: str, identities: Identities | None = None) -> dict[str, object]:
     return {
         "id": str(shown.id),
         "workspace": shown.workspace.slug,
@@ -28,52 +36,69 @@ def item(shown: Item, public_url: str) -> dict[str, object]:
         "expiresAt": shown.hold.expires_at,
         "requestedBy": _actor(shown.requested_by),
         "approvalsRequired": shown.approvals_required,
-        "approvedBy": [_actor(voter) for voter in shown.approved_by],
+        "approvedBy": [_actor(voter, identities) for voter in shown.approved_by],
         "editable": shown.editable,
         "schema": _exact(shown.schema),
-        "answer": shown.answer and _answer(shown.answer),
+        "answer": shown.answer and _answer(shown.answer, identities),
         "redeemedAt": shown.redeemed_at,
         "revokedAt": shown.revoked_at,
-        "revokedBy": _actor(shown.revoked_by),
+        "revokedBy": _actor(shown.revoked_by, identities),
         "revokeText": shown.revoke_text,
         "result": shown.result,
         "url": links.item(public_url, shown.id),
     }
 
 
-def event(line: Line, slug: str, public_url: str, verdict: Verdict | None = None) -> dict[str, object]:
+def event(
+    shown: Event,
+    its_item: Item[str] | None,
+    slug: str,
+    public_url: str,
+    *,
+    verdict: Verdict | None = None,
+    identities: Identities | None = None,
+) -> dict[str, object]:
     """The item is as it stands now, which may be further along than the event."""
-    about = line.item and item(line.item, public_url)
+    about = item(its_item, public_url, identities) if its_item else None
     if about and verdict:
         about["verdict"] = {"kind": verdict.kind}
     return {
-        "id": str(line.event.id),
-        "kind": line.event.kind,
-        "at": line.event.at,
+        "id": str(shown.id),
+        "kind": shown.kind,
+        "at": shown.at,
         "workspace": slug,
-        "actor": _actor(line.event.actor),
-        "subject": _actor(line.event.subject),
-        "summary": line.event.summary,
-        "body": line.event.body,
+        "actor": _actor(shown.actor, identities),
+        "subject": _actor(shown.subject, identities),
+        "summary": shown.summary,
+        "details": _details(shown.details),
+        "body": shown.body,
         "item": about,
     }
 
 
-def _answer(given: Answer) -> object:
+def _details(details: EventDetails | None) -> object:
+    return details and {to_camel(name): value for name, value in vars(details).items()}
+
+
+def _answer(answer: Answer[str], identities: Identities | None) -> object:
     return {
-        "outcome": given.outcome,
-        "by": _actor(given.by),
-        "at": given.at,
-        "text": given.text,
-        "option": given.option,
-        "arguments": _exact(given.arguments),
-        "edited": given.edited,
-        "data": _exact(given.data),
+        "outcome": answer.outcome,
+        "by": _actor(answer.by, identities),
+        "at": answer.at,
+        "text": answer.text,
+        "option": answer.option,
+        "arguments": _exact(answer.arguments),
+        "edited": answer.edited,
+        "data": _exact(answer.data),
     }
 
 
-def _actor(who: Actor | None) -> object:
-    return who and {"id": str(who.id), "kind": who.kind, "name": who.name}
+def _actor(who: Actor | None, identities: Identities | None = None) -> object:
+    if who is None:
+        return None
+    known = identities.get(who.id) if identities else None
+    identity = {"email": known.email, "externalId": known.external_id} if known else {}
+    return {"id": str(who.id), "kind": who.kind, "name": who.name, **identity}
 
 
 def _exact(text: str | None) -> object:

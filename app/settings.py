@@ -1,82 +1,51 @@
 """The HUB_* settings. A wrong value stops start-up, by name."""
 
-import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlsplit
 
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
 from holdhub.app.embedded import default_data_dir
-from holdhub.db.allowances import Allowances
-from holdhub.db.caps import Caps
-from holdhub.db.errors import SetupError
-from holdhub.db.origins import origin_of
+from holdhub.db.core.errors import SetupError
+from holdhub.db.core.origins import origin_of
+from holdhub.db.items.caps import Caps
+from holdhub.db.pubsub.limits import PerCredential
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    database_url: str | None
-    direct_database_url: str | None
-    data_dir: Path
-    public_url: str | None
-    allowed_origins: frozenset[str]
-    outbound_allow: frozenset[str]
-    push_contact: str | None
-    metrics_token: str | None = field(repr=False)
-    caps: Caps
-    allowances: Allowances
-    given: Mapping[str, str] = field(repr=False)  # The variables themselves, for child processes.
-
-    def direct(self, database_url: str) -> str:
-        """Where to listen and migrate, neither of which works through a pooler."""
-        return self.direct_database_url or database_url
+def _variable(field: str) -> str:
+    return f"HUB_{field.upper()}"
 
 
-def load(environ: Mapping[str, str] = os.environ) -> Settings:
-    data_dir = environ.get("HUB_DATA_DIR", "").strip()
-    public_url = environ.get("HUB_PUBLIC_URL", "").strip()
-    if "HUB_DIRECT_DATABASE_URL" in environ and "HUB_DATABASE_URL" not in environ:
-        raise SetupError("HUB_DIRECT_DATABASE_URL is for use beside HUB_DATABASE_URL. Set both, or neither.")
-    return Settings(
-        database_url=_database_url(environ, "HUB_DATABASE_URL"),
-        direct_database_url=_database_url(environ, "HUB_DIRECT_DATABASE_URL"),
-        data_dir=Path(data_dir) if data_dir else default_data_dir(),
-        public_url=_origin("HUB_PUBLIC_URL", public_url) if public_url else None,
-        allowed_origins=_origins(environ, "HUB_ALLOWED_ORIGINS"),
-        outbound_allow=_origins(environ, "HUB_OUTBOUND_ALLOW"),
-        push_contact=_contact(environ, "HUB_PUSH_CONTACT"),
-        metrics_token=_secret(environ, "HUB_METRICS_TOKEN"),
-        allowances=Allowances(
-            sockets=_cap(environ, "HUB_SOCKETS_PER_CREDENTIAL", Allowances().sockets),
-            subscriptions=_cap(environ, "HUB_SUBSCRIPTIONS_PER_CREDENTIAL", Allowances().subscriptions),
-            waits=_cap(environ, "HUB_WAITS_PER_CREDENTIAL", Allowances().waits),
-        ),
-        caps=Caps(
-            items_per_agent=_cap(environ, "HUB_INBOX_ACTION_PER_AGENT", 100),
-            items_per_workspace=_cap(environ, "HUB_INBOX_ACTION_PER_PROJECT", 1000),
-            turns_per_agent=_cap(environ, "HUB_TURNS_PER_AGENT", 10_000),
-        ),
-        given={name: value for name, value in environ.items() if name.startswith("HUB_")},
-    )
+def _parsed(parse: Callable[[str, str], object]) -> PlainValidator:
+    """`parse` gets the variable's name and its stripped value.
+
+    It raises `SetupError`, which pydantic lets through. Pydantic's own error would quote a secret.
+    """
+
+    def validate(value: str, info: ValidationInfo) -> object:
+        return parse(_variable(str(info.field_name)), value.strip())
+
+    return PlainValidator(validate)
 
 
-def _cap(environ: Mapping[str, str], name: str, default: int) -> int:
-    value = environ.get(name, str(default)).strip()
+def _cap(name: str, value: str) -> int:
     if not re.fullmatch(r"\d{1,9}", value):
         raise SetupError(f"{name} is {value!r}. Give a whole number, or 0 for no cap.")
     return int(value)
 
 
-def _secret(environ: Mapping[str, str], name: str) -> str | None:
-    value = environ.get(name, "").strip()
+def _secret(name: str, value: str) -> str | None:
     if value and len(value) < 16:
         raise SetupError(f"{name} is too short to be a secret. Give at least 16 characters.")
     return value or None
 
 
-def _contact(environ: Mapping[str, str], name: str) -> str | None:
-    value = environ.get(name, "").strip()
+def _contact(name: str, value: str) -> str | None:
     if mail := re.fullmatch(r"(?:mailto:)?\s*([^@\s:/]+@[^@\s/]+)", value, re.IGNORECASE):
         return f"mailto:{mail[1]}"
     if value and not (origin_of(value) or "").startswith("https:"):
@@ -84,24 +53,91 @@ def _contact(environ: Mapping[str, str], name: str) -> str | None:
     return value or None
 
 
-def _database_url(environ: Mapping[str, str], name: str) -> str | None:
-    if name not in environ:
-        return None
+def _database_url(name: str, value: str) -> str:
     # An empty value is more likely a secret that failed to load than a wish for a new, empty database.
-    url = environ[name].strip()
-    if not url.startswith(("postgres://", "postgresql://")):
+    if not value.startswith(("postgres://", "postgresql://")):
         raise SetupError(f"{name} must look like postgresql://user:password@host/database, or be unset.")
-    return url
+    return value
 
 
-def _origin(name: str, value: str) -> str:
+def _data_dir(_: str, value: str) -> Path:
+    return Path(value) if value else default_data_dir()
+
+
+def _origin(name: str, value: str) -> str | None:
     origin = origin_of(value)
-    if origin is None or any(urlsplit(value.strip().rstrip("/"))[2:]):
-        raise SetupError(
-            f"{name} has {value.strip()!r}. Give an origin with no path, like https://hub.example.com."
-        )
+    if value and (origin is None or any(urlsplit(value.rstrip("/"))[2:])):
+        raise SetupError(f"{name} has {value!r}. Give an origin with no path, like https://hub.example.com.")
     return origin
 
 
-def _origins(environ: Mapping[str, str], name: str) -> frozenset[str]:
-    return frozenset(_origin(name, value) for value in environ.get(name, "").split(",") if value.strip())
+def _origins(name: str, value: str) -> frozenset[str]:
+    return frozenset(filter(None, (_origin(name, each.strip()) for each in value.split(","))))
+
+
+def _choice(allowed: list[str], name: str, value: str) -> str | None:
+    if value and value.lower() not in allowed:
+        raise SetupError(f"{name} is {value.lower()!r}. Give one of: {', '.join(allowed)}.")
+    return value.lower() or None
+
+
+_Cap = Annotated[int, _parsed(_cap)]
+_DatabaseUrl = Annotated[str | None, _parsed(_database_url), Field(repr=False)]
+_Origins = Annotated[frozenset[str], _parsed(_origins)]
+
+
+class _FromEnvironment(BaseSettings):
+    model_config = SettingsConfigDict(
+        alias_generator=_variable,
+        case_sensitive=True,
+        enable_decoding=False,  # Lists are separated by commas, and are not JSON.
+        validate_default=False,
+        frozen=True,
+    )
+
+
+class LogSettings(_FromEnvironment):
+    """Apart from the rest, since even a command that needs no other setting logs."""
+
+    log_format: Annotated[str | None, _parsed(partial(_choice, ["text", "json"]))] = None
+    log_level: Annotated[str | None, _parsed(partial(_choice, ["debug", "info", "warning"]))] = None
+
+
+class Settings(_FromEnvironment):
+    database_url: _DatabaseUrl = None
+    direct_database_url: _DatabaseUrl = None
+    data_dir: Annotated[Path, _parsed(_data_dir)] = Field(default_factory=default_data_dir)
+    public_url: Annotated[str | None, _parsed(_origin)] = None
+    allowed_origins: _Origins = frozenset()
+    outbound_allow: _Origins = frozenset()
+    push_contact: Annotated[str | None, _parsed(_contact)] = None
+    metrics_token: Annotated[str | None, _parsed(_secret), Field(repr=False)] = None
+    sockets_per_credential: _Cap = PerCredential().sockets
+    subscriptions_per_credential: _Cap = PerCredential().subscriptions
+    waits_per_credential: _Cap = PerCredential().waits
+    inbox_action_per_agent: _Cap = 100
+    inbox_action_per_project: _Cap = 1000
+    turns_per_agent: _Cap = 10_000
+
+    @model_validator(mode="before")
+    @classmethod
+    def _require_database_beside_direct(cls, given: dict[str, str]) -> dict[str, str]:
+        if "HUB_DIRECT_DATABASE_URL" in given and "HUB_DATABASE_URL" not in given:
+            raise SetupError(
+                "HUB_DIRECT_DATABASE_URL is for use beside HUB_DATABASE_URL. Set both, or neither."
+            )
+        return given
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(self.inbox_action_per_agent, self.inbox_action_per_project, self.turns_per_agent)
+
+    @property
+    def per_credential(self) -> PerCredential:
+        return PerCredential(
+            self.sockets_per_credential, self.subscriptions_per_credential, self.waits_per_credential
+        )
+
+    def direct(self, database_url: str) -> str:
+        """Where to listen and migrate, neither of which works through a pooler."""
+        return self.direct_database_url or database_url

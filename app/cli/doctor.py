@@ -7,12 +7,15 @@ from typing import Literal, NamedTuple
 
 import click
 
-from holdhub.app import settings, startup
-from holdhub.app.sender import setup
+from holdhub.app.processes import startup
+from holdhub.app.sender import push_settings
 from holdhub.app.settings import Settings
-from holdhub.db import database, listener, migrate, topics
-from holdhub.db.database import Database
-from holdhub.db.errors import HubError
+from holdhub.db.core import database
+from holdhub.db.core.database import Database
+from holdhub.db.core.errors import HubError
+from holdhub.db.core.notifications import CHANNEL
+from holdhub.db.pubsub import listener
+from holdhub.db.upkeep import health, migrations
 
 
 class Finding(NamedTuple):
@@ -24,76 +27,75 @@ class Finding(NamedTuple):
 @click.command()
 def doctor() -> None:
     """Check the database, the listener, the public address and push. It exits with 1 if one fails."""
-    chosen = settings.load()
+    settings = Settings()
 
     async def report(url: str) -> bool:
-        sound = True
-        async for level, subject, text in _findings(chosen, url):
+        healthy = True
+        async for level, subject, text in _findings(settings, url):
             click.echo(f"{level:<5} {subject}: {text}")
-            sound &= level != "FAIL"
-        return sound
+            healthy &= level != "FAIL"
+        return healthy
 
-    with startup.existing_database(chosen) as url:
-        sound = asyncio.run(report(url))
-    sys.exit(0 if sound else 1)
+    with startup.existing_database(settings) as url:
+        healthy = asyncio.run(report(url))
+    sys.exit(0 if healthy else 1)
 
 
-async def _findings(chosen: Settings, url: str) -> AsyncIterator[Finding]:
+async def _findings(settings: Settings, url: str) -> AsyncIterator[Finding]:
     try:
         async with database.connect(url) as db:
             yield (stored := await _database(db))
-            yield await _listener(db, chosen.direct(url))
-            yield await _push(db, chosen) if stored.level == "ok" else _push_settings(chosen)
+            yield await _listener(db, settings.direct(url))
+            yield await _push(db, settings) if stored.level == "ok" else _push_settings(settings)
     except HubError as error:
         yield Finding("FAIL", "Database", str(error))
-    yield await _public_url(chosen.public_url)
+    yield await _public_url(settings.public_url)
 
 
 async def _database(db: Database) -> Finding:
-    version, durable = await db.one(
-        """
-        SELECT split_part(current_setting('server_version'), ' ', 1),
-               current_setting('fsync') = 'on' AND current_setting('synchronous_commit') != 'off'
-        """
-    )
-    stored = await migrate.stored_format(db)
-    if not durable:
+    server = await health.server(db)
+    stored = await migrations.stored_format(db)
+    if not server.durable:
         return Finding(
             "FAIL", "Database", "A crash could lose answers. Turn fsync and synchronous_commit on."
         )
-    if stored != migrate.formats()[0]:
-        return Finding("warn", "Database", f"Postgres {version} answers. The next holdhub serve migrates it.")
-    return Finding("ok", "Database", f"Postgres {version}, format {stored}, durable commits.")
+    if stored != migrations.formats()[0]:
+        return Finding(
+            "warn", "Database", f"Postgres {server.version} answers. The next holdhub serve migrates it."
+        )
+    return Finding("ok", "Database", f"Postgres {server.version}, format {stored}, durable commits.")
 
 
 async def _listener(db: Database, url: str) -> Finding:
     probe = listener.Listener(url, db, "doctor")
-    await probe.subscribe(topics.CHANNEL)
+    await probe.subscribe(CHANNEL)
     await probe.disconnect()
-    if probe.trouble:
-        return Finding("FAIL", "Listener", probe.trouble)
+    if probe.problem:
+        return Finding("FAIL", "Listener", probe.problem)
     return Finding(
         "ok", "Listener", f"It hears notifications. Servers running: {await listener.running(db, 'server')}."
     )
 
 
-def _push_settings(chosen: Settings) -> Finding:
-    if trouble := setup.trouble(chosen, chosen.public_url or ""):
-        return Finding("warn", "Push", trouble)
+def _push_settings(settings: Settings) -> Finding:
+    if problem := push_settings.problem(settings, settings.public_url or ""):
+        return Finding("warn", "Push", problem)
     return Finding("ok", "Push", "The settings can work.")
 
 
-async def _push(db: Database, chosen: Settings) -> Finding:
-    devices, failing = await db.one("SELECT count(*), count(failure) FROM devices")
+async def _push(db: Database, settings: Settings) -> Finding:
+    devices = await health.device_counts(db)
     if await listener.running(db, "server") and not await listener.running(db, "sender"):
         return Finding(
             "FAIL", "Push", "No sender is running, so no push or webhook leaves. Run holdhub sender."
         )
-    if failing:
+    if devices.failing:
         return Finding(
-            "warn", "Push", f"The last push failed on {failing} of {devices} devices. The log says why."
+            "warn",
+            "Push",
+            f"The last push failed on {devices.failing} of {devices.total} devices. The log says why.",
         )
-    return _push_settings(chosen)
+    return _push_settings(settings)
 
 
 async def _public_url(url: str | None) -> Finding:

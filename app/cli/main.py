@@ -1,12 +1,17 @@
 """The `holdhub` command."""
 
+import gc
 import sys
 
 import click
 
-from holdhub.app import doctor, logs, settings, startup, upkeep
-from holdhub.db import credentials, passwords, people
-from holdhub.db.errors import HubError
+from holdhub.app import logs
+from holdhub.app.cli import doctor, upkeep
+from holdhub.app.processes import startup
+from holdhub.app.settings import Settings
+from holdhub.db.core.errors import HubError
+from holdhub.db.identity import passwords, tokens
+from holdhub.db.workspaces import people
 
 
 class _Commands(click.Group):
@@ -25,6 +30,7 @@ def main() -> None:
     Settings are HUB_* environment variables. Without HUB_DATABASE_URL, the hub runs a Postgres of its own.
     """
     logs.configure()
+    gc.freeze()  # Or a short command would end by scanning all that it imported.
 
 
 @main.command()
@@ -43,21 +49,21 @@ def serve(host: str, port: int, demo: bool, no_sender: bool, workers: int) -> No
 
         serve_demo(host, port, workers=workers, sender=not no_sender)
     else:
-        from holdhub.app import server
+        from holdhub.app.processes import server
 
-        server.serve(settings.load(), host, port, workers=workers, sender=not no_sender)
+        server.serve(Settings(), host, port, workers=workers, sender=not no_sender)
 
 
 @main.command()
 def sender() -> None:
     """Send push notifications and webhooks. Any number of senders may share one database."""
-    from holdhub.app.sender import process, setup
+    from holdhub.app.sender import process, push_settings
 
-    chosen = settings.load()
-    if trouble := setup.trouble(chosen, chosen.public_url or process.DEFAULT_URL):
-        click.echo(trouble, err=True)
-    with startup.ready_database(chosen) as url:
-        process.send(chosen, url)
+    settings = Settings()
+    if problem := push_settings.problem(settings, settings.public_url or process.DEFAULT_URL):
+        click.echo(problem, err=True)
+    with startup.ready_database(settings) as url:
+        process.send(settings, url)
 
 
 @main.command()
@@ -65,22 +71,22 @@ def sender() -> None:
 @click.argument("emails", metavar="EMAIL...", nargs=-1, required=True)
 def token(emails: tuple[str, ...], operator: bool) -> None:
     """Print a bearer token for each person, creating those who do not exist."""
-    with startup.ready_database(settings.load()) as url:
-        for email in startup.run(url, lambda db: people.self_made(db, emails)) if operator else ():
+    with startup.ready_database(Settings()) as url:
+        for email in startup.run(url, lambda db: people.self_registered(db, emails)) if operator else ():
             click.echo(f"Warning: whoever chose the password of {email} becomes an operator too.", err=True)
-        click.echo("\n".join(startup.run(url, lambda db: credentials.issue_by_email(db, emails, operator))))
+        click.echo("\n".join(startup.run(url, lambda db: tokens.issue_by_email(db, emails, operator))))
 
 
 @main.command()
 @click.argument("email")
 def password(email: str) -> None:
     """Set a person's password, from a prompt or standard input, and sign out their browsers."""
-    chosen = settings.load()
+    settings = Settings()
     if sys.stdin.isatty():
         new = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
     else:
         new = sys.stdin.readline().rstrip("\r\n")
-    with startup.ready_database(chosen) as url:
+    with startup.ready_database(settings) as url:
         startup.run(url, lambda db: passwords.reset(db, email, new))
     click.echo("The password is set, and their browsers are signed out. Their tokens still work.", err=True)
 

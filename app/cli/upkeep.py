@@ -1,4 +1,4 @@
-"""The commands that look after a hub's data: `backup`, `restore` and `prune`."""
+"""The commands that maintain a hub's data: `backup`, `restore` and `prune`."""
 
 import asyncio
 import os
@@ -14,10 +14,11 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import asyncpg
 import click
 
-from holdhub.app import settings, startup
-from holdhub.db import backups, migrate, pruning
-from holdhub.db.database import Database
-from holdhub.db.errors import SetupError
+from holdhub.app.processes import startup
+from holdhub.app.settings import Settings
+from holdhub.db.core.database import Database
+from holdhub.db.core.errors import SetupError
+from holdhub.db.upkeep import backups, migrations, pruning
 
 _UNITS = {"s": "seconds", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -29,17 +30,17 @@ def backup(file: Path, force: bool) -> None:
     """Write the whole hub to one file. The hub may be running."""
     if file.exists() and not force:
         raise SetupError(f"{file} exists. Choose another name, or pass --force.")
-    chosen = settings.load()
+    settings = Settings()
     try:
-        # Under another name until it is whole, and readable only by its owner, since it holds keys.
+        # Under another name until it is complete, and readable only by its owner, since it holds keys.
         with (
             tempfile.TemporaryDirectory(dir=file.parent, prefix=".holdhub-") as folder,
-            startup.existing_database(chosen) as url,
+            startup.existing_database(settings) as url,
         ):
             (partial := Path(folder, "backup")).touch(0o600)
             with partial.open("wb") as written:
                 with ZipFile(written, "w", ZIP_DEFLATED, compresslevel=3) as archive:
-                    asyncio.run(backups.write(chosen.direct(url), archive, _report))
+                    asyncio.run(backups.write(settings.direct(url), archive, _report))
                 written.flush()
                 os.fsync(written.fileno())
             partial.replace(file)
@@ -53,10 +54,10 @@ def backup(file: Path, force: bool) -> None:
 @click.option("--no-pause", is_flag=True, help="Do not pause agents, even if an approval might run twice.")
 def restore(file: Path, no_pause: bool) -> None:
     """Load a backup into an empty database, embedded or not."""
-    chosen = settings.load()
+    settings = Settings()
     try:
-        with ZipFile(file) as archive, startup.any_database(chosen) as url:
-            live = asyncio.run(backups.restore(chosen.direct(url), archive, _report))
+        with ZipFile(file) as archive, startup.any_database(settings) as url:
+            live = asyncio.run(backups.restore(settings.direct(url), archive, _report))
             unspent = startup.run(url, backups.pause_if_unspent) if live and not no_pause else []
     except (BadZipFile, zlib.error, KeyError, TypeError, ValueError, asyncpg.PostgresError) as error:
         reason = " ".join(str(error).split())[:200]
@@ -76,8 +77,8 @@ def _report(table: str, rows: int) -> None:
         click.echo(f"{table}: {rows:,}", err=True)
 
 
-def _age(_: click.Context, __: click.Parameter, typed: str) -> timedelta:
-    if parts := re.fullmatch(r"(\d{1,4})\s*([a-z]+)", typed.strip().lower()):
+def _parse_age(_: click.Context, __: click.Parameter, value: str) -> timedelta:
+    if parts := re.fullmatch(r"(\d{1,4})\s*([a-z]+)", value.strip().lower()):
         for letter, unit in _UNITS.items():
             if parts[2] in (letter, unit, unit[:-1]):
                 return timedelta(**{unit: int(parts[1])})
@@ -86,24 +87,24 @@ def _age(_: click.Context, __: click.Parameter, typed: str) -> timedelta:
 
 @click.command()
 @click.option(
-    "--older-than", "age", required=True, metavar="AGE", callback=_age, help="Such as 90d, 12w or 36h."
+    "--older-than", "age", required=True, metavar="AGE", callback=_parse_age, help="Such as 90d, 12w or 36h."
 )
 @click.option("--dry-run", is_flag=True, help="Only count what would go.")
 def prune(age: timedelta, dry_run: bool) -> None:
     """Delete old settled items, finished turns, released holds and events. The hub may be running."""
 
     async def work(db: Database) -> Counter[str]:
-        if await migrate.stored_format(db) != migrate.formats()[0]:
+        if await migrations.stored_format(db) != migrations.formats()[0]:
             raise SetupError("The database is empty, or of an older format. Run this holdhub's serve first.")
-        counts, said_at = Counter[str](), 0.0
-        async for name, count in pruning.prune(db, await db.value("SELECT now()") - age, dry_run=dry_run):
+        counts, reported_at = Counter[str](), 0.0
+        async for name, count in pruning.prune(db, age, dry_run=dry_run):
             counts[name] += count
-            if monotonic() - said_at > 1:
+            if monotonic() - reported_at > 1:
                 click.echo(f"{name}: {counts[name]:,} so far", err=True)
-                said_at = monotonic()
+                reported_at = monotonic()
         return counts
 
-    with startup.existing_database(settings.load()) as url:
+    with startup.existing_database(Settings()) as url:
         counts = startup.run(url, work)
     listed = ", ".join(f"{counts[name]:,} {name}" for name in pruning.NAMES)
     click.echo(f"{'Would delete' if dry_run else 'Deleted'} {listed}.")

@@ -1,4 +1,4 @@
-"""The sample operator, who sets the demo up, lets the visitor in, and keeps the agents busy."""
+"""The sample operator, who sets the demo up, invites the visitor, and keeps the agents busy."""
 
 import asyncio
 from contextlib import suppress
@@ -8,12 +8,13 @@ import httpx
 from holdhub.app.demo import agents, samples
 from holdhub.app.demo.api import Client, Refused
 from holdhub.app.demo.samples import Request
-from holdhub.db import credentials, database
+from holdhub.db.core import database
+from holdhub.db.identity import tokens
 
-_TRICKLE_SECONDS = 45
-_ENOUGH_OPEN = 30  # A demo that is left running should not bury whoever comes back to it.
+_REQUEST_INTERVAL_SECONDS = 45
+_MAX_OPEN = 30  # A demo that is left running should not fill the queue.
 _ROLES = ("admin", "approver")
-_ENTRANCE = next(iter(samples.WORKSPACES))
+_FIRST_WORKSPACE = next(iter(samples.WORKSPACES))
 
 _NAME = 'mutation { updateProfile(name: "Sample host") { id } }'
 _WORKSPACE = "mutation ($slug: String!, $name: String!) { createWorkspace(slug: $slug, name: $name) { id } }"
@@ -32,7 +33,7 @@ _EVENTS = "query ($after: String) { events(after: $after, first: 200, waitSecond
 async def run(address: str, database_url: str) -> None:
     # The first credential has to come from the database. All the rest goes through the API.
     async with database.connect(database_url) as db:
-        [token] = await credentials.issue_by_email(db, ["sample-host@example.com"], operator=True)
+        [token] = await tokens.issue_by_email(db, ["sample-host@example.com"], operator=True)
     # No connection is kept idle, so none can be closed by the hub just as it is used.
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
     async with (
@@ -41,11 +42,11 @@ async def run(address: str, database_url: str) -> None:
     ):
         host = Client(http, token)
         host_id = (await host.call(_NAME))["id"]
-        cast = await _set_up(host, host_id)
+        clients = await _set_up(host, host_id)
 
         async def start(request: Request) -> str:
-            item = await agents.ask(cast[request.agent], request)
-            tasks.create_task(agents.follow(cast[request.agent], request, item))
+            item = await agents.ask(clients[request.agent], request)
+            tasks.create_task(agents.follow(clients[request.agent], request, item))
             return item
 
         for request, decision, text in samples.EARLIER:
@@ -54,20 +55,20 @@ async def run(address: str, database_url: str) -> None:
         for request in samples.OPENING:
             await start(request)
         for name, title, body in samples.NOTICES:
-            await agents.notify(cast[name], title, body)
+            await agents.notify(clients[name], title, body)
 
-        invitation = await host.call(_INVITE, slug=_ENTRANCE, roles=_ROLES)
+        invitation = await host.call(_INVITE, slug=_FIRST_WORKSPACE, roles=_ROLES)
         print(
             "This is a demo. Its agents are samples, and all its data is deleted when it stops.\n"
             f"Open this link, once, to get in:\n  {invitation['url']}",
             flush=True,
         )
-        await _seat(host, await _visitor(host, host_id))
+        await _grant_other_workspaces(host, await _wait_for_visitor(host, host_id))
 
-        for request in samples.trickle():
-            await asyncio.sleep(_TRICKLE_SECONDS)
+        for request in samples.later_requests():
+            await asyncio.sleep(_REQUEST_INTERVAL_SECONDS)
             with suppress(Refused):  # The visitor may have stopped the agent.
-                if await host.call("{ badgeCount }") < _ENOUGH_OPEN:
+                if await host.call("{ badgeCount }") < _MAX_OPEN:
                     await start(request)
 
 
@@ -82,19 +83,19 @@ async def _set_up(host: Client, host_id: str) -> dict[str, Client]:
     }
 
 
-async def _visitor(host: Client, host_id: str) -> str:
+async def _wait_for_visitor(host: Client, host_id: str) -> str:
     """Wait for someone to accept the invitation."""
     cursor = None
     while True:
         for event in (await host.call(_EVENTS, after=cursor))["nodes"]:
             cursor = event["cursor"]
-        for member in (await host.call(_MEMBERS, slug=_ENTRANCE))["members"]["nodes"]:
+        for member in (await host.call(_MEMBERS, slug=_FIRST_WORKSPACE))["members"]["nodes"]:
             if member["id"] != host_id:
                 return str(member["id"])
 
 
-async def _seat(host: Client, visitor: str) -> None:
+async def _grant_other_workspaces(host: Client, visitor: str) -> None:
     """An invitation is to one workspace, so the others are granted afterwards."""
-    for slug in samples.WORKSPACES.keys() - {_ENTRANCE}:
+    for slug in samples.WORKSPACES.keys() - {_FIRST_WORKSPACE}:
         for role in _ROLES:
             await host.call(_GRANT, slug=slug, role=role, id=visitor)

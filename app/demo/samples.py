@@ -124,7 +124,7 @@ NOTICES = [
 ]
 
 
-def trickle() -> Iterator[Request]:
+def later_requests() -> Iterator[Request]:
     for step in count(1):
         yield refund(48213 + 7 * step, 110 + 37 * step % 300, "The customer was charged twice.")
         yield deploy(f"2.41.{step}")

@@ -1,4 +1,4 @@
-"""The user that Postgres runs as. It refuses to be root, so root lends it another."""
+"""The user that Postgres runs as. It refuses to be root, so under root it runs as another user."""
 
 import os
 import pwd
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
 
 
 def prepare(home: Path) -> None:
@@ -37,7 +37,7 @@ def process_options(home: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def way_in(home: Path) -> Iterator[tuple[Path, list[int]]]:
+def accessible_path(home: Path) -> Iterator[tuple[Path, list[int]]]:
     """A path by which its owner can reach `home`, and the descriptors that a child needs for that."""
     if _can_enter(home, home, []):
         yield home, []

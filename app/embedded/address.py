@@ -30,8 +30,8 @@ def socket_dir(home: Path) -> Iterator[Path]:
         yield link
 
 
-def keep_fresh(folder: Path) -> None:
-    """Save a link from the cleaners that delete old temporary files."""
+def touch_link(folder: Path) -> None:
+    """Keep the link from being deleted as an old temporary file."""
     if folder.is_symlink():
         os.utime(folder, follow_symlinks=False)
 
@@ -41,7 +41,7 @@ def url(folder: Path) -> str:
     return f"postgresql://{USER}@/postgres?host={quote(str(folder))}&port={PORT}"
 
 
-def answers(folder: Path) -> bool:
+def accepts_connections(folder: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(5)
         return probe.connect_ex(str(folder / SOCKET)) == 0

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from holdhub.app import conda
 from holdhub.app.embedded import account, paths
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
 
-OLDEST = 14
-DOWNLOADED = 17
+OLDEST_VERSION = 14
+DOWNLOADED_VERSION = 17
 CHANNEL = "conda-forge"
 # Where packages keep a server off the PATH: Debian, Red Hat, Homebrew on Arm and on Intel, Postgres.app.
 PLACES = [
@@ -28,9 +28,9 @@ def find(home: Path, major: int | None = None) -> Path:
     """The folder of a server that the owner of `home` can run: of version `major`, if that matters."""
     for folder in _on_this_machine():
         found = version(folder, home)
-        if found is not None and found >= OLDEST and major in (None, found):
+        if found is not None and found >= OLDEST_VERSION and major in (None, found):
             return folder
-    return _download(home, major or DOWNLOADED)
+    return _download(home, major or DOWNLOADED_VERSION)
 
 
 def version(folder: Path, home: Path) -> int | None:

@@ -8,7 +8,7 @@ import subprocess
 
 from holdhub.app.embedded import account, address, binaries, locks
 from holdhub.app.embedded.paths import Layout
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
 
 # Every Postgres process inherits this lock, so it tells whether any is alive. A pid cannot: pids are reused.
 IN_USE = "postgres"
@@ -45,7 +45,10 @@ def _create(layout: Layout) -> None:
     initdb = binaries.find(layout.home) / "initdb"
     staged = layout.home / "data.partial"
     # Taking the lock waits for an initdb that outlived its hub.
-    with locks.locked(layout.lock(IN_USE)) as lock, account.way_in(layout.home) as (home, descriptors):
+    with (
+        locks.locked(layout.lock(IN_USE)) as lock,
+        account.accessible_path(layout.home) as (home, descriptors),
+    ):
         shutil.rmtree(staged, ignore_errors=True)
         for character_type in _CHARACTER_TYPES:
             result = subprocess.run(
@@ -67,7 +70,7 @@ def _create(layout: Layout) -> None:
                 break
     if result.returncode != 0:
         raise SetupError(
-            f"Postgres could not create its files in {layout.home} ({complaint(result.stderr)}). "
+            f"Postgres could not create its files in {layout.home} ({failure_reason(result.stderr)}). "
             "Fix that, or set HUB_DATA_DIR to another folder."
         )
     staged.rename(layout.cluster)
@@ -78,7 +81,7 @@ def _create(layout: Layout) -> None:
         os.close(folder)
 
 
-def complaint(output: bytes) -> str:
+def failure_reason(output: bytes) -> str:
     """The line of a program's output that best says why it failed."""
     text = output.decode(errors="replace").strip()
     # A bad setting is named in a LOG line. The FATAL line after it says only that there was one.

@@ -1,4 +1,7 @@
-"""Where things are kept."""
+"""Where things are kept.
+
+platformdirs would move existing data: it has other folders for root, and follows XDG_DATA_HOME on macOS.
+"""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Starting and stopping the server. It is nobody's child in particular: any process may do either."""
+"""Starting and stopping the server. Any process may do either, whichever one started it."""
 
 import os
 import signal
@@ -11,9 +11,9 @@ from pathlib import Path
 
 from holdhub.app.embedded import account, address, binaries, cluster, locks
 from holdhub.app.embedded.paths import Layout
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
 
-_PATIENCE_SECONDS = 300  # Replaying the log after a crash can take minutes.
+_TIMEOUT_SECONDS = 300  # Replaying the log after a crash can take minutes.
 _LOG_BYTES = 10_000_000
 # `home`, seen from the cluster. A relative path is never too long and needs no quoting.
 _SOCKET_DIR = ".."
@@ -32,26 +32,30 @@ _PID_LINE, _SOCKET_DIR_LINE, _TCP_LINE, _STATUS_LINE = 1, 5, 6, 8
 def ensure_running(layout: Layout, socket_dir: Path) -> None:
     """Return once Postgres takes connections. One that a killed hub left running is used as it is."""
     log_offset = None
-    for _ in _patiently(layout, "start"):
-        if _pid_file(layout).get(_STATUS_LINE) == "ready" and address.answers(socket_dir):
+    for _ in _poll(layout, "start"):
+        if _pid_file(layout).get(_STATUS_LINE) == "ready" and address.accepts_connections(socket_dir):
             return
         if cluster.in_use(layout):
-            continue  # It is starting, or the last of its processes are on their way out.
+            continue  # It is starting, or the last of its processes are exiting.
         if log_offset is not None:
-            reason = cluster.complaint(layout.log.read_bytes()[log_offset:])
+            reason = cluster.failure_reason(layout.log.read_bytes()[log_offset:])
             raise SetupError(f"Postgres did not start ({reason}). See {layout.log}.")
         log_offset = _spawn(layout)
 
 
 def stop(layout: Layout, socket_dir: Path) -> None:
     """End open sessions, write a checkpoint, and return once every process has gone."""
-    asked = False
-    for _ in _patiently(layout, "stop"):
+    signalled = False
+    for _ in _poll(layout, "stop"):
         # Only a server that answers proves that the pid in the file is still its own.
-        if not asked and address.answers(socket_dir) and (pid := _pid_file(layout).get(_PID_LINE)):
+        if (
+            not signalled
+            and address.accepts_connections(socket_dir)
+            and (pid := _pid_file(layout).get(_PID_LINE))
+        ):
             with suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGINT)
-            asked = True
+            signalled = True
         if not cluster.in_use(layout):
             return
 
@@ -64,7 +68,7 @@ def _spawn(layout: Layout) -> int:
         layout.log.replace(f"{layout.log}.old")
     with (
         locks.locked(layout.lock(cluster.IN_USE)) as lock,
-        account.way_in(layout.home) as (home, descriptors),
+        account.accessible_path(layout.home) as (home, descriptors),
         open(layout.log, "ab", opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW, 0o600)) as log,
     ):
         _clear_stale_files(layout)
@@ -82,7 +86,7 @@ def _spawn(layout: Layout) -> int:
 
 
 def _clear_stale_files(layout: Layout) -> None:
-    """Postgres takes any process with its old pid for a live server. The lock has shown that none is.
+    """Postgres treats any process with its old pid as a live server. The lock has shown that none is.
 
     A server started by hand holds no such lock, so its file is left for Postgres to judge.
     """
@@ -102,9 +106,9 @@ def _pid_file(layout: Layout) -> dict[int, str]:
     return {number: line.strip() for number, line in enumerate(lines, start=1)}
 
 
-def _patiently(layout: Layout, verb: str) -> Iterator[None]:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _poll(layout: Layout, verb: str) -> Iterator[None]:
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         yield
         time.sleep(0.02)
-    raise SetupError(f"Postgres did not {verb} within {_PATIENCE_SECONDS} seconds. See {layout.log}.")
+    raise SetupError(f"Postgres did not {verb} within {_TIMEOUT_SECONDS} seconds. See {layout.log}.")

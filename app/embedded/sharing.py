@@ -1,4 +1,4 @@
-"""Sharing one Postgres among commands: the first to arrive starts it, and the last to leave stops it."""
+"""Sharing one Postgres among commands: the first one starts it, and the last one stops it."""
 
 import fcntl
 import logging
@@ -10,13 +10,13 @@ from pathlib import Path
 
 from holdhub.app.embedded import account, address, cluster, locks, server, signals
 from holdhub.app.embedded.paths import Layout
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
 
 logger = logging.getLogger(__name__)
 
 _OWNER = "serve"  # Held by the one `holdhub serve`.
 _USERS = "users"  # Shared by all who need Postgres to stay up.
-_DOOR = "door"  # Held while arriving, leaving or restarting, so that these never overlap.
+_START_STOP = "door"  # Held to start, stop or restart Postgres. Released versions use this file name.
 _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 5
 
@@ -25,7 +25,7 @@ _RETRY_SECONDS = 5
 def running(data_dir: Path) -> Iterator[str]:
     """Own the data directory, and yield the URL of its database."""
     with ExitStack() as stack:
-        with _explained(data_dir):
+        with _as_setup_error(data_dir):
             layout = _layout(data_dir)
             try:
                 stack.enter_context(locks.locked(layout.lock(_OWNER), fcntl.LOCK_EX | fcntl.LOCK_NB))
@@ -41,9 +41,9 @@ def running(data_dir: Path) -> Iterator[str]:
 def borrowed(data_dir: Path) -> Iterator[str]:
     """Yield the URL of the data directory's database, which runs at least until the block ends."""
     with signals.unwinding(), ExitStack() as stack:
-        with _explained(data_dir):
+        with _as_setup_error(data_dir):
             layout = _layout(data_dir)
-            with locks.locked(layout.lock(_DOOR)):
+            with locks.locked(layout.lock(_START_STOP)):
                 account.prepare(layout.home)
                 socket_dir = stack.enter_context(address.socket_dir(layout.home))
                 stack.callback(_stop_if_unused, layout, socket_dir)
@@ -55,7 +55,7 @@ def borrowed(data_dir: Path) -> Iterator[str]:
 
 
 def exists(data_dir: Path) -> bool:
-    with _explained(data_dir):
+    with _as_setup_error(data_dir):
         return Layout(data_dir.expanduser()).cluster.exists()
 
 
@@ -69,41 +69,41 @@ def _layout(data_dir: Path) -> Layout:
 
 
 def _stop_if_unused(layout: Layout, socket_dir: Path) -> None:
-    with _explained(layout.root), locks.locked(layout.lock(_DOOR)):
+    with _as_setup_error(layout.root), locks.locked(layout.lock(_START_STOP)):
         if locks.is_free(layout.lock(_USERS), fcntl.LOCK_EX):
             server.stop(layout, socket_dir)
 
 
 @contextmanager
 def _watched(layout: Layout, socket_dir: Path) -> Iterator[None]:
-    leaving = threading.Event()
+    stopping = threading.Event()
     thread = threading.Thread(
-        target=_watch, args=(layout, socket_dir, leaving), name="postgres-watch", daemon=True
+        target=_watch, args=(layout, socket_dir, stopping), name="postgres-watch", daemon=True
     )
     thread.start()
     try:
         yield
     finally:
-        leaving.set()
+        stopping.set()
         thread.join()
 
 
-def _watch(layout: Layout, socket_dir: Path, leaving: threading.Event) -> None:
-    while not leaving.wait(_WATCH_SECONDS):
+def _watch(layout: Layout, socket_dir: Path, stopping: threading.Event) -> None:
+    while not stopping.wait(_WATCH_SECONDS):
         try:
-            with _explained(layout.root):
-                if not cluster.in_use(layout) and not address.answers(socket_dir):
+            with _as_setup_error(layout.root):
+                if not cluster.in_use(layout) and not address.accepts_connections(socket_dir):
                     logger.warning("Postgres has stopped; starting it again. See %s.", layout.log)
-                    with locks.locked(layout.lock(_DOOR)):
+                    with locks.locked(layout.lock(_START_STOP)):
                         server.ensure_running(layout, socket_dir)
-                address.keep_fresh(socket_dir)
+                address.touch_link(socket_dir)
         except SetupError as error:
             logger.error("%s", error)
-            leaving.wait(_RETRY_SECONDS)
+            stopping.wait(_RETRY_SECONDS)
 
 
 @contextmanager
-def _explained(data_dir: Path) -> Iterator[None]:
+def _as_setup_error(data_dir: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

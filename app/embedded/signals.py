@@ -1,4 +1,4 @@
-"""Leaving in order on the signals that would otherwise end Python on the spot."""
+"""Running clean-up on the signals that would otherwise end Python at once."""
 
 import signal
 import threading

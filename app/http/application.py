@@ -9,28 +9,33 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route, WebSocketRoute
 
-from holdhub.app import graphql_http, health, logs, metrics, pages, v1
-from holdhub.app.graphql_sockets import Sockets
-from holdhub.app.mcp.door import Door
-from holdhub.app.sender import setup as push
+from holdhub.app import logs
+from holdhub.app.http import graphql_http, health, metrics, pages, v1
+from holdhub.app.http.graphql_sockets import Sockets
+from holdhub.app.mcp.endpoint import McpEndpoint
+from holdhub.app.sender import push_settings
 from holdhub.app.settings import Settings
-from holdhub.db import database, expiry, live
-from holdhub.db.metrics import answer_roll_calls
-from holdhub.schema.context import Hub
+from holdhub.db.admin import deadlines
+from holdhub.db.core import database
+from holdhub.db.core.timings import Timings
+from holdhub.db.live import service
+from holdhub.db.pubsub.background import in_background
+from holdhub.db.upkeep.processes import report_counters
+from holdhub.schema.runtime.context import Hub
 
 
 def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
-    trouble = push.trouble(settings, public_url)
+    push_problem = push_settings.problem(settings, public_url)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Hub]]:
         async with (
-            database.connect(database_url) as db,
-            live.listening(db, settings.direct(database_url), "server", settings.allowances) as changes,
-            live.in_background(partial(expiry.run, changes), partial(answer_roll_calls, changes)),
+            database.connect(database_url, Timings.from_environment()) as db,
+            service.listening(db, settings.direct(database_url), "server", settings.per_credential) as live,
+            in_background(partial(deadlines.run, live), partial(report_counters, live)),
         ):
-            app.state.live = changes
-            yield {"hub": Hub(db, changes, settings.caps, public_url, settings.outbound_allow, trouble)}
+            app.state.live = live
+            yield {"hub": Hub(db, live, settings.caps, public_url, settings.outbound_allow, push_problem)}
 
     cors = Middleware(
         CORSMiddleware,
@@ -43,7 +48,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
     routes = [
         Route("/graphql", graphql_http.endpoint, methods=["GET", "POST"]),
         WebSocketRoute("/graphql", Sockets()),
-        Route("/mcp", Door()),
+        Route("/mcp", McpEndpoint()),
         *v1.routes(),
         *health.routes(),
         metrics.route(settings.metrics_token),

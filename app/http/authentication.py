@@ -1,25 +1,25 @@
-"""How a request shows who is calling, and which pages may use the cookie."""
+"""Reading a request's credential, and which pages may use the cookie."""
 
 from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from holdhub.db import credentials
-from holdhub.db.actors import Caller
-from holdhub.db.credentials import Kind
-from holdhub.db.errors import Forbidden, Unauthenticated
-from holdhub.db.origins import origin_of
-from holdhub.schema.context import Hub
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.errors import Forbidden, Unauthenticated
+from holdhub.db.core.origins import origin_of
+from holdhub.db.identity import credentials
+from holdhub.db.tables.enums import CredentialKind
+from holdhub.schema.runtime.context import Hub
 
 COOKIE = "holdhub"
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
-    """A secret that came with a request. It may be dead."""
+class PresentedCredential:
+    """A secret that came with a request. It has not been checked yet."""
 
-    kind: Kind
+    kind: CredentialKind
     secret: str = field(repr=False)
 
     async def caller(self, hub: Hub, *, renew: bool) -> Caller:
@@ -31,7 +31,7 @@ def hub_of(connection: HTTPConnection) -> Hub:
     return hub
 
 
-def shown(connection: HTTPConnection, authorization: object = None) -> Shown | None:
+def presented(connection: HTTPConnection, authorization: object = None) -> PresentedCredential | None:
     """A bearer token comes before the cookie, and a bad one never falls back on it."""
     if authorization is None:
         authorization = connection.headers.get("authorization")
@@ -39,9 +39,9 @@ def shown(connection: HTTPConnection, authorization: object = None) -> Shown | N
         scheme, _, token = str(authorization).strip().partition(" ")
         if scheme.lower() != "bearer" or not token.strip():
             raise Unauthenticated("Write the authorization as 'Bearer ' followed by the token.")
-        return Shown(Kind.TOKEN, token)
+        return PresentedCredential(CredentialKind.TOKEN, token)
     cookie = connection.cookies.get(COOKIE)
-    return Shown(Kind.COOKIE, cookie) if cookie else None
+    return PresentedCredential(CredentialKind.COOKIE, cookie) if cookie else None
 
 
 def origin_allowed(connection: HTTPConnection, origin: str) -> bool:
@@ -51,13 +51,13 @@ def origin_allowed(connection: HTTPConnection, origin: str) -> bool:
     return given is not None and (given == own or given in connection.app.state.origins)
 
 
-def check_origin(connection: HTTPConnection, credential: Shown | None, *, writes: bool) -> None:
+def check_origin(connection: HTTPConnection, credential: PresentedCredential | None, *, writes: bool) -> None:
     """A browser sends the cookie for any page that asks, so the page has to be one of ours.
 
     The same goes for signing in, which sets the cookie. A bearer token is sent only on purpose, and over
     HTTP the browser's CORS check keeps other pages from sending one. Websockets have no such check.
     """
-    token = credential is not None and credential.kind is Kind.TOKEN
+    token = credential is not None and credential.kind is CredentialKind.TOKEN
     if token and connection.scope["type"] == "http":
         return
     origin = connection.headers.get("origin")

@@ -6,18 +6,21 @@ import unicodedata
 from collections.abc import AsyncIterator, Callable
 from datetime import datetime
 from urllib.parse import quote
+from uuid import UUID
 
 import orjson
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from holdhub.app import plain, signin
-from holdhub.db import audit, workspaces
-from holdhub.db.actors import Caller
-from holdhub.db.audit import Line
-from holdhub.db.errors import NotFound
-from holdhub.db.feed import Event
-from holdhub.db.items import Answer, Item
+from holdhub.app import serializers
+from holdhub.app.http import authentication
+from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core.errors import NotFound
+from holdhub.db.events import audit
+from holdhub.db.events.audit import ExportRecord, Identity
+from holdhub.db.events.reading import Event
+from holdhub.db.items.records import Answer, Item
+from holdhub.db.workspaces import workspaces
 
 _MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 
@@ -30,7 +33,7 @@ _OF_EVENT: dict[str, Callable[[Event], object]] = {
     "summary": lambda event: event.summary,
     "details": lambda event: event.body,
 }
-_OF_ITEM: dict[str, Callable[[Item], object]] = {
+_OF_ITEM: dict[str, Callable[[Item[str]], object]] = {
     "item_id": lambda item: item.id,
     "agent": lambda item: item.raised_by.name,
     "requested_by": lambda item: item.requested_by and item.requested_by.name,
@@ -50,7 +53,7 @@ _OF_ITEM: dict[str, Callable[[Item], object]] = {
     "succeeded": lambda item: item.result and item.result.succeeded,
     "result": lambda item: item.result and item.result.text,
 }
-_OF_ANSWER: dict[str, Callable[[Answer], object]] = {
+_OF_ANSWER: dict[str, Callable[[Answer[str]], object]] = {
     "outcome": lambda answer: answer.outcome,
     "answered_by": lambda answer: answer.by.name,
     "answered_at": lambda answer: answer.at,
@@ -61,25 +64,57 @@ _OF_ANSWER: dict[str, Callable[[Answer], object]] = {
 }
 
 
+def _identity(record: ExportRecord, who: Actor | None) -> Identity:
+    return record.identities.get(who.id, _NO_IDENTITY) if who else _NO_IDENTITY
+
+
+def _answerer(record: ExportRecord) -> Actor | None:
+    return record.item.answer.by if record.item and record.item.answer else None
+
+
+def _approvers_accounts(record: ExportRecord) -> str:
+    known = [_identity(record, voter) for voter in record.item.approved_by] if record.item else []
+    return "\n".join(person.email or person.external_id or "" for person in known)
+
+
+_NO_IDENTITY = Identity(UUID(int=0), None, None)
+# New columns go last, so that a program which reads them by position keeps working.
+_OF_PEOPLE: dict[str, Callable[[ExportRecord], object]] = {
+    "actor_email": lambda record: _identity(record, record.event.actor).email,
+    "actor_external_id": lambda record: _identity(record, record.event.actor).external_id,
+    "answered_by_id": lambda record: (by := _answerer(record)) and by.id,
+    "answered_by_email": lambda record: _identity(record, _answerer(record)).email,
+    "answered_by_external_id": lambda record: _identity(record, _answerer(record)).external_id,
+    "approved_by_accounts": _approvers_accounts,
+    "requested_by_id": lambda record: (
+        record.item and record.item.requested_by and record.item.requested_by.id
+    ),
+}
+
+
 async def trail(request: Request, caller: Caller) -> Response:
-    hub, form = signin.hub_of(request), request.path_params["format"].lower()
+    hub, form = authentication.hub_of(request), request.path_params["format"].lower()
     if form not in _MEDIA_TYPES:
         raise NotFound("The audit trail comes as audit.jsonl or audit.csv.")
     workspace = await workspaces.find(hub.db, caller, request.path_params["slug"])
-    batches = audit.lines(hub.db, caller, workspace.id)
+    batches = audit.export(hub.db, caller, workspace.id)
     first = await anext(batches)  # Now, so that a refusal still has a status of its own.
 
-    def written(lines: list[Line]) -> bytes:
+    def written(records: list[ExportRecord]) -> bytes:
         if form == "csv":
-            return _csv([_row(line) for line in lines])
-        return b"".join(
-            orjson.dumps(plain.event(line, workspace.slug, hub.public_url)) + b"\n" for line in lines
+            return _csv(list(map(_row, records)))
+        lines = (
+            serializers.event(
+                each.event, each.item, workspace.slug, hub.public_url, identities=each.identities
+            )
+            for each in records
         )
+        return b"".join(orjson.dumps(line) + b"\n" for line in lines)
 
     async def stream() -> AsyncIterator[bytes]:
-        """A fault from here on breaks the connection, so that part of a trail cannot pass for the whole."""
-        if form == "csv":  # Without the mark, Excel misreads UTF-8.
-            yield "\ufeff".encode() + _csv([[*_OF_EVENT, *_OF_ITEM, *_OF_ANSWER]])
+        """An error from here on breaks the connection, so that part of a trail cannot pass for the whole."""
+        if form == "csv":  # Without a byte-order mark, Excel misreads UTF-8.
+            yield "\ufeff".encode() + _csv([[*_OF_EVENT, *_OF_ITEM, *_OF_ANSWER, *_OF_PEOPLE]])
         yield written(first)
         async for batch in batches:
             yield written(batch)
@@ -92,11 +127,12 @@ async def trail(request: Request, caller: Caller) -> Response:
     return StreamingResponse(stream(), media_type=_MEDIA_TYPES[form], headers=headers)
 
 
-def _row(line: Line) -> list[str]:
-    item, answer = line.item, line.item and line.item.answer
-    values = [read(line.event) for read in _OF_EVENT.values()]
+def _row(record: ExportRecord) -> list[str]:
+    item, answer = record.item, record.item and record.item.answer
+    values = [read(record.event) for read in _OF_EVENT.values()]
     values += [item and read(item) for read in _OF_ITEM.values()]
     values += [answer and read(answer) for read in _OF_ANSWER.values()]
+    values += [read(record) for read in _OF_PEOPLE.values()]
     return [_cell(value) for value in values]
 
 

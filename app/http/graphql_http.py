@@ -4,17 +4,19 @@ from graphql import ExecutionResult, OperationType
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from holdhub.app import http, pages, signin
-from holdhub.app.signin import Shown
-from holdhub.db import exact_json
-from holdhub.db.actors import Caller
-from holdhub.db.credentials import Kind
-from holdhub.db.errors import InvalidInput, Refusal, Unauthenticated
-from holdhub.schema import documents, errors, execution
-from holdhub.schema.context import Browser, Context, sign_in_first
-from holdhub.schema.execution import Operation
+from holdhub.app.http import authentication, pages, responses
+from holdhub.app.http.authentication import PresentedCredential
+from holdhub.db.core import exact_json
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.errors import InvalidInput, Refusal, Unauthenticated
+from holdhub.db.tables.enums import CredentialKind
+from holdhub.schema.api import SCHEMA
+from holdhub.schema.runtime import errors
+from holdhub.schema.runtime.context import Browser, Context, sign_in_first
+from holdhub.schema.runtime.execution import Operation
+from holdhub.schema.runtime.limits import Document
 
-# Signing in needs no more, and parsing a large body for a stranger would stall everyone else.
+# Signing in needs no more, and parsing a large body for an anonymous caller would stall everyone else.
 _ANONYMOUS_BYTES = 64 * 1024
 _ANONYMOUS_QUERY_CHARACTERS = 4096
 
@@ -23,7 +25,7 @@ class _Malformed(InvalidInput):
     """The request is not GraphQL at all."""
 
 
-_STATUSES = http.STATUSES | {http.RequestTooLarge: 413, _Malformed: 400}
+_STATUSES = responses.STATUSES | {responses.RequestTooLarge: 413, _Malformed: 400}
 
 
 async def endpoint(request: Request) -> Response:
@@ -39,43 +41,42 @@ async def endpoint(request: Request) -> Response:
 
 async def _serve(request: Request) -> Response:
     posted = request.method == "POST"
-    body = await http.body_of(request)
-    credential = signin.shown(request)
+    body = await responses.body_of(request)
+    credential = authentication.presented(request)
     caller = await _caller(request, credential, renew=posted)
     if caller is None:
         credential = None
         if len(body) > _ANONYMOUS_BYTES:
             raise sign_in_first()
-    operation = _posted(request, body) if posted else _in_address(request)
+    operation = _posted(request, body) if posted else _in_url(request)
     if caller is None and len(operation.query) > _ANONYMOUS_QUERY_CHARACTERS:
         raise sign_in_first()
-    document = documents.prepare(operation.query, operation.name)
+    document = SCHEMA.prepare(operation)
     writes = document.kind is OperationType.MUTATION
     if writes and not posted:
         raise _Malformed("A GET changes nothing. Send a mutation with POST.")
-    signin.check_origin(request, credential, writes=writes)
+    authentication.check_origin(request, credential, writes=writes)
 
     browser = Browser(request.client.host if request.client else "")
-    work = execution.run(document, operation.variables, Context(signin.hub_of(request), caller, browser))
-    may_wait = "waitSeconds" in operation.query
-    result = await (http.while_connected(request, work) if may_wait else work)
+    work = SCHEMA.run(operation, Context(authentication.hub_of(request), caller, document, browser))
+    result = await (responses.while_connected(request, work) if document.may_wait else work)
 
-    response = _reply(result, wrote=writes and _any_field_succeeded(result))
-    cookie = credential.secret if credential and credential.kind is Kind.COOKIE else None
+    response = _reply(result, wrote=writes and _any_mutation_succeeded(document, result))
+    cookie = credential.secret if credential and credential.kind is CredentialKind.COOKIE else None
     if browser.new_cookie or (cookie and browser.new_cookie is not None):
-        signin.set_cookie(request, response, browser.new_cookie or "")
-    elif cookie and posted and not may_wait:
-        signin.set_cookie(request, response, cookie)  # The browser's copy lasts as long as ours.
+        authentication.set_cookie(request, response, browser.new_cookie or "")
+    elif cookie and posted and not document.may_wait:
+        authentication.set_cookie(request, response, cookie)  # The browser's copy lasts as long as ours.
     return response
 
 
-async def _caller(request: Request, credential: Shown | None, *, renew: bool) -> Caller | None:
+async def _caller(request: Request, credential: PresentedCredential | None, *, renew: bool) -> Caller | None:
     if credential is None:
         return None
     try:
-        return await credential.caller(signin.hub_of(request), renew=renew)
+        return await credential.caller(authentication.hub_of(request), renew=renew)
     except Unauthenticated:
-        if credential.kind is Kind.COOKIE:
+        if credential.kind is CredentialKind.COOKIE:
             return None  # A stale cookie must not keep its owner from signing in again.
         raise
 
@@ -92,16 +93,15 @@ def _posted(request: Request, body: bytes) -> Operation:
         raise _Malformed(str(error)) from None
 
 
-def _in_address(request: Request) -> Operation:
+def _in_url(request: Request) -> Operation:
     sent = request.query_params
     variables = exact_json.parse(sent.get("variables") or "null", "variables")
     return Operation.checked(sent["query"], variables, sent.get("operationName"))
 
 
-def _any_field_succeeded(result: ExecutionResult) -> bool:
+def _any_mutation_succeeded(document: Document, result: ExecutionResult) -> bool:
     refused = {error.path[0] for error in result.errors or () if error.path and len(error.path) == 1}
-    # The one field that writes nothing is __typename, under whatever alias.
-    return any(name not in refused and value != "Mutation" for name, value in (result.data or {}).items())
+    return not (document.mutation_keys - refused).isdisjoint(result.data or ())
 
 
 def _reply(result: ExecutionResult, *, wrote: bool = False) -> Response:
@@ -109,5 +109,5 @@ def _reply(result: ExecutionResult, *, wrote: bool = False) -> Response:
     for error in [] if wrote else result.errors or []:
         refusal = error.original_error
         if isinstance(refusal, Refusal) and type(refusal) in _STATUSES:
-            return http.json_response(result.formatted, _STATUSES[type(refusal)], refusal)
-    return http.json_response(result.formatted)
+            return responses.json_response(result.formatted, _STATUSES[type(refusal)], refusal)
+    return responses.json_response(result.formatted)

@@ -1,36 +1,34 @@
-"""GraphQL over websockets. Strawberry speaks the two protocols; the hub runs the operations."""
+"""GraphQL over websockets: authenticating a connection. Strawberry speaks the two protocols."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import ExitStack, aclosing, suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from json import JSONDecodeError
-from typing import Any, cast
+from typing import cast
 
 import orjson
-from graphql import OperationType
 from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketState
 from strawberry.asgi import ASGIWebSocketAdapter, GraphQL
 from strawberry.exceptions import ConnectionRejectionError
 from strawberry.http.exceptions import WebSocketDisconnected
-from strawberry.types import ExecutionResult
-from strawberry.types.execution import PreExecutionError
 from strawberry.types.unset import UNSET, UnsetType
 
-from holdhub.app import signin
-from holdhub.app.signin import Shown
-from holdhub.db import exact_json
-from holdhub.db.errors import Refusal, TooManyRequests, Unavailable
-from holdhub.db.presence import Link
-from holdhub.schema import documents, errors, execution
-from holdhub.schema.context import Context, sign_in_first
-from holdhub.schema.execution import Operation
+from holdhub.app.http import authentication
+from holdhub.app.http.authentication import PresentedCredential
+from holdhub.db.core import exact_json
+from holdhub.db.core.errors import Refusal, TooManyRequests, Unavailable
+from holdhub.db.live.presence import Link
+from holdhub.schema.api import SCHEMA
+from holdhub.schema.runtime import errors
+from holdhub.schema.runtime.context import Context, sign_in_first
+from holdhub.schema.runtime.limits import Document
 
 _FORBIDDEN = 4403
 _TRY_LATER = 1013
-_GOODBYES = (1000, 1001)
+_NORMAL_CLOSES = (1000, 1001)
 
 
 @dataclass(slots=True)
@@ -39,7 +37,7 @@ class _Socket:
     cleanup: ExitStack
     link: Link
     connection_params: Mapping[str, object] | None = None
-    credential: Shown | None = None
+    credential: PresentedCredential | None = None
     closing: asyncio.Task[None] | None = field(default=None, repr=False)
 
     def end(self) -> None:
@@ -47,42 +45,13 @@ class _Socket:
             _close(self.websocket, _FORBIDDEN, "Credential ended")
         )
 
-
-class _Operations:
-    """Stands where Strawberry's protocol handlers expect a schema."""
-
-    async def stream(
-        self,
-        query: object,
-        variable_values: object,
-        context_value: _Socket,
-        operation_name: object,
-        **_: object,
-    ) -> AsyncGenerator[ExecutionResult, None]:
-        return _results(context_value, query, variable_values, operation_name)
-
-    subscribe = stream
-
-
-async def _results(
-    socket: _Socket, query: object, variables: object, name: object
-) -> AsyncGenerator[ExecutionResult, None]:
-    try:
-        operation = Operation.checked(query, variables, name)
-        document = documents.prepare(operation.query, operation.name)
-        assert socket.credential, "Both protocols refuse operations before the connection is accepted"
-        hub = signin.hub_of(socket.websocket)
-        context = Context(hub, await socket.credential.caller(hub, renew=True), over_socket=socket.link)
-        with hub.live.ledger.holding(context.caller, "subscriptions"):
-            if document.kind is not OperationType.SUBSCRIPTION:
-                result = await execution.run(document, operation.variables, context)
-                yield ExecutionResult(result.data, result.errors)
-                return
-            async with aclosing(execution.subscribe(document, operation.variables, context)) as results:
-                async for result in results:
-                    yield (ExecutionResult if result.data else PreExecutionError)(result.data, result.errors)
-    except Exception as error:
-        yield PreExecutionError(None, errors.coded(error))
+    @asynccontextmanager
+    async def operation(self, document: Document) -> AsyncIterator[Context]:
+        assert self.credential, "Both protocols refuse operations before the connection is accepted"
+        hub = authentication.hub_of(self.websocket)
+        caller = await self.credential.caller(hub, renew=True)
+        with hub.live.limits.counting(caller, "subscriptions"):
+            yield Context(hub, caller, document, over_socket=self.link)
 
 
 class _Adapter(ASGIWebSocketAdapter):
@@ -99,14 +68,14 @@ class Sockets(GraphQL[_Socket, None]):
     websocket_adapter_class = _Adapter
 
     def __init__(self) -> None:
-        super().__init__(cast(Any, _Operations()), connection_init_wait_timeout=timedelta(seconds=10))
+        super().__init__(SCHEMA, connection_init_wait_timeout=timedelta(seconds=10))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         link = Link()
 
         async def listen() -> Message:
             message = await receive()
-            if message["type"] != "websocket.disconnect" or message.get("code") in _GOODBYES:
+            if message["type"] != "websocket.disconnect" or message.get("code") in _NORMAL_CLOSES:
                 link.heard()
             return message
 
@@ -115,18 +84,18 @@ class Sockets(GraphQL[_Socket, None]):
             await self.run(websocket, _Socket(websocket, cleanup, link), None)
 
     def is_websocket_origin_allowed(self, request: WebSocket, origin: str) -> bool:
-        return signin.origin_allowed(request, origin)
+        return authentication.origin_allowed(request, origin)
 
     async def on_ws_connect(self, context: _Socket) -> UnsetType:
-        websocket, hub = context.websocket, signin.hub_of(context.websocket)
+        websocket, hub = context.websocket, authentication.hub_of(context.websocket)
         sent = {name.lower(): value for name, value in (context.connection_params or {}).items()}
         try:
-            credential = signin.shown(websocket, sent.get("authorization"))
+            credential = authentication.presented(websocket, sent.get("authorization"))
             if credential is None:
                 raise sign_in_first()
-            signin.check_origin(websocket, credential, writes=True)
+            authentication.check_origin(websocket, credential, writes=True)
             caller = await credential.caller(hub, renew=True)
-            context.cleanup.enter_context(hub.live.ledger.holding(caller, "sockets"))
+            context.cleanup.enter_context(hub.live.limits.counting(caller, "sockets"))
         except (Unavailable, TooManyRequests) as refusal:
             await _close(websocket, _TRY_LATER, str(errors.refusal_for(refusal)))
             raise WebSocketDisconnected from None
@@ -134,7 +103,7 @@ class Sockets(GraphQL[_Socket, None]):
             message, extensions = errors.described(errors.refusal_for(refusal))
             raise ConnectionRejectionError({"message": message, "extensions": extensions}) from None
         context.credential = credential
-        context.cleanup.enter_context(hub.live.sentry.guarding(caller, context.end))
+        context.cleanup.enter_context(hub.live.watch_credential(caller, context.end))
         return cast(UnsetType, UNSET)
 
     def encode_json(self, data: object) -> str:
@@ -144,18 +113,18 @@ class Sockets(GraphQL[_Socket, None]):
         """Strawberry trusts a message's shape, so one of the wrong shape is reported as not JSON."""
         with suppress(Refusal):
             match message := exact_json.parse(data, "The message"):
-                case {"type": "subscribe" | "start", "id": str(name), "payload": {"query": _}} if _plain(
+                case {"type": "subscribe" | "start", "id": str(name), "payload": {"query": _}} if _valid_id(
                     name
                 ):
                     return message
-                case {"type": "complete" | "stop", "id": str(name)} if _plain(name):
+                case {"type": "complete" | "stop", "id": str(name)} if _valid_id(name):
                     return message
                 case {"type": "connection_init" | "connection_terminate" | "ping" | "pong"}:
                     return {key: value for key, value in message.items() if value is not None}
         raise JSONDecodeError("Not a message of this protocol", "", 0)
 
 
-def _plain(operation_id: str) -> bool:
+def _valid_id(operation_id: str) -> bool:
     return len(operation_id) <= 200 and operation_id.isprintable()
 
 

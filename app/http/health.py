@@ -6,10 +6,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from holdhub.app import http, signin
-from holdhub.db.errors import Unavailable
+from holdhub.app.http import authentication, responses
+from holdhub.db.core.errors import Unavailable
+from holdhub.db.upkeep import health
 
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 
 
 def routes() -> list[BaseRoute]:
@@ -17,17 +18,17 @@ def routes() -> list[BaseRoute]:
 
 
 async def _alive(request: Request) -> Response:
-    return http.json_response({"status": "ok"})
+    return responses.json_response({"status": "ok"})
 
 
 async def _ready(request: Request) -> Response:
-    hub = signin.hub_of(request)
+    hub = authentication.hub_of(request)
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            await hub.db.run("SELECT 1")
-        trouble = hub.live.listener.trouble
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            await health.ping(hub.db)
+        problem = hub.live.listener.problem
     except (Unavailable, TimeoutError):
-        trouble = "The database is away."
-    if trouble:
-        return http.json_response({"status": "unavailable", "reason": trouble}, 503)
-    return http.json_response({"status": "ok"})
+        problem = "The database is away."
+    if problem:
+        return responses.json_response({"status": "unavailable", "reason": problem}, 503)
+    return responses.json_response({"status": "ok"})

@@ -11,11 +11,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from holdhub.app import signin, v1
-from holdhub.db import access, credentials, metrics
-from holdhub.db.actors import Caller
-from holdhub.db.metrics import Backlog, Tallies
-from holdhub.db.tallies import ANSWER_BUCKETS
+from holdhub.app.http import authentication, v1
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.counters import ANSWER_BUCKETS
+from holdhub.db.identity import credentials
+from holdhub.db.upkeep import metrics, processes
+from holdhub.db.upkeep.metrics import Backlog
+from holdhub.db.upkeep.processes import Counters
+from holdhub.db.workspaces import access
 
 _COUNTERS = {
     "refusals": ("holdhub_refusals", "Requests that were refused.", "code"),
@@ -25,8 +28,8 @@ _COUNTERS = {
 
 
 def route(token: str | None) -> Route:
-    """For whoever has this token, and for operators."""
-    for_operators = v1.door(_for_operator)
+    """Readable with this token, or by an operator."""
+    for_operators = v1.authenticated(_for_operator)
 
     async def endpoint(request: Request) -> Response:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
@@ -35,34 +38,36 @@ def route(token: str | None) -> Route:
             and scheme.lower() == "bearer"
             and hmac.compare_digest(credentials.digest(given), credentials.digest(token))
         ):
-            return await v1.answered(_report(request))
+            return await v1.respond(_report(request))
         return await for_operators(request)
 
     return Route("/metrics", endpoint)
 
 
 async def _for_operator(request: Request, caller: Caller) -> Response:
-    await access.require_operator(signin.hub_of(request).db, caller)
+    await access.require_operator(authentication.hub_of(request).db, caller)
     return await _report(request)
 
 
 async def _report(request: Request) -> Response:
-    hub = signin.hub_of(request)
-    figures = _Figures(
-        await metrics.backlogs(hub.db), await metrics.sender_lags(hub.db), await metrics.call_roll(hub.live)
+    hub = authentication.hub_of(request)
+    collector = _Collector(
+        await metrics.backlogs(hub.db),
+        await metrics.sender_lags(hub.db),
+        await processes.collect_from_processes(hub.live),
     )
     return Response(
-        generate_latest(figures),
+        generate_latest(collector),
         media_type="text/plain; version=0.0.4",
         headers={"Cache-Control": "no-store"},
     )
 
 
 @dataclass(frozen=True, slots=True)
-class _Figures:
+class _Collector:
     backlogs: list[Backlog]
     lags: dict[str, float]
-    processes: dict[str, Tallies]
+    processes: dict[str, Counters]
 
     def collect(self) -> Iterator[Metric]:
         yield _gauge(
@@ -81,14 +86,14 @@ class _Figures:
         yield GaugeMetricFamily(
             "holdhub_processes", "Servers and senders that reported.", len(self.processes)
         )
-        for what in ("sockets", "subscriptions", "waits"):
-            total = sum(own.get("open", {}).get(what, 0) for own in self.processes.values())
+        for what in ("sockets", "subscriptions", "waits", "idle_waits"):
+            total = sum(counted.get("open", {}).get(what, 0) for counted in self.processes.values())
             yield GaugeMetricFamily(f"holdhub_{what}", f"Open {what}, in all servers.", total)
         # A counter ends with its process, and a sum that fell would read as a reset. So each has a label.
-        for tally, (name, about, label) in _COUNTERS.items():
-            counter = CounterMetricFamily(name, about, labels=["process", label])
-            for process, own in self.processes.items():
-                for value, count in own.get(tally, {}).items():
+        for key, (name, description, label) in _COUNTERS.items():
+            counter = CounterMetricFamily(name, description, labels=["process", label])
+            for process, counted in self.processes.items():
+                for value, count in counted.get(key, {}).items():
                     counter.add_metric([process, value], count)
             yield counter
         yield self._time_to_answer()
@@ -98,15 +103,15 @@ class _Figures:
             "holdhub_time_to_answer_seconds", "From raising an item to its answer.", labels=["process"]
         )
         bounds = [*map(str, ANSWER_BUCKETS), "+Inf"]
-        for process, own in self.processes.items():
-            answers = own.get("answers", {})
+        for process, counted in self.processes.items():
+            answers = counted.get("answers", {})
             counts = accumulate(answers.get(str(bucket), 0) for bucket in range(len(bounds)))
             histogram.add_metric([process], list(zip(bounds, counts, strict=True)), answers.get("seconds", 0))
         return histogram
 
 
-def _gauge(name: str, about: str, label: str, values: dict[str, float]) -> Metric:
-    gauge = GaugeMetricFamily(f"holdhub_{name}", about, labels=[label])
+def _gauge(name: str, description: str, label: str, values: dict[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"holdhub_{name}", description, labels=[label])
     for key, value in values.items():
         gauge.add_metric([key], value)
     return gauge

@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 # Where frontend-example/ builds to. It is the same place in a checkout and in a wheel.
-BUILD = Path(__file__).parent / "static"
+BUILD = Path(__file__).parent.parent / "static"
 
 # The inbox finds its screen from the address. Any other path is a plain 404, as API clients expect.
 INBOX_PATHS = [

@@ -1,4 +1,4 @@
-"""What the HTTP doors share: JSON replies, statuses, the body limit, and noticing that a client left."""
+"""What the HTTP endpoints share: JSON replies, statuses, the body limit, and noticing a disconnect."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -8,12 +8,12 @@ import orjson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from holdhub.db import errors
-from holdhub.db.errors import Refusal, TooLarge, TooManyRequests
+from holdhub.db.core import errors
+from holdhub.db.core.errors import Refusal, TooLarge, TooManyRequests
 
 MAX_BODY_BYTES = 10 * 1024 * 1024
 
-# The refusals that show in the HTTP status at every door.
+# The refusals that show in the HTTP status of every endpoint.
 STATUSES: dict[type[Refusal], int] = {
     errors.Unauthenticated: 401,
     errors.RateLimited: 429,
@@ -50,7 +50,7 @@ async def body_of(request: Request) -> bytes:
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
-    """Do the work, but give it up if the client leaves: a long poll would otherwise run on for nobody."""
+    """Do the work, but cancel it if the client disconnects, so that an abandoned long poll ends."""
 
     async def watch(limit: asyncio.Timeout) -> None:
         while (await request.receive())["type"] != "http.disconnect":

@@ -7,15 +7,17 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from holdhub.app import exports, http, plain, signin
-from holdhub.db import errors, paging, queue
-from holdhub.db.actors import Caller
-from holdhub.db.badges import Badge
-from holdhub.db.errors import InvalidInput
-from holdhub.schema.context import sign_in_first
-from holdhub.schema.errors import described, refusal_for
+from holdhub.app import serializers
+from holdhub.app.http import authentication, exports, responses
+from holdhub.db.core import errors, paging
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.errors import InvalidInput
+from holdhub.db.items import lists, reading
+from holdhub.db.live.badges import Badge
+from holdhub.schema.runtime.context import sign_in_first
+from holdhub.schema.runtime.errors import described, refusal_for
 
-_STATUSES = http.STATUSES | {
+_STATUSES = responses.STATUSES | {
     errors.InvalidInput: 400,
     errors.TooLarge: 400,
     errors.Forbidden: 403,
@@ -25,20 +27,21 @@ _STATUSES = http.STATUSES | {
 
 def routes() -> list[BaseRoute]:
     return [
-        Route("/v1/action-items", door(_items)),
-        Route("/v1/action-items/count", door(_count)),
-        Route("/v1/workspaces/{slug}/audit.{format}", door(exports.trail)),
+        Route("/v1/action-items", authenticated(_items)),
+        Route("/v1/action-items/count", authenticated(_count)),
+        Route("/v1/workspaces/{slug}/audit.{format}", authenticated(exports.trail)),
     ]
 
 
 async def _items(request: Request, caller: Caller) -> object:
-    hub, first = signin.hub_of(request), _number(request, "first", 50)
+    hub, first = authentication.hub_of(request), _number(request, "first", 50)
     paging.limit(first)  # Refuse before the wait, not after it.
     # The revision is read before the items, so a change between the two wakes the next poll.
     badge = await _badge(request, caller)
-    page = await queue.addressed(hub.db, caller, queue.Filter(), first, request.query_params.get("after"))
+    page = await lists.addressed(hub.db, caller, lists.Filter(), first, request.query_params.get("after"))
+    items = await reading.with_texts(hub.db, page.nodes)
     return {
-        "items": [plain.item(item, hub.public_url) | {"canAnswer": item.can_answer} for item in page.nodes],
+        "items": [serializers.item(item, hub.public_url) | {"canAnswer": item.can_answer} for item in items],
         "count": badge.count,
         "revision": badge.revision,
         "next": page.page_info.end_cursor if page.page_info.has_next_page else None,
@@ -52,7 +55,9 @@ async def _count(request: Request, caller: Caller) -> object:
 
 async def _badge(request: Request, caller: Caller) -> Badge:
     since, wait = request.query_params.get("since"), _number(request, "wait", 0)
-    return await http.while_connected(request, signin.hub_of(request).live.badge_after(caller, since, wait))
+    return await responses.while_connected(
+        request, authentication.hub_of(request).live.badge_after(caller, since, wait)
+    )
 
 
 def _number(request: Request, name: str, default: int) -> int:
@@ -62,29 +67,31 @@ def _number(request: Request, name: str, default: int) -> int:
     return int(value)
 
 
-def door(read: Callable[[Request, Caller], Awaitable[object]]) -> Callable[[Request], Awaitable[Response]]:
+def authenticated(
+    read: Callable[[Request, Caller], Awaitable[object]],
+) -> Callable[[Request], Awaitable[Response]]:
     async def as_caller(request: Request) -> object:
-        credential = signin.shown(request)
+        credential = authentication.presented(request)
         if credential is None:
             raise sign_in_first()
-        signin.check_origin(request, credential, writes=False)
-        return await read(request, await credential.caller(signin.hub_of(request), renew=False))
+        authentication.check_origin(request, credential, writes=False)
+        return await read(request, await credential.caller(authentication.hub_of(request), renew=False))
 
     async def endpoint(request: Request) -> Response:
-        return await answered(as_caller(request))
+        return await respond(as_caller(request))
 
     return endpoint
 
 
-async def answered(work: Awaitable[object]) -> Response:
+async def respond(work: Awaitable[object]) -> Response:
     """The work's result as a response, or its refusal."""
     try:
         result = await work
-        return result if isinstance(result, Response) else http.json_response(result)
+        return result if isinstance(result, Response) else responses.json_response(result)
     except ClientDisconnect:
         return Response(status_code=499)
     except Exception as error:
         refusal = refusal_for(error)
         message, details = described(refusal)
         content = {"error": {"message": message, **details}}
-        return http.json_response(content, _STATUSES.get(type(refusal), 500), refusal)
+        return responses.json_response(content, _STATUSES.get(type(refusal), 500), refusal)

@@ -14,14 +14,14 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
-from holdhub.app import http
+from holdhub.app.http import responses
 from holdhub.app.mcp.tools import INSTRUCTIONS, TOOLS, Reply, Tool
-from holdhub.db.actors import Caller
-from holdhub.db.errors import InvalidInput, Unavailable
-from holdhub.schema.context import Hub
-from holdhub.schema.errors import described, refusal_for
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.errors import InvalidInput, Unavailable
+from holdhub.schema.runtime.context import Hub
+from holdhub.schema.runtime.errors import described, refusal_for
 
-logging.getLogger("mcp").setLevel(logging.WARNING)  # It has several lines to say about each request.
+logging.getLogger("mcp").setLevel(logging.WARNING)  # It logs several lines for each request.
 
 _VERSION = version("holdhub")
 # The Host check guards servers that ask for no token. Here it would only refuse the hub's public name.
@@ -45,15 +45,15 @@ async def serve(hub: Hub, caller: Caller, sent: Any, scope: Scope, receive: Rece
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            tool = _checked(call.name, sent["params"].get("arguments") or {})
+            tool = _parse_call(call.name, sent["params"].get("arguments") or {})
             work = tool.run(hub, caller)
             return _result(
-                await (http.while_connected(Request(scope, receive), work) if tool.read_only else work)
+                await (responses.while_connected(Request(scope, receive), work) if tool.read_only else work)
             )
         except ClientDisconnect:
-            return _refused(Unavailable("The connection closed during the wait. Call again."))
+            return _error_result(Unavailable("The connection closed during the wait. Call again."))
         except Exception as error:
-            return _refused(error)
+            return _error_result(error)
 
     server: Server[Any] = Server(
         "holdhub",
@@ -67,23 +67,23 @@ async def serve(hub: Hub, caller: Caller, sent: Any, scope: Scope, receive: Rece
         json_response=True,
         stateless=True,
         security_settings=_ANY_HOST,
-        max_request_body_size=http.MAX_BODY_BYTES,
+        max_request_body_size=responses.MAX_BODY_BYTES,
     )
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
 
-def _checked(name: str, arguments: object) -> Tool:
+def _parse_call(name: str, arguments: object) -> Tool:
     if name not in TOOLS:
         raise InvalidInput(f"There is no tool {name!r}. The tools are: {', '.join(TOOLS)}.")
     try:
         return TOOLS[name].model_validate(arguments)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:10]]
-        raise InvalidInput(f"{' '.join(faults)} Correct the input, and call again.") from None
+        problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:10]]
+        raise InvalidInput(f"{' '.join(problems)} Correct the input, and call again.") from None
 
 
-def _refused(error: Exception) -> types.CallToolResult:
+def _error_result(error: Exception) -> types.CallToolResult:
     message, details = described(refusal_for(error))
     return _result({"message": message, **details}, is_error=True)
 

@@ -5,16 +5,20 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from holdhub.db import drafts, grants, notices, queue, raising, verdicts
-from holdhub.db.actors import Caller
-from holdhub.db.items import Item, Kind, Outcome, Priority
+from holdhub.db.core.actors import Caller
+from holdhub.db.events import notices
+from holdhub.db.holds import verdicts
+from holdhub.db.holds.verdicts import VerdictKind
+from holdhub.db.items import approvals, drafts, raising, reading, sessions, watching
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
-from holdhub.schema.context import Hub
+from holdhub.schema.runtime.context import Hub
 
 INSTRUCTIONS = """\
-holdhub puts your requests to the people who answer for you. Before an action that needs their leave:
+holdhub sends your requests to the people responsible for you. Before an action that needs permission:
 request_approval, wait_for_answer until it is settled, redeem_approval, act once, then report_result.
-APPROVED alone is not leave to run: only a successful redeem_approval is. Follow each result's `next`.
+APPROVED alone is not permission to run: only a successful redeem_approval is. Follow each result's `next`.
 Never repeat a call whose error says `retryable: false` unchanged, and never work around a refusal."""
 
 _WAIT_SECONDS = 3  # Some clients give up on a tool call after five.
@@ -35,7 +39,7 @@ Wait = Annotated[
     int,
     Field(ge=0, description="The longest wait, up to 60. Raise it only if your tool calls may last so long."),
 ]
-Urgency = Annotated[
+PriorityName = Annotated[
     Literal["LOW", "NORMAL", "HIGH", "URGENT"], BeforeValidator(lambda typed: str(typed).strip().upper())
 ]
 
@@ -55,12 +59,12 @@ class Step(BaseModel):
     roles: list[str] = Field([], description="More roles to ask. Leave out to remind those already asked.")
 
 
-class _Raising(Tool):
+class _RaiseTool(Tool):
     title: Title
     body: Body = None
     roles: Roles = None
     session: Session = None
-    priority: Urgency = "NORMAL"
+    priority: PriorityName = "NORMAL"
     expires_in_seconds: int | None = Field(None, description="Leave out to wait for as long as it takes.")
     idempotency_key: Key = None
     requested_by: str | None = Field(
@@ -71,61 +75,63 @@ class _Raising(Tool):
     json_schema: dict[str, Any] | None = Field(
         None, alias="schema", description="A JSON Schema for a question's form, or for edited arguments."
     )
-    kind: ClassVar[Kind]
+    kind: ClassVar[ItemKind]
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
         fields: dict[str, Any] = dict(self) | {"kind": self.kind, "priority": Priority[self.priority]}
         fields["escalation"] = [drafts.Step(**dict(step)) for step in self.escalation or ()]
         draft = drafts.draft(role_names=fields.pop("roles"), schema=fields.pop("json_schema"), **fields)
-        return await _standing(hub, caller, await raising.raise_item(hub.db, caller, hub.caps, draft))
+        return await _item_status(hub, caller, await raising.raise_item(hub.db, caller, hub.caps, draft))
 
 
-class RequestApproval(_Raising):
-    """Ask a person for leave to run one action. This returns at once: call wait_for_answer next.
+class RequestApproval(_RaiseTool):
+    """Ask a person for permission to run one action. This returns at once: call wait_for_answer next.
     Do not run the action until redeem_approval has succeeded."""
 
-    kind = Kind.APPROVAL
+    kind = ItemKind.APPROVAL
     tool: str = Field(description="The name of the action that you want to run.")
     arguments: dict[str, Any] | None = Field(None, description="Exactly what you will run it with.")
     editable: bool = Field(False, description="Whether the person may change the arguments, then approve.")
     approvals_required: int = Field(1, description="How many different people must approve.")
 
 
-class AskQuestion(_Raising):
+class AskQuestion(_RaiseTool):
     """Ask a person a question. This returns at once: call wait_for_answer next.
-    A reply approves nothing. For leave to act, use request_approval."""
+    A reply approves nothing. For permission to act, use request_approval."""
 
-    kind = Kind.QUESTION
+    kind = ItemKind.QUESTION
     options: list[str] | None = Field(None, description="If given, the person must pick one of these.")
 
 
 class WaitForAnswer(Tool):
-    """Wait a little for an item's answer. The status WAITING is normal, since people take minutes or hours:
-    call this again, and do not raise the item again. APPROVED is not leave to run: redeem_approval first."""
+    """Wait briefly for an item's answer. The status WAITING is normal, since people take minutes or hours:
+    call this again, and do not raise the item again. APPROVED is not permission to run:
+    call redeem_approval first."""
 
     read_only = True
     item_id: ItemId
     wait_seconds: Wait = _WAIT_SECONDS
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
-        return await _standing(
-            hub, caller, await queue.wait_for(hub.live, caller, self.item_id, self.wait_seconds)
+        return await _item_status(
+            hub, caller, await watching.wait_for(hub.live, caller, self.item_id, self.wait_seconds)
         )
 
 
 class RedeemApproval(Tool):
-    """Spend an approval, just before you act. If this succeeds, run exactly this tool with exactly these
+    """Redeem an approval, just before you act. If this succeeds, run exactly this tool with exactly these
     arguments, once, then call report_result. If it fails for any reason, do not run it."""
 
     item_id: ItemId
     tool: str = Field(description="The action that you are about to run.")
     arguments: dict[str, Any] | None = Field(None, description="What you are about to run it with.")
     attempt: str | None = Field(
-        None, description="A new random text. Send the same one again only if this call's response was lost."
+        None,
+        description="A new random string. Reuse it only if this call's response was lost.",
     )
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
-        item = await grants.redeem(hub.db, caller, self.item_id, self.tool, self.arguments, self.attempt)
+        item = await approvals.redeem(hub.db, caller, self.item_id, self.tool, self.arguments, self.attempt)
         return {
             "item_id": str(item.id),
             "status": "REDEEMED",
@@ -141,24 +147,24 @@ class ReportResult(Tool):
     text: str | None = Field(None, description="What happened, briefly and without secrets.")
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
-        item = await grants.report(hub.db, caller, self.item_id, self.succeeded, self.text)
-        return {"item_id": str(item.id), "status": "REPORTED", "next": "Go on with your work."}
+        item = await approvals.report(hub.db, caller, self.item_id, self.succeeded, self.text)
+        return {"item_id": str(item.id), "status": "REPORTED", "next": "Continue with your work."}
 
 
 class CheckVerdict(Tool):
     """Check whether a person has paused or stopped you. Call it between the steps of long work.
-    It waits a little while you are SUSPENDED. PROCEED approves no action."""
+    It waits briefly while you are SUSPENDED. PROCEED approves no action."""
 
     read_only = True
     session: Session = None
     wait_seconds: Wait = _WAIT_SECONDS
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
-        return _verdict(await verdicts.wait(hub.live, caller, self.session, self.wait_seconds))
+        return _verdict(await sessions.wait_for_verdict(hub.live, caller, self.session, self.wait_seconds))
 
 
 class PostNotice(Tool):
-    """Tell people something that needs no answer. Do not wait for one: go on with your work."""
+    """Tell people something that needs no answer. Do not wait for one: continue with your work."""
 
     title: Title
     body: Body = None
@@ -167,7 +173,7 @@ class PostNotice(Tool):
 
     async def run(self, hub: Hub, caller: Caller) -> Reply:
         await notices.post(hub.db, caller, self.title, self.body, self.roles, self.idempotency_key)
-        return {"status": "POSTED", "next": "Go on with your work."}
+        return {"status": "POSTED", "next": "Continue with your work."}
 
 
 TOOLS: dict[str, type[Tool]] = {
@@ -185,25 +191,26 @@ _EDITED = (
     "The person changed the arguments, so yours are not approved. Call redeem_approval with those in "
     "`arguments_text`, run only those, and tell the user what changed."
 )
-_FILLED = "Go on, using the filled form in `data_text`."
+_FILLED = "Continue, using the filled form in `data_text`."
 _NEXT = {
     "WAITING": "Still waiting for a person. Call wait_for_answer with this item_id. Do not act yet.",
-    "APPROVED": "This is not yet leave to run. Call redeem_approval with the approved tool and arguments.",
-    "REPLIED": "Go on, using the reply in `option` and `text`.",
+    "APPROVED": "This is not permission to run. Call redeem_approval with the approved tool and arguments.",
+    "REPLIED": "Continue, using the reply in `option` and `text`.",
     "SPENT": "This approval was already redeemed. Do not run the action again.",
-    "PROCEED": "Go on with your work.",
+    "PROCEED": "Continue with your work.",
     "SUSPENDED": "Do nothing yet. Call check_verdict again.",
     "STOPPED": "End this work now, and tell the user why. Do not retry.",
 }
 
 
-async def _standing(hub: Hub, caller: Caller, item: Item) -> Reply:
+async def _item_status(hub: Hub, caller: Caller, item: Item) -> Reply:
+    (item,) = await reading.with_texts(hub.db, [item])
     reply: Reply = {"item_id": str(item.id), "url": links.item(hub.public_url, item.id)}
     if (answer := item.answer) is None:
-        verdict = await verdicts.at(hub.db, caller, item.place)
+        verdict = await sessions.verdict_of(hub.db, caller, item.scope)
         if item.approvals_required > 1:
             reply |= {"approvals": len(item.votes), "approvals_required": item.approvals_required}
-        return reply | (_verdict(verdict) if verdict.kind is verdicts.Kind.STOPPED else _status("WAITING"))
+        return reply | (_verdict(verdict) if verdict.kind is VerdictKind.STOPPED else _status("WAITING"))
     if item.revoked_by:
         return reply | {"by": item.revoked_by.name, "text": item.revoke_text} | _status("REVOKED")
     reply |= {"by": answer.by.name, "text": answer.text, "option": answer.option}
@@ -218,7 +225,7 @@ async def _standing(hub: Hub, caller: Caller, item: Item) -> Reply:
 
 
 def _verdict(verdict: verdicts.Verdict) -> Reply:
-    return {"reasons": [hold.story for hold in verdict.holds[:10]], **_status(verdict.kind.value)}
+    return {"reasons": [hold.description for hold in verdict.holds[:10]], **_status(verdict.kind.value)}
 
 
 def _status(status: str) -> Reply:

@@ -10,15 +10,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from holdhub.app import logs, settings
+from holdhub.app import logs
 from holdhub.app.embedded import signals
 from holdhub.app.settings import Settings
-from holdhub.db.errors import HubError
+from holdhub.db.core.errors import HubError
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 8
-_LONGEST_PAUSE = 30
+_STOP_TIMEOUT_SECONDS = 8
+_MAX_RESTART_DELAY = 30
 
 
 @contextmanager
@@ -27,16 +27,15 @@ def supervised(
 ) -> Iterator[Callable[[], None]]:
     """Run a module for the length of the block, starting it again whenever it dies.
 
-    Gives a function that tells it to leave early, so that several can finish their work side by side.
+    Yields a function that asks it to stop without waiting, so that several can shut down at once.
     """
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("HUB_")}
-    leaving, starting = threading.Event(), threading.Lock()
+    stopping, starting = threading.Event(), threading.Lock()
 
     def start() -> subprocess.Popen[bytes]:
-        # In a session of its own, Ctrl-C reaches only the parent, which ends things in order.
+        # In a session of its own, Ctrl-C reaches only the parent, which stops its children in order.
         return subprocess.Popen(
             [sys.executable, "-P", "-m", module],
-            env={**inherited, **environ},
+            env={**os.environ, **environ},
             stdin=subprocess.PIPE,
             pass_fds=sockets,
             start_new_session=True,
@@ -46,50 +45,54 @@ def supervised(
 
     def supervise() -> None:
         nonlocal child
-        pause = 0.25
+        delay = 0.25
         while True:
-            born = time.monotonic()
+            started_at = time.monotonic()
             child.wait()
-            pause = 0.5 if time.monotonic() - born > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
-            if leaving.wait(pause):
+            delay = (
+                0.5
+                if time.monotonic() - started_at > _MAX_RESTART_DELAY
+                else min(2 * delay, _MAX_RESTART_DELAY)
+            )
+            if stopping.wait(delay):
                 return
             logger.warning("The %s ended with status %s, and starts again.", name, child.returncode)
             with starting:
-                if not leaving.is_set():
+                if not stopping.is_set():
                     child = start()
 
-    def dismiss() -> None:
+    def stop() -> None:
         with starting:
-            if not leaving.is_set():
-                leaving.set()
+            if not stopping.is_set():
+                stopping.set()
                 child.terminate()
 
     threading.Thread(target=supervise, daemon=True).start()
     # A container ends with the parent, so on SIGTERM too it waits for the child to finish its work.
     with signals.unwinding():
         try:
-            yield dismiss
+            yield stop
         finally:
-            dismiss()
+            stop()
             try:
-                child.wait(_PATIENCE_SECONDS)
+                child.wait(_STOP_TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:
                 child.kill()
 
 
 def run(main: Callable[[Settings, str], None]) -> None:
     """For the child: run with the settings and the database's URL. The parent has migrated it."""
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         logs.configure()
-        chosen = settings.load()
-        assert chosen.database_url
-        main(chosen, chosen.database_url)
+        settings = Settings()
+        assert settings.database_url
+        main(settings, settings.database_url)
     except HubError as error:
         sys.exit(str(error))
 
 
-def _end_with_parent() -> None:
+def _exit_with_parent() -> None:
     """Standard input closes however the parent ends, even by SIGKILL."""
     while os.read(0, 1):
         pass

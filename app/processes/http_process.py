@@ -1,10 +1,9 @@
-"""A further server process of `serve --workers`, on the socket that its parent opened."""
+"""An additional server process of `serve --workers`, on the socket that its parent opened."""
 
 import os
 import socket
 
-from holdhub.app import children, server
+from holdhub.app.processes import children, server
 
-children.run(
-    lambda chosen, url: server.work(chosen, url, socket.socket(fileno=int(os.environ[server.SOCKET])))
-)
+listening = socket.socket(fileno=int(os.environ[server.SOCKET_VARIABLE]))
+children.run(lambda settings, url: server.run_worker(settings, url, listening))

@@ -13,16 +13,18 @@ from functools import partial
 import uvicorn
 from starlette.applications import Starlette
 
-from holdhub.app import children, http, startup, web
-from holdhub.app.sender import setup as push
+from holdhub.app.http import application, responses
+from holdhub.app.processes import children, startup
+from holdhub.app.sender import push_settings
 from holdhub.app.settings import Settings
-from holdhub.db import invitations, presence
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
+from holdhub.db.core.timings import Timings
+from holdhub.db.identity import invitations
 from holdhub.schema import links
 
 logger = logging.getLogger(__name__)
 
-SOCKET = "HOLDHUB_SOCKET"  # Tells a worker which of its files is the listening socket.
+SOCKET_VARIABLE = "HOLDHUB_SOCKET"  # Passes the listening socket's descriptor to a worker.
 
 _BACKLOG = 4096
 _DRAIN_SECONDS = 5
@@ -35,47 +37,51 @@ def serve(
     *,
     sender: bool,
     workers: int,
-    companion: Callable[[str, str], Awaitable[None]] | None = None,
+    background: Callable[[str, str], Awaitable[None]] | None = None,
 ) -> None:
-    """A companion runs while the hub serves, given its address and database URL, and lets people in."""
-    _allow_many_sockets()
+    """`background` runs while the hub serves. It gets the address and database URL, and invites the user."""
+    _raise_open_file_limit()
     # The port comes first: it is the quickest thing to fail, and nothing has been touched yet.
     with _bound(host, port) as listening, startup.ready_database(settings, serving=True) as database_url:
         address = _address(listening)
         public_url = settings.public_url or address
         greeting = [f"holdhub is serving at {address}"]
-        if not companion and (invitation := startup.run(database_url, invitations.for_first_operator)):
+        if not background and (invitation := startup.run(database_url, invitations.for_first_operator)):
             greeting.append("This hub has no operator yet. Open this link, once, to become the first:")
             greeting.append(f"  {links.invitation(public_url, invitation.code)}")
             greeting.append("Or, for scripts, run: holdhub token --operator EMAIL")
-        if trouble := push.trouble(settings, public_url):
-            greeting.append(trouble)
-        beside = partial(companion, address, database_url) if companion else None
-        app = web.create(settings, database_url, public_url)
-        environ = {**settings.given, "HUB_DATABASE_URL": database_url, "HUB_PUBLIC_URL": public_url}
-        with ExitStack() as family, suppress(KeyboardInterrupt):
+        if problem := push_settings.problem(settings, public_url):
+            greeting.append(problem)
+        task = partial(background, address, database_url) if background else None
+        app = application.create(settings, database_url, public_url)
+        environ = {"HUB_DATABASE_URL": database_url, "HUB_PUBLIC_URL": public_url}
+        with ExitStack() as stack, suppress(KeyboardInterrupt):
             if sender:
-                family.enter_context(children.supervised("sender", "holdhub.app.sender", environ))
-            shared = {**environ, SOCKET: str(listening.fileno())}
+                stack.enter_context(children.supervised("sender", "holdhub.app.sender", environ))
+            shared = {**environ, SOCKET_VARIABLE: str(listening.fileno())}
             worker = partial(
-                children.supervised, "worker", "holdhub.app.worker", shared, [listening.fileno()]
+                children.supervised,
+                "worker",
+                "holdhub.app.processes.http_process",
+                shared,
+                [listening.fileno()],
             )
-            dismissals = [family.enter_context(worker()) for _ in range(workers - 1)]  # This is the first.
-            _Server(app, "\n".join(greeting), beside, dismissals).run([listening])
+            # This process is the first worker.
+            worker_stops = [stack.enter_context(worker()) for _ in range(workers - 1)]
+            _Server(app, "\n".join(greeting), task, worker_stops).run([listening])
 
 
-def work(settings: Settings, database_url: str, listening: socket.socket) -> None:
+def run_worker(settings: Settings, database_url: str, listening: socket.socket) -> None:
     assert settings.public_url
-    _Server(web.create(settings, database_url, settings.public_url), "").run([listening])
+    _Server(application.create(settings, database_url, settings.public_url), "").run([listening])
 
 
-def calm_collector() -> None:
-    """By default Python would walk the whole schema, and every socket, in the middle of a fan-out."""
+def tune_gc() -> None:
+    """By default the collector would scan the whole schema during a fan-out."""
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
 
 
-def _allow_many_sockets() -> None:
+def _raise_open_file_limit() -> None:
     """The usual soft limit of 1,024 open files would be the limit on subscribers."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     for wanted in (1_048_576, 65_536, 10_240):
@@ -90,9 +96,10 @@ class _Server(uvicorn.Server):
         self,
         app: Starlette,
         greeting: str,
-        beside: Callable[[], Awaitable[None]] | None = None,
-        dismissals: Sequence[Callable[[], None]] = (),
+        background: Callable[[], Awaitable[None]] | None = None,
+        worker_stops: Sequence[Callable[[], None]] = (),
     ) -> None:
+        timings = Timings.from_environment()
         config = uvicorn.Config(
             app,
             lifespan="on",
@@ -102,43 +109,44 @@ class _Server(uvicorn.Server):
             server_header=False,
             backlog=_BACKLOG,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
-            ws_max_size=http.MAX_BODY_BYTES,
-            ws_ping_interval=presence.PING_SECONDS,
-            ws_ping_timeout=presence.PONG_SECONDS,
+            ws_max_size=responses.MAX_BODY_BYTES,
+            ws_ping_interval=timings.ping_interval,
+            ws_ping_timeout=timings.ping_timeout,
             ws_per_message_deflate=False,  # It would double a socket's memory.
         )
         super().__init__(config)
         self._app = app
         self._greeting = greeting
-        self._beside = beside
-        self._dismissals = dismissals
-        self._companion: asyncio.Task[None] | None = None
+        self._background = background
+        self._worker_stops = worker_stops
+        self._background_task: asyncio.Task[None] | None = None
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
-            calm_collector()
+            tune_gc()
             if self._greeting:
                 print(self._greeting, flush=True)
-            self._companion = asyncio.create_task(_logged(self._beside())) if self._beside else None
+            if self._background:
+                self._background_task = asyncio.create_task(_log_failure(self._background()))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # All drain at once. One by one, each worker would take in the clients that the last had let go.
-        for dismiss in self._dismissals:
-            dismiss()
-        if self._companion:
-            self._companion.cancel()
-            await asyncio.wait([self._companion])
+        # Stop all workers at once. Otherwise clients would reconnect to one that is about to stop.
+        for stop in self._worker_stops:
+            stop()
+        if self._background_task:
+            self._background_task.cancel()
+            await asyncio.wait([self._background_task])
         # uvicorn waits for open requests before it ends the lifespan, so long polls are woken here.
         self._app.state.live.close()
         await super().shutdown(sockets)
 
 
-async def _logged(work: Awaitable[None]) -> None:
+async def _log_failure(work: Awaitable[None]) -> None:
     try:
         await work
     except Exception:
-        logger.exception("The work beside the server has failed. The hub still serves.")
+        logger.exception("A background task has failed. The hub still serves.")
 
 
 def _bound(host: str, port: int) -> socket.socket:

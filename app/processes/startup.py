@@ -7,17 +7,22 @@ from typing import TypeVar
 
 from holdhub.app import embedded
 from holdhub.app.settings import Settings
-from holdhub.db import database, migrate, push_keys, workspaces
-from holdhub.db.database import Database
-from holdhub.db.errors import SetupError
+from holdhub.db.core import database
+from holdhub.db.core.database import Database
+from holdhub.db.core.errors import SetupError
+from holdhub.db.delivery import push_keys
+from holdhub.db.upkeep import migrations
+from holdhub.db.workspaces import workspaces
 
 T = TypeVar("T")
 
 
 def any_database(settings: Settings, *, serving: bool = False) -> AbstractContextManager[str]:
-    """Gives the URL of the database in the settings, or else of the embedded one, as it is."""
-    own = embedded.running if serving else embedded.borrowed
-    return nullcontext(settings.database_url) if settings.database_url else own(settings.data_dir)
+    """Yield the URL of the configured database, or else of the embedded one, without migrating it."""
+    embedded_database = embedded.running if serving else embedded.borrowed
+    return (
+        nullcontext(settings.database_url) if settings.database_url else embedded_database(settings.data_dir)
+    )
 
 
 def existing_database(settings: Settings) -> AbstractContextManager[str]:
@@ -33,13 +38,13 @@ def existing_database(settings: Settings) -> AbstractContextManager[str]:
 def ready_database(settings: Settings, *, serving: bool = False) -> Iterator[str]:
     """Any database, once it is migrated."""
     with any_database(settings, serving=serving) as url:
-        asyncio.run(migrate.upgrade(settings.direct(url)))
-        run(url, _furnish)
+        asyncio.run(migrations.upgrade(settings.direct(url)))
+        run(url, _bootstrap)
         yield url
 
 
-async def _furnish(db: Database) -> None:
-    await workspaces.found_hub(db)
+async def _bootstrap(db: Database) -> None:
+    await workspaces.bootstrap(db)
     await push_keys.ensure(db)
 
 

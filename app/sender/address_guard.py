@@ -8,7 +8,7 @@ from aiohttp import AddrInfoType
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
-_PROTOCOL_ASSIGNMENTS = ipaddress.ip_network("192.0.0.0/24")  # Older Pythons take most of it for global.
+_PROTOCOL_ASSIGNMENTS = ipaddress.ip_network("192.0.0.0/24")  # Older Pythons treat most of it as global.
 
 
 # aiohttp merges the errors of a name's several addresses, and keeps only their text.
@@ -25,9 +25,9 @@ def is_public(address: str) -> bool:
     return is_public(str(inner)) if inner else ip.is_global and ip in _GLOBAL_UNICAST
 
 
-def public_socket(found: AddrInfoType) -> socket.socket:
-    """This sees the very address that is about to be connected to, however the URL or its DNS spelled it."""
-    family, kind, protocol, _, (address, *_) = found
+def public_socket(address_info: AddrInfoType) -> socket.socket:
+    """This sees the exact address that is about to be connected to, however the URL or its DNS spelled it."""
+    family, kind, protocol, _, (address, *_) = address_info
     try:
         if is_public(address):
             return socket.socket(family, kind, protocol)

@@ -1,20 +1,21 @@
-"""How long to leave a receiver alone after it failed."""
+"""How long to wait before retrying a receiver that failed."""
 
 import random
 import time
 from email.utils import parsedate_to_datetime
 
-_FIRST_SECONDS = 2
-_LONGEST_SECONDS = 600
-_LONGEST_ASKED = 86_400
+from holdhub.db.core.timings import Timings
+
+_MAX_SECONDS = 600
+_MAX_RETRY_AFTER = 86_400
 
 
-def seconds(failures_before: int, retry_after: str | None = None) -> float:
-    own: float = min(_FIRST_SECONDS * 2 ** min(failures_before, 20), _LONGEST_SECONDS)
-    return max(own * random.uniform(0.75, 1), min(_asked(retry_after or ""), _LONGEST_ASKED))
+def seconds(timings: Timings, failures_before: int, retry_after: str | None = None) -> float:
+    delay: float = min(timings.first_backoff * 2 ** min(failures_before, 20), _MAX_SECONDS)
+    return max(delay * random.uniform(0.75, 1), min(_parse_retry_after(retry_after or ""), _MAX_RETRY_AFTER))
 
 
-def _asked(retry_after: str) -> float:
+def _parse_retry_after(retry_after: str) -> float:
     """The header holds either seconds or a date."""
     try:
         if retry_after.strip().isdecimal():

@@ -8,12 +8,17 @@ from functools import partial
 import aiohttp
 import uvloop
 
-from holdhub.app.sender import guard, nudging, setup
+from holdhub.app.sender import address_guard, nudging, push_settings
 from holdhub.app.sender.push import Pusher
-from holdhub.app.sender.webhooks import Courier
+from holdhub.app.sender.webhooks import WebhookSender
 from holdhub.app.settings import Settings
-from holdhub.db import database, live, metrics, push_keys
-from holdhub.db.errors import Unavailable
+from holdhub.db.core import database
+from holdhub.db.core.errors import Unavailable
+from holdhub.db.core.timings import Timings
+from holdhub.db.delivery import push_keys
+from holdhub.db.live import service
+from holdhub.db.pubsub.background import in_background
+from holdhub.db.upkeep import processes
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _DRAIN_SECONDS = 2
@@ -24,29 +29,30 @@ def send(settings: Settings, database_url: str) -> None:
 
 
 async def _send(settings: Settings, database_url: str, public_url: str) -> None:
-    leaving = asyncio.Event()
+    stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, leaving.set)
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with (
-        database.connect(database_url) as db,
-        live.listening(db, settings.direct(database_url), "sender", settings.allowances) as changes,
+        database.connect(database_url, Timings.from_environment()) as db,
+        service.listening(db, settings.direct(database_url), "sender", settings.per_credential) as live,
         _session() as session,
-        _session(guard.public_socket) as guarded,
+        _session(address_guard.public_socket) as guarded,
     ):
-        contact = setup.contact(settings, public_url)
-        pusher = Pusher(session, await push_keys.load(db), contact, public_url, settings.outbound_allow)
-        dispatcher = nudging.Dispatcher(changes, pusher)
-        courier = Courier(changes, session, guarded, settings.outbound_allow, public_url)
-        async with live.in_background(
-            partial(nudging.gather, changes),
-            dispatcher.run,
-            courier.run,
-            partial(metrics.answer_roll_calls, changes),
+        contact = push_settings.contact(settings, public_url)
+        key = await push_keys.load(db)
+        pusher = Pusher(session, key, contact, public_url, settings.outbound_allow, db.timings)
+        push_sender = nudging.PushSender(live, pusher)
+        webhook_sender = WebhookSender(live, session, guarded, settings.outbound_allow, public_url)
+        async with in_background(
+            partial(nudging.follow_events, live),
+            push_sender.run,
+            webhook_sender.run,
+            partial(processes.report_counters, live),
         ):
             print("The sender is running.", flush=True)
-            await leaving.wait()
+            await stopping.wait()
         with suppress(Unavailable):
-            await dispatcher.finish(_DRAIN_SECONDS)
+            await push_sender.finish(_DRAIN_SECONDS)
 
 
 def _session(socket_factory: aiohttp.SocketFactoryType | None = None) -> aiohttp.ClientSession:

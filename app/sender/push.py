@@ -12,12 +12,12 @@ from pywebpush import WebPusher
 from yarl import URL
 
 from holdhub.app.sender import backoff
-from holdhub.db import devices
-from holdhub.db.nudges import LEASE, Delivery, Fate, Nudge
-from holdhub.db.push_keys import PushKey
+from holdhub.db.core.timings import Timings
+from holdhub.db.delivery import devices
+from holdhub.db.delivery.nudges import Delivery, DeliveryStatus, Nudge
+from holdhub.db.delivery.push_keys import PushKey
 from holdhub.schema import links
 
-_TIMEOUT_SECONDS = LEASE.total_seconds() - 5
 _TTL_SECONDS = 3 * 86_400
 _TOKEN_SECONDS = 12 * 3600
 
@@ -32,6 +32,7 @@ class Pusher:
         contact: str,
         public_url: str,
         allowed: Collection[str],
+        timings: Timings,
     ) -> None:
         self._session = session
         self._key = key
@@ -39,24 +40,33 @@ class Pusher:
         self._contact = contact
         self._public_url = public_url
         self._allowed = allowed
+        self._timings = timings
         self._tokens: dict[str, tuple[str, float]] = {}
 
     async def send(self, nudge: Nudge) -> Delivery:
         if not devices.may_reach(nudge.service, self._allowed):
-            return Delivery(nudge, Fate.REFUSED, "Its push service is no longer in HUB_OUTBOUND_ALLOW.")
+            return Delivery(
+                nudge, DeliveryStatus.REFUSED, "Its push service is no longer in HUB_OUTBOUND_ALLOW."
+            )
         try:
-            async with asyncio.timeout(_TIMEOUT_SECONDS):
+            async with asyncio.timeout(self._timings.push_timeout):
                 status, retry_after = await self._post(nudge)
         except TimeoutError:
-            return _later(nudge, "The push service did not answer in time.")
+            return self._retry_later(nudge, "The push service did not answer in time.")
         except (aiohttp.ClientError, OSError):
-            return _later(nudge, "The push service could not be reached.")
+            return self._retry_later(nudge, "The push service could not be reached.")
         failure = f"The push service answered {status}."
         if 200 <= status < 300:
-            return Delivery(nudge, Fate.DELIVERED)
+            return Delivery(nudge, DeliveryStatus.DELIVERED)
         if status in (406, 408, 429) or status >= 500:
-            return _later(nudge, failure, retry_after)
-        return Delivery(nudge, Fate.GONE if status in (404, 410) else Fate.REFUSED, failure)
+            return self._retry_later(nudge, failure, retry_after)
+        return Delivery(
+            nudge, DeliveryStatus.GONE if status in (404, 410) else DeliveryStatus.REFUSED, failure
+        )
+
+    def _retry_later(self, nudge: Nudge, failure: str, retry_after: str | None = None) -> Delivery:
+        delay = backoff.seconds(self._timings, nudge.failures, retry_after)
+        return Delivery(nudge, DeliveryStatus.LATER, failure, delay)
 
     async def _post(self, nudge: Nudge, *, with_topic: bool = True) -> tuple[int, str | None]:
         keys = {"p256dh": urlsafe_b64encode(nudge.p256dh), "auth": urlsafe_b64encode(nudge.auth)}
@@ -109,7 +119,3 @@ class Pusher:
             token = self._vapid.sign(claims)["Authorization"]
             self._tokens[service] = token, now + _TOKEN_SECONDS / 2
         return token
-
-
-def _later(nudge: Nudge, failure: str, retry_after: str | None = None) -> Delivery:
-    return Delivery(nudge, Fate.LATER, failure, backoff.seconds(nudge.failures, retry_after))

@@ -7,13 +7,13 @@ from holdhub.app.settings import Settings
 
 
 def contact(settings: Settings, public_url: str) -> str:
-    """Whom a push service can tell about trouble. It must be named even where nobody can be reached."""
+    """The contact address for push services. They require one, even if it reaches nobody."""
     return settings.push_contact or (
         public_url if public_url.startswith("https:") else "mailto:nobody@localhost"
     )
 
 
-def trouble(settings: Settings, public_url: str) -> str | None:
+def problem(settings: Settings, public_url: str) -> str | None:
     if not public_url.startswith("https:"):
         return "Push cannot reach a phone until the hub has an https:// address. Set HUB_PUBLIC_URL to it."
     address = contact(settings, public_url)

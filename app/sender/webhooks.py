@@ -1,33 +1,33 @@
 """The sender's loop for webhooks. Each has a task of its own, so a dead receiver delays nothing else."""
 
 import asyncio
-import hmac
 import logging
-import time
-from base64 import b64encode
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import aiohttp
 import orjson
+from standardwebhooks import Webhook
 from yarl import URL
 
-from holdhub.app import plain
-from holdhub.app.sender import backoff, guard
-from holdhub.db import outbox, tallies, topics
-from holdhub.db.alarm import Alarm
-from holdhub.db.errors import Unavailable
-from holdhub.db.live import Live
-from holdhub.db.origins import plain_origin_of
-from holdhub.db.outbox import Lease, Outgoing
+from holdhub.app import serializers
+from holdhub.app.sender import address_guard, backoff
+from holdhub.db.core import counters
+from holdhub.db.core.errors import Unavailable
+from holdhub.db.core.origins import plain_origin_of
+from holdhub.db.delivery import outbox
+from holdhub.db.delivery.outbox import Lease, Outgoing
+from holdhub.db.live.service import Live
+from holdhub.db.pubsub import keys
+from holdhub.db.pubsub.timer import Timer
 
 logger = logging.getLogger(__name__)
 
-_TIMEOUT_SECONDS = outbox.LEASE.total_seconds() - 5
-_GATHER_SECONDS = 0.05
+_DEBOUNCE_SECONDS = 0.05
 
 
-class Courier:
+class WebhookSender:
     """`session` may reach any address, and `guarded` only public ones."""
 
     def __init__(
@@ -45,50 +45,51 @@ class Courier:
         self._public_url = public_url
 
     async def run(self) -> None:
-        alarm, db = Alarm(), self._live.db
-        wanted = [topics.ANY_FEED, topics.ANY_WORKSPACE, topics.WEBHOOKS]
-        serving: set[asyncio.Task[None]] = set()
+        timer, db = Timer(), self._live.db
+        wanted = [keys.ANY_FEED, keys.ANY_WORKSPACE, keys.WEBHOOKS]
+        tasks: set[asyncio.Task[None]] = set()
         try:
-            with self._live.switchboard.listening(wanted, lambda _: alarm.ring_in(_GATHER_SECONDS)):
+            with self._live.dispatcher.listening(wanted, lambda _: timer.wake_in(_DEBOUNCE_SECONDS)):
                 while True:
-                    await alarm.wait()
+                    await timer.wait()
                     for lease in await outbox.claim(db):
-                        serving.add(task := asyncio.create_task(self._serve(lease)))
-                        task.add_done_callback(serving.discard)
-                        task.add_done_callback(lambda _: alarm.ring_in(_GATHER_SECONDS))
-                    alarm.ring_again_in(await outbox.next_due(db))
+                        tasks.add(task := asyncio.create_task(self._deliver_pending(lease)))
+                        task.add_done_callback(tasks.discard)
+                        task.add_done_callback(lambda _: timer.wake_in(_DEBOUNCE_SECONDS))
+                    timer.wake_again_in(await outbox.next_due(db))
         finally:
-            for task in serving:
+            for task in tasks:
                 task.cancel()
-            await asyncio.gather(*serving, return_exceptions=True)
+            await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _serve(self, lease: Lease) -> None:
+    async def _deliver_pending(self, lease: Lease) -> None:
         db = self._live.db
         with suppress(Unavailable):  # The lease then runs out, and the event is sent again.
             try:
                 while outgoing := await outbox.next_for(db, lease):
                     status, failure, retry_after = await self._post(lease, outgoing)
-                    await outbox.record(
-                        db, lease, outgoing, status, failure, backoff.seconds(outgoing.failures, retry_after)
-                    )
-                    tallies.add("webhooks", "failed" if failure else "delivered")
+                    delay = backoff.seconds(db.timings, outgoing.failures, retry_after)
+                    await outbox.record(db, lease, outgoing, status, failure, delay)
+                    counters.add("webhooks", "failed" if failure else "delivered")
                     if failure:
                         logger.info("A delivery to webhook %s failed. %s", lease.webhook_id, failure)
                         return
             except asyncio.CancelledError:
-                await outbox.give_up(db, lease)
+                await outbox.release(db, lease)
                 raise
 
     async def _post(self, lease: Lease, outgoing: Outgoing) -> tuple[int | None, str | None, str | None]:
         """The status, the failure if it is one, and any Retry-After. The receiver's body is never read."""
-        event = outgoing.line.event
-        content = plain.event(outgoing.line, lease.slug, self._public_url, outgoing.verdict)
+        event = outgoing.event
+        content = serializers.event(
+            event, outgoing.item, lease.slug, self._public_url, verdict=outgoing.verdict
+        )
         body = orjson.dumps(content | {"type": event.kind, "timestamp": event.at})
         session = self._session if plain_origin_of(lease.url) in self._allowed else self._guarded
-        headers = _signed(lease.secret, str(event.id), body)
+        headers = _signed_headers(lease.secret, str(event.id), body)
         try:
             async with (
-                asyncio.timeout(_TIMEOUT_SECONDS),
+                asyncio.timeout(self._live.db.timings.webhook_timeout),
                 session.post(
                     URL(lease.url, encoded=True), data=body, headers=headers, allow_redirects=False
                 ) as reply,
@@ -98,7 +99,7 @@ class Courier:
         except TimeoutError:
             return None, "The receiver did not answer in time.", None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            if guard.REFUSAL in str(error):
+            if address_guard.REFUSAL in str(error):
                 return (
                     None,
                     "Its address is not public. To allow it, add its origin to HUB_OUTBOUND_ALLOW.",
@@ -107,13 +108,12 @@ class Courier:
             return None, f"The receiver could not be reached ({type(error).__name__}).", None
 
 
-def _signed(secret: bytes, message_id: str, body: bytes) -> dict[str, str]:
+def _signed_headers(secret: bytes, message_id: str, body: bytes) -> dict[str, str]:
     """The headers of the Standard Webhooks specification."""
-    timestamp = str(int(time.time()))
-    signature = hmac.digest(secret, f"{message_id}.{timestamp}.".encode() + body, "sha256")
+    now = datetime.now(UTC)
     return {
         "content-type": "application/json",
         "webhook-id": message_id,
-        "webhook-timestamp": timestamp,
-        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret).sign(message_id, now, body),
     }
