@@ -45,7 +45,7 @@ def refund(agent: str) -> None:
         item = call(agent, wait, id=item["id"])
     print(f"agent:  {item['answer']['outcome']} by {item['answer']['by']['name']}")
 
-    # APPROVED alone is not leave to run: since then, someone may have revoked it or paused the agent.
+    # APPROVED is not permission to run: someone may since have revoked it or paused the agent.
     redeem = """mutation($id: ID!, $tool: String, $arguments: JSON) {
       redeemApproval(itemId: $id, tool: $tool, arguments: $arguments) { id }
     }"""

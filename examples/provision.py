@@ -3,7 +3,7 @@
 .venv/bin/python examples/provision.py teams.csv
 
 The columns are slug, name, admin_id, admin_name and cap. admin_id is the person's id in your own
-directory, and an empty cap means the hub's own.
+directory, and an empty cap means the hub's default.
 """
 
 import csv

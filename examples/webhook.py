@@ -23,7 +23,7 @@ def refund(order: int, cents: int) -> None:
 
 
 def resume(item_id: str) -> None:
-    """A delivery may be late or repeated, so only redeeming gives leave to act."""
+    """A delivery may be late or repeated, so only redeeming gives permission to act."""
     try:
         item = hub.wait(item_id, timeout=5)
         grant = hub.redeem(item, tool="refund", arguments=item.arguments, timeout=0)

@@ -1,4 +1,4 @@
-"""An agent that waits for an approval with no process alive. HUB_TOKEN is an agent's token.
+"""An agent that waits for an approval with no process running. HUB_TOKEN is an agent's token.
 
 .venv/bin/python examples/worker.py park 1042 4900   # ask to refund an order, and exit
 .venv/bin/python examples/worker.py work             # any time later: run answered turns, until Ctrl-C

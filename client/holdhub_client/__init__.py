@@ -1,4 +1,4 @@
-"""Put a person in front of an agent's dangerous tools. In any doubt, the tool does not run."""
+"""Require a person's approval for an agent's dangerous tools. When in doubt, the tool does not run."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ from holdhub_client.errors import (
 )
 from holdhub_client.records import Answer, Claim, Grant, Item, Park, Request, Result, Turn
 
-# What needs httpx loads on first use, since the pytest plugin brings this package into every test run.
+# Modules that need httpx load on first use, since the pytest plugin imports this package in every test run.
 if TYPE_CHECKING:
     from holdhub_client.decorator import requires_approval
     from holdhub_client.hubs import AsyncHub, Hub

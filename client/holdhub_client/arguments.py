@@ -20,8 +20,8 @@ from holdhub_client.errors import BadArguments
 from holdhub_client.exact_json import same
 
 HIDDEN = "(hidden)"
-_DEEPEST = 64
-# A decimal is sent as text, so that no reader on the way can round it.
+_MAX_DEPTH = 64
+# A decimal is sent as text, so that no JSON parser can round it.
 _AS_TEXT = (Decimal, Fraction, PurePath, UUID, timedelta, IPv4Address, IPv6Address)
 
 
@@ -31,19 +31,21 @@ def shown(arguments: Mapping[str, object], hide: Collection[str] = ()) -> dict[s
 
 
 def among(name: str, names: Collection[str]) -> bool:
-    """Whatever the letter case, dashes and underscores: `api_key` is `apiKey` and `API-Key`."""
-    return _bare(name) in map(_bare, [names] if isinstance(names, str) else names)
+    """Ignores letter case, dashes and underscores: `api_key` matches `apiKey` and `API-Key`."""
+    return _normalized(name) in map(_normalized, [names] if isinstance(names, str) else names)
 
 
-def _bare(name: str) -> str:
+def _normalized(name: str) -> str:
     return re.sub(r"[-_\s]", "", str(name)).casefold()
 
 
 def to_json(value: object, path: str, depth: int = 0) -> Any:
     """A value that has no exact form is refused, or a person would approve one thing and run another."""
-    if depth > _DEEPEST:
-        raise BadArguments(f"{path[:80]} is nested over {_DEEPEST} levels deep, or holds itself. Flatten it.")
-    if hasattr(type(value), "get_secret_value"):  # Pydantic's SecretStr and its kin.
+    if depth > _MAX_DEPTH:
+        raise BadArguments(
+            f"{path[:80]} is nested over {_MAX_DEPTH} levels deep, or contains itself. Flatten it."
+        )
+    if hasattr(type(value), "get_secret_value"):  # Pydantic's SecretStr and similar types.
         return HIDDEN
     match value:
         case Enum():
@@ -101,34 +103,34 @@ def revived(original: Mapping[str, object], edited: object, hide: Collection[str
     """
     if not isinstance(edited, Mapping):
         raise BadArguments("The edited arguments have no names, so they cannot be run.")
-    if moved := _hidden_places(shown(original, hide)) ^ _hidden_places(edited):
+    if moved := _hidden_paths(shown(original, hide)) ^ _hidden_paths(edited):
         where = min(".".join(map(str, place)) for place in moved)
         raise BadArguments(f"{where} is hidden, so it cannot be edited.")
     return {
         name: original[name]
         if name in original and among(name, hide)
-        else _revived(original.get(name), new, name)
+        else _restored(original.get(name), new, name)
         for name, new in edited.items()
     }
 
 
-def _hidden_places(value: object, place: tuple[object, ...] = ()) -> set[tuple[object, ...]]:
+def _hidden_paths(value: object, place: tuple[object, ...] = ()) -> set[tuple[object, ...]]:
     if isinstance(value, Mapping | list):
         members = value.items() if isinstance(value, Mapping) else enumerate(value)
-        return {found for key, inner in members for found in _hidden_places(inner, (*place, key))}
+        return {found for key, inner in members for found in _hidden_paths(inner, (*place, key))}
     return {place} if value == HIDDEN else set()
 
 
-def _revived(old: Any, new: Any, path: str) -> Any:
+def _restored(old: Any, new: Any, path: str) -> Any:
     if same(to_json(old, path), new):
         return old
     try:
         value = _rebuilt(old, new, path)
-        # A set is shown in an order of its own.
+        # A set is shown sorted, so its order cannot be compared.
         if len(value) == len(new) if isinstance(value, Set) else same(to_json(value, path), new):
             return value
     except (ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError):
-        pass  # Its text is left out, since it may quote a secret.
+        pass  # The error's text is left out, since it may quote a secret.
     raise BadArguments(f"The edit of {path} cannot be run exactly as a {type(old).__name__}.")
 
 
@@ -140,7 +142,7 @@ def _rebuilt(old: Any, new: Any, path: str) -> Any:
             return new
         case Enum(), _:
             return next((member for member in kind if same(to_json(member, path), new)), None) or kind(new)
-        case int(), float() if kind is int:  # Python lets a whole number stand for a float.
+        case int(), float() if kind is int:  # Python accepts an int where a float is declared.
             return int(new) if new.is_integer() else new
         case datetime(), str():
             moment = kind.fromisoformat(new)
@@ -163,16 +165,18 @@ def _rebuilt(old: Any, new: Any, path: str) -> Any:
 
 
 def _elements(old: list[Any], new: list[Any], path: str) -> list[Any]:
-    """One that only moved is found again. Any other takes the type of the one at its place, or the last."""
-    spare = {index: to_json(inner, path) for index, inner in enumerate(old)}
+    """An element that only moved is reused. Others take the type of the old one at their index, or last."""
+    unused = {index: to_json(inner, path) for index, inner in enumerate(old)}
     values = []
     for index, inner in enumerate(new):
-        found = next((at for at in (index, *spare) if at in spare and same(spare[at], inner)), None)
+        found = next((at for at in (index, *unused) if at in unused and same(unused[at], inner)), None)
         if found is None:
-            values.append(_revived(old[min(index, len(old) - 1)] if old else None, inner, f"{path}[{index}]"))
+            values.append(
+                _restored(old[min(index, len(old) - 1)] if old else None, inner, f"{path}[{index}]")
+            )
         else:
             values.append(old[found])
-            del spare[found]
+            del unused[found]
     return values
 
 
@@ -181,7 +185,7 @@ def _with_members(old: Any, members: Mapping[Any, object], new: Mapping[str, Any
     values = {}
     for name, inner in new.items():
         key = keys[name] if name in keys else _new_key(next(iter(members), ""), name, path)
-        values[key] = _revived(members.get(key), inner, f"{path}.{name}")
+        values[key] = _restored(members.get(key), inner, f"{path}.{name}")
     if isinstance(old, dict):
         emptied = copy.copy(old)  # A defaultdict keeps its factory.
         emptied.clear()
@@ -199,4 +203,4 @@ def _with_members(old: Any, members: Mapping[Any, object], new: Mapping[str, Any
 
 
 def _new_key(neighbour: object, name: str, path: str) -> object:
-    return _revived(neighbour, name if isinstance(to_json(neighbour, path), str) else json.loads(name), path)
+    return _restored(neighbour, name if isinstance(to_json(neighbour, path), str) else json.loads(name), path)

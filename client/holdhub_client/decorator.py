@@ -1,4 +1,4 @@
-"""Putting a person in front of a function."""
+"""A decorator that makes a function wait for a person's approval."""
 
 import inspect
 from collections.abc import Callable, Collection
@@ -123,14 +123,14 @@ def _checked(function: Callable[..., Any], hidden: set[str]) -> inspect.Signatur
 def _check_templates(signature: inspect.Signature, hidden: set[str], **templates: object) -> None:
     for option, template in templates.items():
         named = named_in(template) if isinstance(template, str) else set()
-        if unknown := named - (signature.parameters.keys() - _own_object(signature)):
+        if unknown := named - (signature.parameters.keys() - _self_parameter(signature)):
             raise TypeError(f"{option} names {{{min(unknown)}}}, which is not an argument that is shown.")
         if option != "title" and (secret := {name for name in named if among(name, hidden)}):
             raise TypeError(f"{option} names {{{min(secret)}}}, which is hidden. Use another argument.")
 
 
-def _own_object(signature: inspect.Signature) -> set[str]:
-    """A method's first parameter."""
+def _self_parameter(signature: inspect.Signature) -> set[str]:
+    """The name `self` or `cls`, if that is the first parameter."""
     return set(list(signature.parameters)[:1]) & {"self", "cls"}
 
 
@@ -143,18 +143,18 @@ def _bound(
 
 
 def _values(call: inspect.BoundArguments, hidden: set[str]) -> dict[str, Any]:
-    """The arguments by name, but for a method's own object and what is hidden within `**kwargs`."""
+    """The arguments by name, without `self` or `cls`, and with hidden values in `**kwargs` masked."""
     values = {}
     for name, value in call.arguments.items():
         if call.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
             value = {inner: HIDDEN if among(inner, hidden) else each for inner, each in value.items()}
-        if name not in _own_object(call.signature):
+        if name not in _self_parameter(call.signature):
             values[name] = value
     return values
 
 
 def _edited(call: inspect.BoundArguments, edit: object, hidden: set[str]) -> inspect.BoundArguments:
-    """The call that a person approved in this one's place."""
+    """The call with the approver's edit applied."""
     values = revived(_values(call, hidden), edit, hidden)
     changed = inspect.BoundArguments(call.signature, call.arguments.copy())
     changed.arguments.update(values)
@@ -165,7 +165,7 @@ def _edited(call: inspect.BoundArguments, edit: object, hidden: set[str]) -> ins
                     inner: each for inner, each in call.arguments[name].items() if among(inner, hidden)
                 }
                 changed.arguments[name] = changed.arguments[name] | secrets
-        # Bound afresh, so that no value runs unseen: one that was removed, or is overridden from `**kwargs`.
+        # Bind again to catch values that the approver did not see: a default, or an override in `**kwargs`.
         changed = _bound(call.signature, changed.args, changed.kwargs)
         if exact_json.same(shown(_values(changed, hidden), hidden), shown(values, hidden)):
             return changed

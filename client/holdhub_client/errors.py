@@ -1,4 +1,4 @@
-"""Every way in which a call can end without leave to go on."""
+"""The errors that a call can raise. None of them is permission to run."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -32,7 +32,7 @@ class TimedOut(HubError):
 
 
 class NotApproved(HubError):
-    """The item ended without an approval or a reply. `reason` is in the words of `by`."""
+    """The item ended without an approval or a reply. `reason` is what `by` wrote."""
 
     verb: ClassVar[str] = "did not approve"
 

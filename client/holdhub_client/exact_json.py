@@ -27,7 +27,7 @@ def dumps(value: object, *, ascii: bool = True) -> str:
 
 
 def same(one: object, other: object) -> bool:
-    """As the hub compares: the order of keys means nothing, 1.0 is 1, and true is not."""
+    """Compares as the hub does: key order is ignored, 1.0 equals 1, and true does not."""
     return _comparable(one) == _comparable(other)
 
 

@@ -15,7 +15,7 @@ TOLD_TO_THE_MODEL = (errors.NotApproved, errors.AlreadyRedeemed)
 
 
 class Gate:
-    """How the calls of one tool are put to people. `title` may name arguments, as in "Refund {order}?"."""
+    """How approval is requested for one tool. `title` may name arguments, as in "Refund {order}?"."""
 
     def __init__(
         self, title: str | None = None, *, hide: Collection[str] = (), **terms: Unpack[Terms]
@@ -38,14 +38,14 @@ def durable_key(*parts: object) -> str:
 
 
 def for_the_model(error: errors.HubError) -> str:
-    """A tool's result, in place of the one that it did not give."""
+    """The text that the model gets as the result of a tool that did not run."""
     if isinstance(error, errors.AlreadyRedeemed):
         return "This call was started before, and was not run again. Check its effect before repeating it."
     return f"The tool did not run. {error} Do not repeat the call unless a person asks for it."
 
 
 def edit_note(grant: Grant) -> str:
-    """What a model must know beside the result of a call that a person changed. Empty if nobody did."""
+    """A note that tells the model how a person edited its call. Empty if nobody did."""
     if not grant.edited:
         return ""
     changes = "; ".join(exact_json.changes(grant.item.arguments, grant.arguments))

@@ -13,7 +13,7 @@ import httpx
 
 from holdhub_client import operations
 from holdhub_client.errors import NotConfigured
-from holdhub_client.operations import Manner
+from holdhub_client.operations import ClientSettings
 from holdhub_client.records import Item
 from holdhub_client.steps import Call, Post, Run, Sleep, Steps
 
@@ -34,12 +34,17 @@ class _Client:
     ) -> None:
         """`url` and `token` default to HUB_URL and HUB_TOKEN, which are read at each call.
 
-        `patience` is for how many seconds a call is retried while the hub is away. `on_wait` is told of each
-        item that is about to be waited for.
+        `patience` is how many seconds a call is retried while the hub is unreachable. `on_wait` is called
+        with each item before the client waits for it.
         """
         self._url = url
         self._token = token
-        self._manner = Manner(patience, on_wait)
+        self._settings = ClientSettings(patience, on_wait)
+
+    @property
+    def on_wait(self) -> Callable[[Item], object] | None:
+        """The callback that this client was created with."""
+        return self._settings.on_wait
 
     def _request(self, post: Post) -> dict[str, Any]:
         token = (os.environ.get("HUB_TOKEN", "") if self._token is None else self._token).strip()
@@ -70,20 +75,22 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def _blocking(operation: Callable[Concatenate[Manner, P], Steps[T]]) -> Callable[Concatenate["Hub", P], T]:
+def _blocking(
+    operation: Callable[Concatenate[ClientSettings, P], Steps[T]],
+) -> Callable[Concatenate["Hub", P], T]:
     @wraps(operation)
     def method(hub: "Hub", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return hub.carry_out(operation(hub._manner, *args, **kwargs))
+        return hub.carry_out(operation(hub._settings, *args, **kwargs))
 
     return method
 
 
 def _awaitable(
-    operation: Callable[Concatenate[Manner, P], Steps[T]],
+    operation: Callable[Concatenate[ClientSettings, P], Steps[T]],
 ) -> Callable[Concatenate["AsyncHub", P], Coroutine[Any, Any, T]]:
     @wraps(operation)
     async def method(hub: "AsyncHub", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await hub.carry_out(operation(hub._manner, *args, **kwargs))
+        return await hub.carry_out(operation(hub._settings, *args, **kwargs))
 
     return method
 
@@ -123,7 +130,7 @@ class Hub(_Client):
 
 
 class AsyncHub(_Client):
-    """The same for asyncio. It belongs to no one event loop."""
+    """The same for asyncio. It can be used from any event loop."""
 
     approve = _awaitable(operations.approve)
     ask = _awaitable(operations.ask)
@@ -159,17 +166,17 @@ class AsyncHub(_Client):
 
 def blocking(hub: Hub | AsyncHub | None) -> Hub:
     """A blocking client with the same settings, or with the environment's."""
-    return _recast(hub, Hub)
+    return _converted(hub, Hub)
 
 
 def asynchronous(hub: Hub | AsyncHub | None) -> AsyncHub:
-    return _recast(hub, AsyncHub)
+    return _converted(hub, AsyncHub)
 
 
 C = TypeVar("C", bound=_Client)
 
 
-def _recast(hub: _Client | None, kind: type[C]) -> C:
+def _converted(hub: _Client | None, kind: type[C]) -> C:
     if hub is None:
         return kind()
-    return kind(hub._url, hub._token, patience=hub._manner.patience, on_wait=hub._manner.on_wait)
+    return kind(hub._url, hub._token, patience=hub._settings.patience, on_wait=hub._settings.on_wait)

@@ -16,20 +16,20 @@ from holdhub_client.steps import Call, Deadline, Sleep, Steps
 
 _LONGEST_WAIT = 50  # Under the 60 seconds after which proxies often give up.
 # The hub honours a repeated attempt for five minutes.
-_LONGEST_REDEEMING = 240
+_LONGEST_REDEEM_RETRY = 240
 _RESULT_CHARACTERS = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Manner:
-    """How a client behaves."""
+class ClientSettings:
+    """The options of a client that its operations need."""
 
-    patience: float
+    patience: float  # Seconds for which a call is retried.
     on_wait: Callable[[Item], object] | None = None
 
 
 def approve(
-    manner: Manner,
+    settings: ClientSettings,
     title: str,
     *,
     tool: str | None = None,
@@ -37,19 +37,19 @@ def approve(
     timeout: float | None = None,
     **options: Unpack[Options],
 ) -> Steps[Grant]:
-    """Ask for leave, wait for it and spend it. If this returns, act once; anything else raises.
+    """Ask for approval, wait for it and redeem it. If this returns, act once; anything else raises.
 
     If it is `editable`, act on the grant's `arguments`.
     """
     return (
         yield from obtain(
-            manner, Request.approval(title, tool=tool, arguments=arguments, **options), timeout=timeout
+            settings, Request.approval(title, tool=tool, arguments=arguments, **options), timeout=timeout
         )
     )
 
 
 def ask(
-    manner: Manner,
+    settings: ClientSettings,
     title: str,
     *,
     choices: Sequence[str] | None = None,
@@ -57,12 +57,14 @@ def ask(
     **options: Unpack[Options],
 ) -> Steps[Answer]:
     """Ask a question and wait for the reply. With a `schema` it is a form, which comes back as `data`."""
-    item = yield from _settle(manner, Request.question(title, choices=choices, **options), Deadline(timeout))
+    item = yield from _raise_and_wait(
+        settings, Request.question(title, choices=choices, **options), Deadline(timeout)
+    )
     return item.require("REPLIED")
 
 
 def notify(
-    manner: Manner,
+    settings: ClientSettings,
     title: str,
     *,
     body: str | None = None,
@@ -74,52 +76,54 @@ def notify(
         """mutation($title: String!, $body: String, $roles: [String!], $key: String) {
             postNotice(title: $title, body: $body, roles: $roles, idempotencyKey: $key) { id }
         }""",
-        {"title": title, "body": body, "roles": listed(roles), "key": _own(key)},
-        manner.patience,
+        {"title": title, "body": body, "roles": listed(roles), "key": _key_or_random(key)},
+        settings.patience,
     )
 
 
-def checkpoint(manner: Manner, session: str | None = None, *, timeout: float | None = None) -> Steps[None]:
+def checkpoint(
+    settings: ClientSettings, session: str | None = None, *, timeout: float | None = None
+) -> Steps[None]:
     """Return once no hold covers the agent or this session of it. A stop raises `Stopped`."""
     deadline = Deadline(timeout)
-    # Only a hub that has answered once is waited for without end: a wrong address must not hang.
-    verdict = yield from _verdict(session, Deadline(min(manner.patience, deadline.left)), 0)
+    # Wait indefinitely only once the hub has responded, so that a wrong address does not hang.
+    verdict = yield from _verdict(session, Deadline(min(settings.patience, deadline.left)), 0)
     while verdict["kind"] != "PROCEED":
         if not deadline.left:
             raise errors.TimedOut(f"The work is still held: {verdict['holds'][0]['reason']}")
         verdict = yield from _verdict(session, deadline, _LONGEST_WAIT)
 
 
-def submit(manner: Manner, request: Request) -> Steps[Item]:
+def submit(settings: ClientSettings, request: Request) -> Steps[Item]:
     """Raise an item without waiting for it."""
-    fields = {**request.fields, "idempotencyKey": _own(request.fields.get("idempotencyKey"))}
+    fields = {**request.fields, "idempotencyKey": _key_or_random(request.fields.get("idempotencyKey"))}
     query = f"mutation($input: RaiseInput!) {{ raiseActionItem(input: $input) {{ {Item.SELECTION} }} }}"
-    return Item.read((yield from steps.post(query, {"input": fields}, manner.patience))["raiseActionItem"])
+    return Item.read((yield from steps.post(query, {"input": fields}, settings.patience))["raiseActionItem"])
 
 
-def wait(_: Manner, item_id: str, *, timeout: float | None = None) -> Steps[Item]:
-    """The item once it is settled, or as it stands after `timeout`. It outlasts any absence of the hub."""
+def wait(_: ClientSettings, item_id: str, *, timeout: float | None = None) -> Steps[Item]:
+    """The item once it is settled, or as it is after `timeout`. Retries while the hub is unreachable."""
     return (yield from _wait(item_id, Deadline(timeout)))
 
 
-def obtain(manner: Manner, request: Request, *, timeout: float | None = None) -> Steps[Grant]:
+def obtain(settings: ClientSettings, request: Request, *, timeout: float | None = None) -> Steps[Grant]:
     """`approve`, for a request that is already made."""
     deadline = Deadline(timeout)
-    item = yield from _settle(manner, request, deadline)
-    return (yield from _redeem(manner, item, item.tool, request.fields.get("arguments"), deadline))
+    item = yield from _raise_and_wait(settings, request, deadline)
+    return (yield from _redeem(settings, item, item.tool, request.fields.get("arguments"), deadline))
 
 
 def redeem(
-    manner: Manner, item: Item, *, tool: str | None, arguments: object, timeout: float | None = None
+    settings: ClientSettings, item: Item, *, tool: str | None, arguments: object, timeout: float | None = None
 ) -> Steps[Grant]:
-    """Spend a settled item's approval on what is about to run. It waits out a pause.
+    """Spend a settled item's approval on what is about to run. Under a pause, it waits.
 
     `arguments` are those that were asked for. After an edit, run the grant's instead.
     """
-    return (yield from _redeem(manner, item, tool, to_json(arguments, "arguments"), Deadline(timeout)))
+    return (yield from _redeem(settings, item, tool, to_json(arguments, "arguments"), Deadline(timeout)))
 
 
-def report(manner: Manner, item_id: str, succeeded: bool, text: str | None = None) -> Steps[None]:
+def report(settings: ClientSettings, item_id: str, succeeded: bool, text: str | None = None) -> Steps[None]:
     """Tell the people who were asked how the run went."""
     storable = text and text[:_RESULT_CHARACTERS].replace("\0", "").encode(errors="replace").decode()
     yield from steps.post(
@@ -127,11 +131,11 @@ def report(manner: Manner, item_id: str, succeeded: bool, text: str | None = Non
             reportResult(itemId: $id, succeeded: $succeeded, text: $text) { id }
         }""",
         {"id": item_id, "succeeded": succeeded, "text": storable},
-        manner.patience,
+        settings.patience,
     )
 
 
-def perform(manner: Manner, grant: Grant, action: Callable[[], Any]) -> Steps[Any]:
+def perform(settings: ClientSettings, grant: Grant, action: Callable[[], Any]) -> Steps[Any]:
     """Run a granted action and report how it went. A lost report never hides the action's own outcome.
 
     Of an exception only the type is reported, since its text may hold a secret.
@@ -140,15 +144,15 @@ def perform(manner: Manner, grant: Grant, action: Callable[[], Any]) -> Steps[An
         result = yield Call(action)
     except Exception as error:
         with suppress(errors.HubError):
-            yield from report(manner, grant.item.id, False, f"It raised {type(error).__name__}.")
+            yield from report(settings, grant.item.id, False, f"It raised {type(error).__name__}.")
         raise
     with suppress(errors.HubError):
-        yield from report(manner, grant.item.id, True)
+        yield from report(settings, grant.item.id, True)
     return result
 
 
 def park(
-    manner: Manner,
+    settings: ClientSettings,
     session: str,
     state: str,
     requests: Sequence[Request] = (),
@@ -165,15 +169,15 @@ def park(
         "items": [request.fields for request in requests],
         "queue": queue,
         "serialKey": serial_key,
-        "idempotencyKey": _own(key),
+        "idempotencyKey": _key_or_random(key),
         "lease": lease,
     }
     query = f"mutation($input: ParkInput!) {{ parkTurn(input: $input) {{ {Turn.SELECTION} }} }}"
-    return Turn.read((yield from steps.post(query, {"input": given}, manner.patience))["parkTurn"])
+    return Turn.read((yield from steps.post(query, {"input": given}, settings.patience))["parkTurn"])
 
 
 def claim(
-    manner: Manner, queue: str = "default", *, lease_seconds: int = 60, wait: int = 0
+    settings: ClientSettings, queue: str = "default", *, lease_seconds: int = 60, wait: int = 0
 ) -> Steps[Claim | None]:
     """Take the oldest turn that is ready, waiting up to `wait` seconds for one."""
     data = yield from steps.post(
@@ -183,27 +187,27 @@ def claim(
             }}
         }}""",
         {"queue": queue, "lease": lease_seconds, "wait": wait},
-        manner.patience,
+        settings.patience,
         wait,
     )
     claimed = data["claimTurn"]
     return Claim(claimed["lease"], Turn.read(claimed["turn"])) if claimed else None
 
 
-def renew(manner: Manner, lease: str, *, lease_seconds: int = 60) -> Steps[None]:
+def renew(settings: ClientSettings, lease: str, *, lease_seconds: int = 60) -> Steps[None]:
     query = """mutation($lease: String!, $for: Int!) {
         renewClaim(lease: $lease, leaseSeconds: $for) { expiresAt }
     }"""
-    yield from steps.post(query, {"lease": lease, "for": lease_seconds}, manner.patience)
+    yield from steps.post(query, {"lease": lease, "for": lease_seconds}, settings.patience)
 
 
-def finish(manner: Manner, lease: str, *, error: str | None = None) -> Steps[None]:
+def finish(settings: ClientSettings, lease: str, *, error: str | None = None) -> Steps[None]:
     query = "mutation($lease: String!, $error: String) { finishTurn(lease: $lease, error: $error) { id } }"
-    yield from steps.post(query, {"lease": lease, "error": error}, manner.patience)
+    yield from steps.post(query, {"lease": lease, "error": error}, settings.patience)
 
 
 def graphql(
-    manner: Manner,
+    settings: ClientSettings,
     query: str,
     variables: Mapping[str, object] | None = None,
     *,
@@ -211,18 +215,18 @@ def graphql(
     wait: int = 0,
 ) -> Steps[Any]:
     """The data of any document. It is retried only if you say that it is `repeatable`."""
-    return (yield from steps.post(query, variables or {}, manner.patience if repeatable else 0, wait))
+    return (yield from steps.post(query, variables or {}, settings.patience if repeatable else 0, wait))
 
 
-def _own(key: str | None) -> str:
-    """Without a durable name, a call is new, but its retries are not."""
+def _key_or_random(key: str | None) -> str:
+    """A call without a key gets a random one, so that its retries are still idempotent."""
     return secrets.token_urlsafe(18) if key is None else key
 
 
-def _settle(manner: Manner, request: Request, deadline: Deadline) -> Steps[Item]:
-    item = yield from submit(replace(manner, patience=min(manner.patience, deadline.left)), request)
-    if item.answer is None and manner.on_wait:
-        yield Call(partial(manner.on_wait, item))
+def _raise_and_wait(settings: ClientSettings, request: Request, deadline: Deadline) -> Steps[Item]:
+    item = yield from submit(replace(settings, patience=min(settings.patience, deadline.left)), request)
+    if item.answer is None and settings.on_wait:
+        yield Call(partial(settings.on_wait, item))
     return item if item.answer else (yield from _wait(item.id, deadline))
 
 
@@ -252,7 +256,7 @@ def _verdict(session: str | None, deadline: Deadline, longest: int) -> Steps[Any
 
 
 def _poll(query: str, variables: Mapping[str, object], deadline: Deadline, longest: int) -> Steps[Any]:
-    """One long poll. After a fault its wait is worked out afresh, so that the deadline holds."""
+    """One long poll. Each retry recomputes the wait, so that it ends by the deadline."""
     while True:
         seconds = math.ceil(min(deadline.left, longest))
         try:
@@ -264,11 +268,11 @@ def _poll(query: str, variables: Mapping[str, object], deadline: Deadline, longe
 
 
 def _redeem(
-    manner: Manner, item: Item, tool: str | None, arguments: object, deadline: Deadline
+    settings: ClientSettings, item: Item, tool: str | None, arguments: object, deadline: Deadline
 ) -> Steps[Grant]:
     answer = item.require("APPROVED")
     if answer.edited:
-        # The hub compares only with the edit, which says nothing of a call that the person never saw.
+        # The hub checks only the edited arguments, so check here that the approver was shown this call.
         if not exact_json.same(arguments, item.arguments):
             raise errors.Conflict("arguments are not those that the approver was shown. Raise a new item.")
         arguments = answer.arguments
@@ -277,10 +281,10 @@ def _redeem(
             {Item.SELECTION}
         }}
     }}"""
-    variables = {"id": item.id, "tool": tool, "arguments": arguments, "attempt": _own(None)}
+    variables = {"id": item.id, "tool": tool, "arguments": arguments, "attempt": _key_or_random(None)}
     while True:
         try:
-            data = yield from steps.post(query, variables, min(manner.patience, _LONGEST_REDEEMING))
+            data = yield from steps.post(query, variables, min(settings.patience, _LONGEST_REDEEM_RETRY))
             return Grant(Item.read(data["redeemApproval"]), answer.by, answer.text, arguments, answer.edited)
         except errors.Conflict:
             (yield from _wait(item.id, Deadline(0))).require("APPROVED")  # It may have been revoked.
@@ -288,5 +292,5 @@ def _redeem(
         except errors.Suspended as pause:
             if not deadline.left:
                 raise errors.TimedOut(str(pause), item.id) from pause
-        # Other open items of the session suspend its verdict but not this approval, so look again soon.
+        # Other open items of the session suspend its verdict but not this approval, so retry soon.
         yield from _verdict(item.session, deadline, 3)

@@ -9,7 +9,7 @@ from holdhub_client.arguments import to_json
 
 
 class Terms(TypedDict, total=False):
-    """What a request may say that is the same for every call of a tool."""
+    """The options of a request that are the same for every call of a tool."""
 
     body: str | None  # Markdown.
     roles: Sequence[str] | None
@@ -25,13 +25,13 @@ class Terms(TypedDict, total=False):
 
 
 class Options(Terms, total=False):
-    """All that a request may say, beside what it asks."""
+    """All the options of a request."""
 
     session: str | None
     key: str | None  # A durable name for the call: the same one finds the same item after a restart.
 
 
-_ON_THE_WIRE = {
+_API_NAMES = {
     "key": "idempotencyKey",
     "expires_in": "expiresInSeconds",
     "approvals_required": "approvalsRequired",
@@ -67,7 +67,7 @@ class Request:
         if priority := options.get("priority"):
             given["priority"] = priority.strip().upper()
         given["escalation"] = [_step(step) for step in options.get("escalation") or ()] or None
-        fields |= {_ON_THE_WIRE.get(name, name): to_json(value, name) for name, value in given.items()}
+        fields |= {_API_NAMES.get(name, name): to_json(value, name) for name, value in given.items()}
         return cls({name: value for name, value in fields.items() if value is not None})
 
 
@@ -108,7 +108,7 @@ class Item:
     kind: str
     session: str
     tool: str | None
-    arguments: Any  # As they were asked for, whatever the approver made of them.
+    arguments: Any  # As they were asked for, before any edit.
     answer: Answer | None
     redeemed: bool
     result: Result | None
@@ -154,13 +154,13 @@ class Item:
         if self.revoked_by is not None:
             raise errors.Revoked(self, self.revoked_by, self.revoke_text)
         if self.answer.outcome != outcome:
-            raise _ENDINGS.get(self.answer.outcome, errors.NotApproved)(
+            raise _ERROR_BY_OUTCOME.get(self.answer.outcome, errors.NotApproved)(
                 self, self.answer.by, self.answer.text
             )
         return self.answer
 
 
-_ENDINGS = {"DENIED": errors.Denied, "DISMISSED": errors.Dismissed, "EXPIRED": errors.Expired}
+_ERROR_BY_OUTCOME = {"DENIED": errors.Denied, "DISMISSED": errors.Dismissed, "EXPIRED": errors.Expired}
 
 
 def _parsed(text: str | None) -> Any:
@@ -169,7 +169,7 @@ def _parsed(text: str | None) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class Grant:
-    """A spent approval: leave to run `arguments` once, now."""
+    """A spent approval: permission to run `arguments` once, now."""
 
     item: Item
     by: str

@@ -1,4 +1,4 @@
-"""The `holdhub` fixture: it answers an agent by rules, in a person's place."""
+"""The `holdhub` fixture: it answers an agent's requests by rules, instead of a person."""
 
 import secrets
 import threading
@@ -14,13 +14,13 @@ from holdhub_client.arguments import shown, to_json
 from holdhub_client.hubs import Hub
 from holdhub_client.records import Item
 
-_LOOK_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 # An agent that asks again after each dismissal would never end, so past this many it loses its token.
-_MOST_PROBLEMS = 10
+_MAX_PROBLEMS = 10
 
 
 class Match(TypedDict, total=False):
-    """Which requests a rule is for. All that is given must hold."""
+    """Which requests a rule is for. Every condition that is given must be true."""
 
     tool: str
     title: str  # A part of it, in any letter case.
@@ -76,7 +76,7 @@ class StandIn:
     def approve(
         self, text: str | None = None, *, edit: Mapping[str, object] | None = None, **match: Unpack[Match]
     ) -> None:
-        """Approve, as many people as it takes. `edit` gives new values for some of the arguments."""
+        """Approve, with as many votes as needed. `edit` gives new values for some of the arguments."""
 
         def act(item: Item) -> None:
             edited = None if edit is None else {**item.arguments, **shown(edit)}
@@ -132,14 +132,14 @@ class StandIn:
 
     @property
     def requests(self) -> list[Item]:
-        """All that the agent has asked, oldest first, as it stands now."""
-        self._sweep()
+        """The agent's requests, oldest first, in their current state."""
+        self._answer_open_items()
         return self._items(None)
 
     def take_problems(self) -> list[str]:
-        """What went against the rules since the last call. The plugin fails the test with them."""
+        """Unmatched requests and failed rules since the last call. The plugin fails the test on any."""
         with self._lock:
-            self._sweep()
+            self._answer_open_items()
             problems, self._problems = self._problems, []
         return problems
 
@@ -149,9 +149,9 @@ class StandIn:
         over = threading.Event()
 
         def watch() -> None:
-            while not over.wait(_LOOK_SECONDS):
-                with suppress(errors.HubError):  # If it lasts, the test's last sweep raises it.
-                    self._sweep()
+            while not over.wait(_POLL_SECONDS):
+                with suppress(errors.HubError):  # If it persists, `take_problems` raises it.
+                    self._answer_open_items()
 
         watcher = threading.Thread(target=watch, name="holdhub-stand-in", daemon=True)
         watcher.start()
@@ -168,13 +168,13 @@ class StandIn:
         with self._lock:
             self._rules.append(_Rule(kind, match, act))
 
-    def _sweep(self) -> None:
+    def _answer_open_items(self) -> None:
         with self._lock:
             for item in self._items(True):
                 if problem := self._apply_rules(item):
                     self._problems.append(problem)
                     self._dismiss(item, problem[:500])
-                    if len(self._problems) >= _MOST_PROBLEMS:
+                    if len(self._problems) >= _MAX_PROBLEMS:
                         self._revoke()
                         return
 

@@ -77,9 +77,9 @@ class Deadline:
 
 
 def post(query: str, variables: Mapping[str, object], patience: float, wait: int = 0) -> Steps[Any]:
-    """Send a document that is safe to repeat, and repeat it for `patience` seconds while the hub is away.
+    """Send a document that is safe to repeat, and repeat it for `patience` seconds if the hub is down.
 
-    `wait` is how long the hub may take on purpose.
+    `wait` is how many seconds the hub may keep a long poll open.
     """
     body = exact_json.dumps({"query": query, "variables": variables}).encode()
     deadline, pause = Deadline(patience), 0.1
@@ -108,11 +108,11 @@ def _post_once(body: bytes, timeout: float) -> Steps[Any]:
             raise errors.refusal(first)
         case {"data": dict(data)} if response.status_code == 200 and not result.get("errors"):
             return data
-    # Whatever stands between here and the hub answered in its place.
+    # The response came from a proxy or another server, not from the hub.
     if response.status_code == 413:
         raise errors.TooLarge("A proxy refused the request as too large. Send less.")
     if response.status_code >= 500 or response.status_code in (408, 429):
-        raise errors.Unreachable(f"The hub is away: its address answered {response.status_code}.")
+        raise errors.Unreachable(f"The hub is unavailable: its address answered {response.status_code}.")
     raise errors.NotConfigured(
         f"No hub is at this address: it answered {response.status_code}. Check HUB_URL."
     )

@@ -16,15 +16,15 @@ _STAND_IN = pytest.StashKey["StandIn"]()
 
 @pytest.fixture(scope="session")
 def _holdhub_server() -> Iterator[tuple[str, str]]:
-    from holdhub_client import throwaway
+    from holdhub_client import temporary_hub
 
-    with throwaway.hub() as url_and_token:
+    with temporary_hub.hub() as url_and_token:
         yield url_and_token
 
 
 @pytest.fixture
 def holdhub(request: pytest.FixtureRequest, _holdhub_server: tuple[str, str]) -> Iterator["StandIn"]:
-    """Answers by your rules in a person's place. HUB_URL and HUB_TOKEN name a fresh agent on a test hub."""
+    """Answers by your rules instead of a person. HUB_URL and HUB_TOKEN name a new agent on a test hub."""
     from holdhub_client.stand_in import StandIn
 
     stand_in = request.node.stash[_STAND_IN] = StandIn(*_holdhub_server)
@@ -38,7 +38,7 @@ def holdhub(request: pytest.FixtureRequest, _holdhub_server: tuple[str, str]) ->
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    """An unexpected request fails the test itself, even if the agent made light of its dismissal."""
+    """An unexpected request fails the test itself, even if the agent ignored its dismissal."""
     try:
         return (yield)
     finally:

@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 _CLAIM_WAIT = 50
 _LONGEST_LEASE = 86_400
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-# These say nothing against the turn, and may be over by its next attempt.
-_PASSING = (
+# These are not the turn's fault, and may be gone by its next attempt.
+_TEMPORARY = (
     errors.Unreachable,
     errors.Internal,
     errors.TooManyRequests,
@@ -48,12 +48,12 @@ def work(
     async def until_signalled() -> None:
         loop, until = asyncio.get_running_loop(), asyncio.Event()
 
-        def wind_down(*_: object) -> None:
+        def shut_down(*_: object) -> None:
             for number in _SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
             loop.call_soon_threadsafe(until.set)
 
-        earlier = {number: signal.signal(number, wind_down) for number in _SIGNALS}
+        earlier = {number: signal.signal(number, shut_down) for number in _SIGNALS}
         try:
             await work_async(
                 handler,
@@ -82,11 +82,11 @@ async def work_async(
     """Run the queue's turns until the event is set, and then let the running ones end.
 
     The handler, sync or async, returns None to finish its turn or a `Park` to store it again. An exception
-    of its own fails the turn. A refusal that waiting cannot mend, such as a revoked token, is raised.
+    of its own fails the turn. A refusal that retrying cannot fix, such as a revoked token, is raised.
     """
     if concurrency < 1:
         raise ValueError(f"concurrency is {concurrency}. Give 1 or more.")
-    # Threads of its own, since the loop's few also look up the hub's address for each renewal.
+    # A separate pool: handlers could fill the loop's default one, which lease renewals need for DNS lookups.
     threads = ThreadPoolExecutor(concurrency, "holdhub-worker")
     worker = _Worker(handler, hubs.asynchronous(hub), queue, lease_seconds, threads)
     ending = asyncio.ensure_future((until or asyncio.Event()).wait())
@@ -118,26 +118,26 @@ class _Worker:
                 finally:
                     await _cancel(claiming)
                 if not claiming.cancelled():
-                    await self._take(claiming.result())
+                    await self._run_turn(claiming.result())
         finally:
             ending.cancel()
 
     async def _claim(self) -> Claim:
-        told = None
+        last_logged = None
         while True:
             try:
                 claim = await self.hub.claim(self.queue, lease_seconds=self.lease_seconds, wait=_CLAIM_WAIT)
                 if claim:
                     return claim
-                told = None
-            except _PASSING as cause:
-                if type(cause) is not told:
+                last_logged = None
+            except _TEMPORARY as cause:
+                if type(cause) is not last_logged:
                     log.warning("No turn can be claimed for now. %s", cause)
-                told = type(cause)
+                last_logged = type(cause)
                 await asyncio.sleep(random.uniform(1, 2))
 
-    async def _take(self, claim: Claim) -> None:
-        lost = asyncio.create_task(self._keep(claim))
+    async def _run_turn(self, claim: Claim) -> None:
+        lost = asyncio.create_task(self._renew_lease(claim))
         running = asyncio.create_task(self._call(claim.turn, lost))
         try:
             await asyncio.wait([running, lost], return_when=asyncio.FIRST_COMPLETED)
@@ -145,9 +145,9 @@ class _Worker:
         finally:
             await _cancel(lost, running)
         try:
-            # What an interrupted handler raises is not its fault. What it still returns may yet be stored.
+            # Ignore an interrupted handler's exception, but try to store a result that it returned anyway.
             if not (interrupted and (running.cancelled() or running.exception())):
-                await self._conclude(claim, running)
+                await self._record_outcome(claim, running)
         except errors.HubError as error:
             log.warning("The end of turn %s was not recorded. %s", claim.turn.id, error)
 
@@ -165,7 +165,7 @@ class _Worker:
             running.cancel()
         return await running
 
-    async def _keep(self, claim: Claim) -> None:
+    async def _renew_lease(self, claim: Claim) -> None:
         """Renew the lease, and return once it is lost."""
         now = asyncio.get_running_loop().time
         try:
@@ -181,7 +181,7 @@ class _Worker:
         except errors.HubError as error:
             log.warning("Turn %s is interrupted. %s", claim.turn.id, error)
 
-    async def _conclude(self, claim: Claim, ended: asyncio.Task[object]) -> None:
+    async def _record_outcome(self, claim: Claim, ended: asyncio.Task[object]) -> None:
         turn = claim.turn
         try:
             if ended.cancelled():
@@ -202,32 +202,32 @@ class _Worker:
                 case other:
                     raise TypeError(f"The handler returned a {type(other).__name__}. Return None or a Park.")
         except Exception as error:
-            await self._give_up(claim, error)
+            await self._record_failure(claim, error)
         else:
             await self.hub.finish(claim.lease)
 
-    async def _give_up(self, claim: Claim, error: Exception) -> None:
+    async def _record_failure(self, claim: Claim, error: Exception) -> None:
         turn = claim.turn
-        if (cause := _passing_cause(error)) is None:
+        if (cause := _temporary_cause(error)) is None:
             log.error("Turn %s failed.", turn.id, exc_info=error)
             # Only the type is sent, since the text may hold a secret.
             await self.hub.finish(claim.lease, error=f"It raised {type(error).__name__}.")
             return
         log.warning("Turn %s comes back when its lease runs out. %s", turn.id, cause)
         if isinstance(cause, errors.RateLimited):
-            # Only a person frees a slot, and five lapses fail a turn, so the attempts are spread out.
+            # Only a person frees a slot, and five expired leases fail a turn, so spread the attempts out.
             seconds = min(self.lease_seconds * 8 ** (turn.attempt - 1), _LONGEST_LEASE)
             await self.hub.renew(claim.lease, lease_seconds=seconds)
 
 
-def _passing_cause(error: BaseException | None) -> BaseException | None:
+def _temporary_cause(error: BaseException | None) -> BaseException | None:
     """Frameworks wrap a tool's error in their own, and task groups collect several."""
-    if error is None or isinstance(error, _PASSING):
+    if error is None or isinstance(error, _TEMPORARY):
         return error
     if isinstance(error, BaseExceptionGroup):
-        causes = [_passing_cause(each) for each in error.exceptions]
+        causes = [_temporary_cause(each) for each in error.exceptions]
         return causes[0] if all(causes) else None
-    return _passing_cause(error.__cause__)
+    return _temporary_cause(error.__cause__)
 
 
 async def _cancel(*tasks: asyncio.Task[Any]) -> None:

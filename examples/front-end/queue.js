@@ -1,4 +1,4 @@
-// A live badge and a list of approvals, with no library and no build. See docs/front-ends.md.
+// A live badge and a list of approvals, with no library and no build. See docs/api/front-ends.md.
 
 const BADGE = "subscription { badgeChanged { count } }";
 const QUEUE = `{
@@ -42,12 +42,12 @@ function connect() {
     if (type === "next") {
       badge.value = payload.data.badgeChanged.count;
       problem.textContent = "";
-      showQueue().catch(complain);
+      showQueue().catch(showError);
     }
   };
   own.onclose = () => {
     if (own !== socket) return;
-    badge.value = "–"; // An old count, or zero, would be a lie.
+    badge.value = "–"; // An old count, or zero, would be misleading.
     problem.textContent = "Not connected. Check the hub's address, the token and HUB_ALLOWED_ORIGINS.";
     setTimeout(() => own === socket && connect(), 3000);
   };
@@ -66,11 +66,11 @@ function row(item) {
   copy.querySelector("pre").textContent = `${item.tool ?? ""} ${item.argumentsText ?? ""}`;
   for (const button of copy.querySelectorAll("button")) {
     button.disabled = !item.canAnswer;
-    button.onclick = () => call(ANSWER, { input: { itemId: item.id, decision: button.value } }).catch(complain);
+    button.onclick = () => call(ANSWER, { input: { itemId: item.id, decision: button.value } }).catch(showError);
   }
   return copy;
 }
 
-function complain(error) {
+function showError(error) {
   problem.textContent = error.message;
 }

@@ -12,19 +12,19 @@ from holdhub_client.exact_json import same
 from holdhub_client.gates import Gate, edit_note
 from holdhub_client.records import Grant, Request
 
-# A tool's schema describes its input. With these words, what is shown after validation may not fit it.
+# A tool's schema describes its input. With these keywords, a validated value may no longer fit it.
 _INPUT_ONLY = ('"$ref"', '"properties"', '"format"', '"pattern"')
 
 
 class BadEdit(Exception):
-    """The tool cannot run an edit as it was approved. The text is for the model."""
+    """The tool cannot run an edit exactly as approved. The text is for the model."""
 
     def __init__(self, grant: Grant, fault: str) -> None:
         super().__init__(f"The tool did not run: it cannot take {grant.by}'s edit of the arguments. {fault}")
 
 
 def with_schema(request: Request, tool_schema: Mapping[str, Any]) -> Request:
-    """An editable request keeps its arguments' names, and their types where those hold for what is shown."""
+    """Give an editable request a schema that fixes its arguments' names and, where possible, types."""
     if not request.fields.get("editable") or "schema" in request.fields:
         return request
     arguments = request.fields["arguments"]
@@ -62,12 +62,12 @@ def edited(
 
 
 def noted(text: object, grant: Grant) -> str:
-    """A tool's result, after what the model must know about the edit."""
+    """A tool's result, preceded by the note about the edit."""
     return f"{edit_note(grant)}\n\n{text}"
 
 
 def faults(invalid: ValidationError) -> str:
-    """Without the values, which may be secret."""
+    """The validation errors as text, without the values, which may be secret."""
     errors = ((".".join(map(str, error["loc"])) or "arguments", error["msg"]) for error in invalid.errors())
     return "; ".join(f"{where}: {what}" for where, what in errors) + "."
 
@@ -76,7 +76,7 @@ def _rule(name: str, value: object, tool_schema: Mapping[str, Any]) -> Any:
     if value == HIDDEN:
         return {"const": HIDDEN}
     rule = tool_schema.get("properties", {}).get(name, {})
-    if isinstance(rule, dict) and "$ref" in rule:  # As an enum is.
+    if isinstance(rule, dict) and "$ref" in rule:  # An enum, for example.
         rule = tool_schema.get("$defs", {}).get(rule["$ref"].removeprefix("#/$defs/"), {})
-    # A default of None is often declared against the type.
+    # A parameter often defaults to None although its type does not allow None.
     return {} if value is None or any(word in json.dumps(rule) for word in _INPUT_ONLY) else rule

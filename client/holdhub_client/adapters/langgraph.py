@@ -1,6 +1,6 @@
 """Approvals for LangGraph: a `ToolNode` whose gated tools wait for a person, or park the run.
 
-LangGraph's resume values play no part. A resumed call finds its item by its key and redeems it, so an
+LangGraph's resume values are not used. A resumed call finds its item by its key and redeems it, so an
 answer cannot reach the wrong call, and a replay cannot run one twice.
 """
 
@@ -72,7 +72,7 @@ def parked(result: Any) -> Park | None:
 
 
 def resuming(turn: Turn) -> RunnableConfig:
-    """The config with which `invoke(None, config)` takes up a parked run."""
+    """The config with which `invoke(None, config)` resumes a parked run."""
     state = json.loads(turn.state)
     return {"configurable": {"thread_id": state["thread_id"], _PARKED_KEYS: state["keys"]}}
 
@@ -92,9 +92,9 @@ class _Origin(NamedTuple):
 
 
 class Guard:
-    """Stands around each tool call, for this module's node and for LangChain's middleware.
+    """Wraps each tool call, for this module's node and for LangChain's middleware.
 
-    `whole_message` says that the calls of one message are one task, which an interrupt starts over.
+    `whole_message` says that the calls of one message are one task, which restarts after an interrupt.
     """
 
     def __init__(
@@ -203,7 +203,7 @@ class Guard:
         return with_schema(asked, json_schema(tool))
 
     def _origin(self, request: ToolCallRequest) -> _Origin:
-        """Models reuse call ids, and a task's id changes when a checkpoint is replayed. A message's stays."""
+        """Uses the message's id: models reuse call ids, and a task's id changes on a replay."""
         state, info = request.state, request.runtime.execution_info
         if isinstance(state, Mapping):
             messages = state.get(self._messages_key, [])

@@ -1,4 +1,4 @@
-"""People in front of an OpenAI Agents SDK agent's tools."""
+"""Approvals for the tools of an OpenAI Agents SDK agent."""
 
 import copy
 import json
@@ -31,7 +31,7 @@ _answers: ContextVar[Answers | None] = ContextVar("answers", default=None)
 
 
 class GatedAgent(PausingAgent[RunResult]):
-    """The gated tools are changed in place, so no handoff or other agent that holds one runs it unasked."""
+    """Gated tools are changed in place, so no handoff or other agent can run one without approval."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class GatedAgent(PausingAgent[RunResult]):
     async def _start(self, prompt: Any, options: Mapping[str, Any]) -> RunResult | Pause:
         return await self._run(prompt, None, options)
 
-    async def _go_on(self, run: str, answers: Answers, options: Mapping[str, Any]) -> RunResult | Pause:
+    async def _continue(self, run: str, answers: Answers, options: Mapping[str, Any]) -> RunResult | Pause:
         state = await RunState.from_string(self._agent, run, context_override=options.get("context"))
         for interruption in state.get_interruptions():
             call = self._call(interruption)
@@ -83,7 +83,7 @@ class GatedAgent(PausingAgent[RunResult]):
         return Pause(result.to_state().to_string(context_serializer=lambda _: {}), calls)
 
     def _call(self, interruption: ToolApprovalItem) -> Call | str:
-        """The call, or what to tell the model if it is too malformed to put to a person."""
+        """The call, or what to tell the model if it is too malformed to show to a person."""
         guard = self._guards.get((interruption.agent.name, interruption.qualified_name or ""))
         if guard is None or interruption.call_id is None:
             raise ungated(interruption.name)
@@ -94,7 +94,7 @@ class GatedAgent(PausingAgent[RunResult]):
 
 
 class _Guard:
-    """Takes the place of a tool's `on_invoke_tool`."""
+    """Replaces a tool's `on_invoke_tool`."""
 
     def __init__(self, tool: FunctionTool) -> None:
         self._tool = copy.copy(tool)
@@ -126,7 +126,7 @@ class _Guard:
         return _with_note(result, edit) if edit else result
 
     def _edited(self, call: Call, arguments: str, grant: Grant, gate: Gate) -> str:
-        """The SDK takes only text. The model's own stays wherever the approver changed nothing."""
+        """The SDK takes only text. Arguments that were not edited keep the model's values."""
 
         def validate(changes: dict[str, Any]) -> dict[str, Any]:
             nonlocal arguments

@@ -1,4 +1,4 @@
-"""Driving a framework whose run pauses before a gated call, and can go on from its saved state."""
+"""Driving a framework whose run pauses before a gated call, and can continue from its saved state."""
 
 import inspect
 import json
@@ -95,12 +95,14 @@ class PausingAgent(ABC, Generic[R]):
 
     async def run(self, prompt: Any, *, session: str, save: Save | None = None, **options: Any) -> R:
         """Run to the end, waiting for people. `save` is given the state before anyone is asked."""
-        return await self._to_the_end(await self._start(prompt, options), session, save, options)
+        return await self._run_to_end(await self._start(prompt, options), session, save, options)
 
     async def resume(self, state: str, *, save: Save | None = None, **options: Any) -> R:
-        """Go on from what `save` was last given, to the end."""
+        """Continue from what `save` was last given, to the end."""
         saved = _Saved.read(state)
-        return await self._to_the_end(await self._answered(saved, options), saved.session, save, options)
+        return await self._run_to_end(
+            await self._wait_and_continue(saved, options), saved.session, save, options
+        )
 
     async def park(self, prompt: Any, *, session: str, queue: str = "default", **options: Any) -> R | Turn:
         """Run until a person is needed, and leave the run with the hub as a turn."""
@@ -111,36 +113,36 @@ class PausingAgent(ABC, Generic[R]):
         return await self._hub.park(session, park.state, park.requests, queue=queue)
 
     async def take(self, turn: Turn, **options: Any) -> R | Park:
-        """Go on with a claimed turn. If a person is needed again, return the `Park` to the worker loop."""
-        outcome = await self._answered(_Saved.read(turn.state), options)
+        """Continue a claimed turn. If a person is needed again, return the `Park` to the worker loop."""
+        outcome = await self._wait_and_continue(_Saved.read(turn.state), options)
         return self._saved(outcome, turn.session).parked() if isinstance(outcome, Pause) else outcome
 
     @abstractmethod
     async def _start(self, prompt: Any, options: Mapping[str, Any]) -> R | Pause: ...
 
     @abstractmethod
-    async def _go_on(self, run: str, answers: Answers, options: Mapping[str, Any]) -> R | Pause: ...
+    async def _continue(self, run: str, answers: Answers, options: Mapping[str, Any]) -> R | Pause: ...
 
-    async def _to_the_end(
+    async def _run_to_end(
         self, outcome: R | Pause, session: str, save: Save | None, options: Mapping[str, Any]
     ) -> R:
         while isinstance(outcome, Pause):
             saved = self._saved(outcome, session)
             if save:
-                await _tell(save, saved.parked().state)
-            outcome = await self._answered(saved, options)
+                await _call_back(save, saved.parked().state)
+            outcome = await self._wait_and_continue(saved, options)
         return outcome
 
-    async def _answered(self, saved: _Saved, options: Mapping[str, Any]) -> R | Pause:
+    async def _wait_and_continue(self, saved: _Saved, options: Mapping[str, Any]) -> R | Pause:
         """Raising a request again finds its item, by the key."""
         raised = {call: await self._hub.submit(Request(fields)) for call, fields in saved.requests.items()}
         for item in raised.values():
-            if item.answer is None and self._hub._manner.on_wait:
-                await _tell(self._hub._manner.on_wait, item)
+            if item.answer is None and self._hub.on_wait:
+                await _call_back(self._hub.on_wait, item)
         items = {
             call: item if item.answer else await self._hub.wait(item.id) for call, item in raised.items()
         }
-        return await self._go_on(saved.run, Answers(self._hub, self._gates, items), options)
+        return await self._continue(saved.run, Answers(self._hub, self._gates, items), options)
 
     def _saved(self, pause: Pause, session: str) -> _Saved:
         # Models reuse call ids, so each pause has a name of its own. It lasts as long as the saved state.
@@ -169,9 +171,9 @@ def require_tools(gates: Collection[str], tools: Collection[str]) -> None:
 
 
 def ungated(tool: str | None) -> ValueError:
-    return ValueError(f"The run paused for {tool}, which no gate covers. Gate it, or let it run unasked.")
+    return ValueError(f"The run paused for {tool}, which no gate covers. Gate it, or require no approval.")
 
 
-async def _tell(callback: Callable[[Any], object], news: object) -> None:
-    if inspect.isawaitable(result := callback(news)):
+async def _call_back(callback: Callable[[Any], object], value: object) -> None:
+    if inspect.isawaitable(result := callback(value)):
         await result

@@ -1,4 +1,4 @@
-"""People in front of a Pydantic AI agent's tools."""
+"""Approvals for the tools of a Pydantic AI agent."""
 
 import inspect
 from collections.abc import Iterable, Mapping
@@ -44,7 +44,7 @@ class GatedAgent(PausingAgent[AgentRunResult[Any]]):
     async def _start(self, prompt: Any, options: Mapping[str, Any]) -> AgentRunResult[Any] | Pause:
         return await self._run(None, {**options, "user_prompt": prompt})
 
-    async def _go_on(
+    async def _continue(
         self, run: str, answers: Answers, options: Mapping[str, Any]
     ) -> AgentRunResult[Any] | Pause:
         results = DeferredToolResults()
@@ -54,7 +54,7 @@ class GatedAgent(PausingAgent[AgentRunResult[Any]]):
             refusal = answers.refusal(call_id)
             results.approvals[call_id] = True if refusal is None else ToolDenied(refusal)
         history = ModelMessagesTypeAdapter.validate_json(run)
-        # Each leg is a run of its own to the framework, which refuses a run id that the history has.
+        # To the framework each resume is a new run, and it refuses a run id that is already in the history.
         resumed = {"message_history": history, "deferred_tool_results": results, "run_id": None}
         return await self._run(answers, {**options, **resumed})
 
@@ -79,7 +79,7 @@ class GatedAgent(PausingAgent[AgentRunResult[Any]]):
 
 @dataclass
 class _Gating(AbstractCapability[Any]):
-    """One leg of a run, from a prompt or an answer to the next pause."""
+    """One part of a run, from a prompt or an answer to the next pause."""
 
     gates: Mapping[str, Gate]
     declared: set[str]  # A tool's `prepare` may leave it out of a step.

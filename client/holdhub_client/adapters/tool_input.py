@@ -11,7 +11,7 @@ from holdhub_client.adapters.edits import faults
 
 
 class BadCall(Exception):
-    """A mistake of the model's, which it can mend with no person's help."""
+    """A mistake that the model can correct without a person's help."""
 
 
 def arguments_of(tool: BaseTool, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def validated(tool: BaseTool, given: Mapping[str, Any]) -> dict[str, Any]:
     extra = "allow" if schema.model_config.get("extra") == "allow" else "forbid"
     strict = create_model(schema.__name__, __base__=schema, __cls_kwargs__={"extra": extra}, **absent)
     valid = strict.model_validate(deepcopy(dict(given)))
-    # LangChain makes up fields for *args and **kwargs, and passes them only if the model does.
+    # LangChain generates fields for *args and **kwargs, and passes them only if the model does.
     unused = injected | ({"args", "kwargs"} - valid.model_fields_set)
     return {name: value for name, value in valid if name not in unused}
 

@@ -15,7 +15,7 @@ from holdhub_client.errors import HubError
 class _Hold(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every script.
+            sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal supports Unicode.
         try:
             return super().invoke(ctx)
         except HubError as error:

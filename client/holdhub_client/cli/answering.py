@@ -6,7 +6,7 @@ import click
 
 from holdhub_client import Hub, errors
 from holdhub_client.cli import finding, items, output
-from holdhub_client.cli.given_json import json_text
+from holdhub_client.cli.json_argument import json_text
 from holdhub_client.cli.signin import as_person
 
 
@@ -80,7 +80,7 @@ def deny(item: str, reason: str | None) -> None:
 @click.argument("item")
 @click.argument("answer", required=False)
 @click.option("--data", type=json_text, metavar="JSON", help="For a form: its values, or @FILE.")
-@click.option("--comment", help="Words to go with a choice.")
+@click.option("--comment", help="A comment to go with a choice.")
 @output.json_option
 def reply(item: str, answer: str | None, data: str | None, comment: str | None) -> None:
     """Answer a question: in your own words, with one of its choices, or by filling its form."""

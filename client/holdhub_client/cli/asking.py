@@ -6,7 +6,7 @@ import click
 
 from holdhub_client import Hub, Request, exact_json
 from holdhub_client.cli import finding, items, output, waiting
-from holdhub_client.cli.given_json import json_text
+from holdhub_client.cli.json_argument import json_text
 
 
 @click.command()
@@ -55,15 +55,15 @@ def notify(title: str, body: str | None, roles: tuple[str, ...], key: str | None
 def wait(item: str, timeout: int | None, heartbeat: int) -> None:
     """Wait for the answer to one of the agent's items.
 
-    Exit status 0 is not leave to run anything: the approval is not spent, and may be
-    used up, taken back or under a pause. Only `hold run` checks that.
+    Exit status 0 is not permission to run anything. The approval is not redeemed, and may
+    already be spent, revoked or under a pause. Only `hold run` checks that.
     """
     hub = Hub(patience=60 if timeout is None else timeout)
     _print_answer(hub, finding.item_id(hub, item, "raisedItems"), timeout, heartbeat)
 
 
 def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -> None:
-    with waiting.signs_of_life(heartbeat):
+    with waiting.heartbeat_messages(heartbeat):
         item = hub.wait(item_id, timeout=timeout)
     if item.kind == "QUESTION":
         answer = item.require("REPLIED")
@@ -73,5 +73,5 @@ def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -
         )
     else:
         lines = [f"Approved by {item.require('APPROVED').by}."]
-        output.note("This is not leave to run. Only `hold run` spends an approval.")
+        output.note("This is not permission to run. Only `hold run` spends an approval.")
     output.result(items.fetch(hub, item.id) if output.wants_json() else None, lines)

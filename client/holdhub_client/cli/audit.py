@@ -13,7 +13,7 @@ from holdhub_client.cli import output
 from holdhub_client.cli.signin import own_token
 from holdhub_client.hubs import endpoint
 
-_SILENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 @click.command()
@@ -30,7 +30,7 @@ def audit(workspace: str, form: str) -> None:
     with _download(f"v1/workspaces/{quote(workspace.strip(), safe='')}/audit.{form}") as response:
         if sys.stdout.isatty():
             output.write(response.iter_lines())
-        else:  # A record is kept exact.
+        else:  # A file or pipe gets the exact bytes.
             sys.stdout.buffer.writelines(response.iter_bytes())
 
 
@@ -39,7 +39,7 @@ def _download(path: str) -> Iterator[httpx.Response]:
     headers = {"Authorization": f"Bearer {own_token()}"}
     try:
         with httpx.stream(
-            "GET", endpoint().join(path), headers=headers, timeout=_SILENCE_SECONDS
+            "GET", endpoint().join(path), headers=headers, timeout=_TIMEOUT_SECONDS
         ) as response:
             if response.status_code != 200:
                 raise _refusal(response)
@@ -57,4 +57,4 @@ def _refusal(response: httpx.Response) -> errors.HubError:
             case {"error": {"code": str(), "message": message} as details}:
                 return errors.refusal({"message": message, "extensions": details})
     kind = errors.Unreachable if response.is_server_error else errors.NotFound
-    return kind(f"No trail came: the hub's address answered {response.status_code}.")
+    return kind(f"Could not get the audit trail: the hub's address answered {response.status_code}.")

@@ -7,7 +7,7 @@ from holdhub_client.cli import output
 
 
 class Exit(IntEnum):
-    """Ours start at 200, above the statuses of most commands and above those that stand for signals."""
+    """Ours start at 200, above the statuses of most commands and above those used for signals."""
 
     CANNOT_START = 126
     NO_SUCH_COMMAND = 127
@@ -24,7 +24,7 @@ class Exit(IntEnum):
     REFUSED = 209
 
 
-# The first that fits counts.
+# The first match is used.
 _STATUSES: dict[type[errors.HubError], Exit] = {
     errors.Expired: Exit.EXPIRED,
     errors.NotApproved: Exit.DENIED,

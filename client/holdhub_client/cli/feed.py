@@ -19,7 +19,7 @@ _NEXT = """query($after: String, $wait: Int!) {
 @click.option("--after", metavar="CURSOR", help="Start after this event's cursor. Default: from now on.")
 @output.json_option
 def watch(after: str | None) -> None:
-    """Print each event as it happens. It outlasts any absence of the hub."""
+    """Print each event as it happens. It keeps retrying while the hub is unreachable."""
     if after is None:
         query = "{ events(first: 1, newestFirst: true) { pageInfo { endCursor } } }"
         after = as_person().graphql(query, repeatable=True)["events"]["pageInfo"]["endCursor"]

@@ -1,4 +1,4 @@
-"""From what a person types to the one thing that they mean."""
+"""Looking up an id from what a person types: an id, a prefix or a URL."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -52,7 +52,7 @@ def by_prefix(given: str, ids: Iterable[str], noun: str) -> str:
 
 
 def _recent_ids(hub: Hub, among: str) -> Iterator[str]:
-    """Settled items count too, so that a prefix does not pass to another item when its own is answered."""
+    """Settled items count too, or a prefix could match another item once its own is answered."""
     query = f"""query($first: Int!, $after: String) {{
         page: {among}(filter: {{open: null}}, first: $first, after: $after) {{
             nodes {{ id open }} pageInfo {{ hasNextPage endCursor }}

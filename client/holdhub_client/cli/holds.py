@@ -15,7 +15,7 @@ _SELECTION = """
 """
 
 
-def _taking(name: str, strength: str, summary: str) -> click.Command:
+def _hold_command(name: str, strength: str, summary: str) -> click.Command:
     @click.command(name, help=summary)
     @click.argument("reason")
     @click.option("--agent", help="An agent's name or id.")
@@ -52,8 +52,8 @@ def _taking(name: str, strength: str, summary: str) -> click.Command:
     return take
 
 
-pause = _taking("pause", "SUSPENDED", "Keep agents from running anything, and lose no work.")
-stop = _taking("stop", "STOPPED", "Tell agents to end their work.")
+pause = _hold_command("pause", "SUSPENDED", "Keep agents from running anything, and lose no work.")
+stop = _hold_command("stop", "STOPPED", "Tell agents to end their work.")
 
 
 @click.command()

@@ -47,7 +47,7 @@ class _Hook(click.Command):
 )
 @click.option("--editable", is_flag=True, help="Let the approver change the tool's input.")
 def hook(roles: Sequence[str], timeout: int, editable: bool) -> None:
-    """Put Claude Code's tool calls to a person, as a PreToolUse hook."""
+    """Ask a person to approve Claude Code's tool calls, as a PreToolUse hook."""
     margin = min(timeout / 5, _LONGEST_MARGIN)
     # Three margins: to start and reach the hub, to redeem a last-moment approval, and to answer in time.
     hub, expires_in = Hub(patience=margin), int(timeout - 3 * margin)
@@ -61,27 +61,27 @@ def hook(roles: Sequence[str], timeout: int, editable: bool) -> None:
 
 
 def _within(seconds: float, work: Callable[[], Grant]) -> Grant:
-    endings: SimpleQueue[Grant | BaseException] = SimpleQueue()
+    outcomes: SimpleQueue[Grant | BaseException] = SimpleQueue()
 
     def run() -> None:
         try:
-            endings.put(work())
+            outcomes.put(work())
         except BaseException as error:
-            endings.put(error)
+            outcomes.put(error)
 
     for name in _SIGNALS:
         if hasattr(signal, name):
             signal.signal(
-                getattr(signal, name), lambda *_: endings.put(HubError("The hook was interrupted."))
+                getattr(signal, name), lambda *_: outcomes.put(HubError("The hook was interrupted."))
             )
     threading.Thread(target=run, daemon=True).start()
     try:
-        ending = endings.get(timeout=seconds)
+        outcome = outcomes.get(timeout=seconds)
     except Empty:
-        raise HubError("The hook's time ran out before it had leave to run.") from None
-    if isinstance(ending, BaseException):
-        raise ending
-    return ending
+        raise HubError("The hook's time ran out before it had permission to run.") from None
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
 
 
 def _read_call() -> dict[str, Any]:

@@ -34,9 +34,9 @@ def read(item: Any) -> Any:
 
 def state(item: Any) -> str:
     if item["revokedBy"]:
-        return _saying(f"revoked by {item['revokedBy']['name']}", item["revokeText"])
+        return _joined(f"revoked by {item['revokedBy']['name']}", item["revokeText"])
     if answer := item["answer"]:
-        return _saying(
+        return _joined(
             f"{answer['outcome'].lower()} by {answer['by']['name']}", answer["option"], answer["text"]
         )
     return "open"
@@ -44,7 +44,7 @@ def state(item: Any) -> str:
 
 def votes(item: Any) -> str:
     names = [voter["name"] for voter in item["approvedBy"]]
-    return _saying(f"{len(names)} of {item['approvalsRequired']}", ", ".join(names))
+    return _joined(f"{len(names)} of {item['approvalsRequired']}", ", ".join(names))
 
 
 def describe(item: Any, edit: object = None) -> Iterator[str]:
@@ -73,7 +73,7 @@ def describe(item: Any, edit: object = None) -> Iterator[str]:
         "Editable": item["editable"] and item["open"] and "yes, with `hold approve --arguments`",
         "Started": moment(item["redeemedAt"]),
         "Result": (ran := item["result"])
-        and _saying("succeeded" if ran["succeeded"] else "failed", ran["text"]),
+        and _joined("succeeded" if ran["succeeded"] else "failed", ran["text"]),
         "Tool": item["tool"],
     }
     yield from (f"{label:<10}{value}" for label, value in fields.items() if value)
@@ -93,7 +93,7 @@ def moment(stamp: str | None) -> str:
 
 
 def _block(label: str, lines: list[str] | None) -> Iterator[str]:
-    """The margin keeps an agent's lines from passing for ours."""
+    """The prefix keeps an agent's lines from being mistaken for the command's own."""
     if lines:
         yield label
         yield from (f"  | {line}" for line in lines)
@@ -103,5 +103,5 @@ def _json_block(label: str, value: object) -> Iterator[str]:
     return _block(label, None if value is None else output.indented(value))
 
 
-def _saying(*parts: str | None) -> str:
+def _joined(*parts: str | None) -> str:
     return ": ".join(filter(None, parts))

@@ -15,6 +15,6 @@ def json_text(given: str) -> str:
         raise ValueError(f"Cannot read {given[1:]!r}: {error.strerror}.") from error
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"This is not JSON ({error}). Give JSON, or @FILE.") from error
-    if value is None:  # The API would take it for nothing given.
-        raise ValueError("null says nothing here. Give a value, or leave the option out.")
+    if value is None:  # The API would treat it as omitted.
+        raise ValueError("null is not allowed here. Give a value, or leave the option out.")
     return text

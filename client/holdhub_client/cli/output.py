@@ -1,4 +1,4 @@
-"""All that the command prints passes through here, so that nobody's text can steer the terminal."""
+"""All the command's output goes through here, so that untrusted text cannot control the terminal."""
 
 import json
 import unicodedata
@@ -41,7 +41,7 @@ def write(lines: Iterable[str], *, err: bool = False) -> None:
 
 
 def inert(text: str) -> str:
-    """One line, in which controls, direction changes and other unseen characters are spelt out."""
+    """One line, in which control, direction-changing and other invisible characters are escaped."""
     return "".join(char if _harmless(char) else _escaped(char) for char in text)
 
 
@@ -90,7 +90,7 @@ def _encode(value: object, newline: str = "") -> str:
             parts = [_encode(member, inner) for member in value]
         case _:
             text = json.dumps(value, ensure_ascii=not newline)
-            # Stricter than prose: a joiner or an odd space makes an argument another one.
+            # Stricter than prose: a joiner or an unusual space changes an argument's value.
             return "".join(char if char.isprintable() else _escaped(char) for char in text)
     return ends[0] + inner + f",{inner or ' '}".join(parts) + newline + ends[1]
 

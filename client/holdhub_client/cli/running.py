@@ -19,7 +19,7 @@ from holdhub_client.cli.exits import Exit
 _TOOL = "hold run"
 _TITLE_CHARACTERS = 200
 _FORWARDED = {"SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"}
-_TYPED = {"SIGINT", "SIGQUIT"}
+_FROM_KEYBOARD = {"SIGINT", "SIGQUIT"}
 
 
 def _facts(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -71,10 +71,10 @@ def run(
     or 200 to 209 if it did not run.
     """
     if shutil.which(command[0]) is None:  # Nobody is asked about what cannot run.
-        output.note(f"{command[0]!r} is no program that can be run. There is no shell: give each word apart.")
+        output.note(f"{command[0]!r} is not an executable. There is no shell: pass each word separately.")
         sys.exit(Exit.NO_SUCH_COMMAND)
     hub = Hub(patience=patience, on_wait=waiting.announce)
-    with waiting.signs_of_life(heartbeat):
+    with waiting.heartbeat_messages(heartbeat):
         grant = hub.approve(
             title or _title(command),
             tool=_TOOL,
@@ -105,8 +105,8 @@ def _execute(command: Sequence[str], directory: str) -> tuple[int, str]:
     def forward(number: int, _frame: object) -> None:
         if child is None:
             early.append(number)
-        # A terminal signals the command itself, and at a second Ctrl-C many skip their cleaning up.
-        elif not (signal.Signals(number).name in _TYPED and _in_the_foreground()):
+        # A terminal signals the command itself, and many commands skip their cleanup on a second Ctrl-C.
+        elif not (signal.Signals(number).name in _FROM_KEYBOARD and _in_the_foreground()):
             child.send_signal(number)
 
     with ExitStack() as handlers:

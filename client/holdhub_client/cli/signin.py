@@ -17,7 +17,7 @@ from holdhub_client import Hub, errors, steps
 from holdhub_client.cli import output
 from holdhub_client.hubs import endpoint
 
-_PATIENCE = 3  # Someone is watching, and would rather be told.
+_RETRY_SECONDS = 3  # A person at a terminal would rather see the error than wait.
 _TOKEN_SECONDS = 90 * 24 * 3600
 
 
@@ -26,7 +26,7 @@ class _SignIn(TypedDict):
     ours: bool  # Made by `hold login`, so nothing else depends on it.
 
 
-def as_person(patience: float = _PATIENCE) -> Hub:
+def as_person(patience: float = _RETRY_SECONDS) -> Hub:
     return Hub(token=own_token(), patience=patience)
 
 
@@ -57,7 +57,7 @@ def login(email: str | None, with_token: bool) -> None:
     earlier = _load()
     _store({"token": token, "ours": not with_token})
     if earlier and earlier["token"] != token:
-        _end(earlier)
+        _revoke(earlier)
     output.result(viewer, [f"Signed in as {viewer['name']}."])
 
 
@@ -68,7 +68,7 @@ def logout() -> None:
     stored = _load()
     _path().unlink(missing_ok=True)
     if stored:
-        _end(stored)
+        _revoke(stored)
     output.result({"signedOut": bool(stored)}, ["Signed out." if stored else "You were not signed in."])
 
 
@@ -79,7 +79,7 @@ def _secret(name: str) -> str:
 
 
 def _token_for(email: str, password: str) -> str:
-    """A password earns a cookie, which is kept just long enough to make a token."""
+    """Sign in with the password, use the cookie to make a token, and sign out."""
     with httpx.Client(headers={"Origin": _origin(), "Content-Type": "application/json"}) as http:
 
         def call(query: str, **variables: object) -> Any:
@@ -108,7 +108,7 @@ def _token_for(email: str, password: str) -> str:
     return str(made["createToken"]["token"])
 
 
-def _end(stored: _SignIn) -> None:
+def _revoke(stored: _SignIn) -> None:
     try:
         if stored["ours"]:
             with suppress(errors.Unauthenticated):
@@ -129,7 +129,7 @@ def _path() -> Path:
 
 
 def _load() -> _SignIn | None:
-    """A damaged file is no sign-in, and the next one replaces it."""
+    """A damaged file counts as signed out, and the next sign-in replaces it."""
     with suppress(OSError, ValueError):
         match json.loads(_path().read_bytes()):
             case {"token": str(token), "ours": bool(ours)}:
@@ -141,9 +141,9 @@ def _store(signin: _SignIn) -> None:
     path = _path()
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # Born with mode 0600.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # Its mode is 0600.
             json.dump(signin, file)
         os.replace(file.name, path)
     except OSError as error:
-        _end(signin)
+        _revoke(signin)
         raise errors.NotConfigured(f"Cannot keep the sign-in in {path.parent}: {error.strerror}.") from error

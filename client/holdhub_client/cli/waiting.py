@@ -27,7 +27,7 @@ def duration(given: str | int) -> int:
     return seconds
 
 
-def _someone(given: str) -> str:
+def _person_id(given: str) -> str:
     if not given.strip():  # Most often a variable that was never set, and the requester could then approve.
         raise ValueError("It is empty. Give a person's id or external id.")
     return given
@@ -60,7 +60,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 message_options = _together(
     click.option("--body", help="An explanation, in Markdown."),
     click.option("--role", "roles", multiple=True, help="Whom to address. It can be repeated."),
-    click.option("--key", help="A durable name: running again with it makes nothing new."),
+    click.option("--key", help="An idempotency key: running again with it creates nothing new."),
     click.option("--patience", type=duration, default="60s", help="How long to retry a write. Default: 60s."),
     output.json_option,
 )
@@ -71,7 +71,7 @@ request_options = _together(
     click.option("--expires-in", type=duration, help="Close the item if nobody has answered by then."),
     click.option(
         "--requested-by",
-        type=_someone,
+        type=_person_id,
         metavar="PERSON",
         help="The id or external id of whoever this is for. They cannot answer.",
     ),
@@ -87,13 +87,16 @@ request_options = _together(
 wait_options = _together(
     click.option("--timeout", type=duration, help="Stop waiting after this long. The item stays open."),
     click.option(
-        "--heartbeat", type=duration, default="30s", help="Time between signs of life. Default: 30s. 0: none."
+        "--heartbeat",
+        type=duration,
+        default="30s",
+        help="Time between 'Still waiting' messages. Default: 30s. 0: none.",
     ),
 )
 
 
 @contextmanager
-def signs_of_life(every: int) -> Iterator[None]:
+def heartbeat_messages(every: int) -> Iterator[None]:
     """CI systems end a job that stays silent."""
     began, over = time.monotonic(), threading.Event()
 
@@ -114,7 +117,7 @@ def announce(item: Item) -> None:
     """Say who is asked, since a wait for a role with nobody in it looks like any other."""
     query = "query($id: ID!) { actionItem(id: $id) { approvalsRequired targets { name memberCount } } }"
     found = None
-    with suppress(HubError):  # The wait itself outlasts an absent hub.
+    with suppress(HubError):  # If the hub is unreachable, the wait that follows retries.
         found = Hub().graphql(query, {"id": item.id})["actionItem"]
     if found is None:
         output.note(f"Waiting for an answer at {item.url}")
