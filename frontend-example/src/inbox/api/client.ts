@@ -2,14 +2,14 @@ import { Client, fetchExchange, mapExchange, subscriptionExchange, type Combined
 import { subscribe } from "./socket";
 import { Store } from "./store";
 
-/** Counts the moments at which who is signed in may have changed. */
+/** Incremented whenever the signed-in person may have changed. */
 export const sessionChanges = new Store(0);
 
 export function sessionChanged() {
   sessionChanges.set(sessionChanges.get() + 1);
 }
 
-// There is no cache: a remembered item could look open after someone else has answered it.
+// There is no cache: a cached item could look open after someone else has answered it.
 export const client = new Client({
   url: "/graphql",
   preferGetMethod: false,

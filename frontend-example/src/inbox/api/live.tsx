@@ -12,7 +12,7 @@ import { changed } from "./requests";
 import { connection, stayConnected } from "./socket";
 import { useStore } from "./store";
 
-/** `badge` and `holds` are undefined while offline: what is not known to be current is not shown. */
+/** `badge` and `holds` are undefined while offline: data that may be stale is not shown. */
 type Live = { online: boolean; badge?: BadgeSubscription["badgeChanged"]; holds?: HoldFactsFragment[] };
 
 const LiveContext = createContext<Live>({ online: false });
@@ -41,7 +41,7 @@ export function LiveProvider({ children }: { children: ReactNode }) {
   return <LiveContext value={live}>{children}</LiveContext>;
 }
 
-/** The newest result on the present connection. */
+/** The newest result on the current connection. */
 function useNewest<Data extends object>(document: TypedDocumentNode<Data, Record<string, never>>) {
   const online = useStore(connection) === "online";
   const [data, setData] = useState<Data>();

@@ -7,7 +7,7 @@ const BREATH_MS = 150;
 
 const changes = new Store(0);
 
-/** Have everything on screen read again. */
+/** Refetch everything on screen. */
 export function changed() {
   changes.set(changes.get() + 1);
 }
@@ -16,7 +16,7 @@ type Outcome<Data> = { data?: Data; error?: CombinedError };
 
 /**
  * Runs `read` now and after each change at the hub, one run at a time, so a burst costs few reads.
- * A new `key` starts afresh. Data outlasts a failed read only if the hub could not be reached.
+ * A new `key` starts over. Data is kept after a failed read only if the hub could not be reached.
  */
 export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>>) {
   const [latest, setLatest] = useState<Outcome<Data> & { key?: string }>({});
@@ -61,7 +61,7 @@ export function useLiveQuery<Data, Variables extends AnyVariables>(
   return useLiveRead<Data>(JSON.stringify(variables), () => client.query(document, variables).toPromise());
 }
 
-/** A mutation with its progress. `run` gives the data, or undefined if it was refused or is under way. */
+/** A mutation with its progress. `run` gives the data, or undefined if it was refused or is in progress. */
 export function useAction<Data, Variables extends AnyVariables>(
   document: TypedDocumentNode<Data, Variables>,
 ) {

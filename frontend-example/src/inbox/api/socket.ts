@@ -36,7 +36,7 @@ export function stayConnected(): () => void {
   addEventListener("online", open, { signal });
   addEventListener("offline", () => lose(), { signal });
 
-  // Timers stand still while a laptop sleeps, and its socket may have died without a word.
+  // Timers stop while a laptop sleeps, and its socket may have died with no close event.
   let last = { at: Date.now(), hidden: document.hidden };
   const beat = setInterval(() => {
     const now = { at: Date.now(), hidden: document.hidden };
@@ -57,7 +57,7 @@ export function stayConnected(): () => void {
   };
 }
 
-// graphql-ws's own retries end for good on some close codes, so each connection gets a client of its own.
+// graphql-ws's own retries stop permanently on some close codes, so each connection gets a client of its own.
 function open() {
   close();
   const expectReply = () => later(lose, PONG_MS);
@@ -99,7 +99,7 @@ function start(subscription: Subscription) {
 function lose(code?: number) {
   close();
   connection.set(code === CREDENTIAL_ENDED ? "refused" : "offline");
-  // The jitter keeps a restarted hub from meeting all its clients at once.
+  // The jitter keeps all clients from reconnecting to a restarted hub at once.
   later(open, Math.min(250 * 2 ** failures++, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2));
 }
 

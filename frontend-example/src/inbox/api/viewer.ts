@@ -14,7 +14,7 @@ export function useViewer(): Viewer {
   return use(ViewerContext)!;
 }
 
-/** Only for choosing what to offer. The hub makes the check that counts. */
+/** Only for choosing what to offer. The hub enforces permissions. */
 export function may(viewer: Viewer, authority: Authority, slug: string): boolean {
   if (authority === "WORKSPACES_MANAGE" && viewer.isOperator) return true;
   return viewer.workspaces.some((own) => own.slug === slug && own.authorities.includes(authority));

@@ -46,7 +46,7 @@ export default function Welcome() {
   );
 }
 
-/** The operators' own workspace often has no agent for good, so it counts only when it is the only one. */
+/** The operators' own workspace often never gets an agent, so it counts only when it is the only one. */
 function candidates(workspaces: Workspace[]): Workspace[] {
   return workspaces.filter((workspace) => !workspace.isPlatform || workspaces.length === 1);
 }

@@ -7,7 +7,7 @@ const INSTALL = "Install the client from a clone of holdhub, with “pip install
 
 type Snippet = { name: string; needs: string; code: (url: string, token: string) => string };
 
-/** The ways in. Each program among them reaches its last step only with an approval. */
+/** Code for each way to connect an agent. Each program reaches its last step only with an approval. */
 export const SNIPPETS: [Snippet, ...Snippet[]] = [
   {
     name: "Python",

@@ -20,7 +20,7 @@ const REQUEST = {
   expiresInSeconds: 3_600,
 };
 
-/** A sent request. `ending` says how it went, once the agent has seen it through. */
+/** A sent request. `ending` says how it went, once the agent has finished. */
 export type TestRequest = { id: string; ending: Promise<string> };
 
 /** Acts as a real agent would, with its token and without the person's cookie. Throws a refusal. */
@@ -43,7 +43,7 @@ async function seeThrough(agent: Client, id: string, session: string): Promise<s
   while (!item.answer && item.verdict.kind !== "STOPPED");
   if (item.answer?.outcome !== "APPROVED") return "The agent got no approval, so it ran nothing.";
 
-  // A pause refuses the redemption but keeps the approval, so the agent waits it out.
+  // A pause refuses the redemption but keeps the approval, so the agent waits and retries.
   const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-");
   await patiently(async () => {
     await agent.query(ConnectVerdictDocument, { session });
@@ -53,7 +53,7 @@ async function seeThrough(agent: Client, id: string, session: string): Promise<s
   return "The agent got its approval, spent it and reported back.";
 }
 
-/** Outlasts a restart of the hub, and a pause. */
+/** Retries through a restart of the hub, and through a pause. */
 async function patiently<Data>(call: () => PromiseLike<OperationResult<Data>>): Promise<Data> {
   for (;;) {
     const { data, error } = await call();

@@ -7,7 +7,7 @@ import { dataOf, raiseTestRequest } from "./testAgent";
 
 type Progress = { busy?: boolean; error?: CombinedError; id?: string; ending?: string };
 
-/** Sends the viewer a test request. Its agent goes on after the component is gone, until the tab closes. */
+/** Sends the viewer a test request. Its agent runs on after the component unmounts, until the tab closes. */
 export function useTestRequest() {
   const viewer = useViewer();
   const [progress, setProgress] = useState<Progress>({});

@@ -9,7 +9,7 @@ import { Refusal } from "../ui/states";
 import { EmailField } from "./EmailField";
 import { SignInForm } from "./SignInForm";
 
-/** The ways to take up an invitation: as whoever is signed in, after signing in, or with a new account. */
+/** The ways to accept an invitation: as whoever is signed in, after signing in, or with a new account. */
 export function Acceptance({ code, viewer }: { code: string; viewer: Viewer | null }) {
   const [hasAccount, setHasAccount] = useState(false);
 
@@ -79,7 +79,7 @@ function AsNewcomer({ code }: { code: string }) {
   );
 }
 
-/** Starts the inbox afresh with the new roles, and leaves no code for the Back button to find. */
+/** Reloads the inbox with the new roles, and leaves no code for the Back button to find. */
 function enter() {
   location.replace("/");
 }

@@ -5,7 +5,7 @@ import { Loading } from "../ui/states";
 import { Frame } from "./Frame";
 import { SignInForm } from "./SignInForm";
 
-/** What a stranger sees at any address. */
+/** Shown at any address to someone who is not signed in. */
 export function SignIn() {
   const { data, error } = useLiveQuery(EntrySetupNeededDocument, {});
   const [hasAccount, setHasAccount] = useState(false);

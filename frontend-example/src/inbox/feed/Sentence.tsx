@@ -1,16 +1,18 @@
 import { Plain } from "../ui/Plain";
 
-/** Who did what. A summary begins with its actor's name, as it was at the time, but a notice's is its title. */
-export function Sentence({ event }: { event: { kind: string; summary: string; actor: { name: string } } }) {
-  const actor = event.actor.name;
-  const text = event.kind === "notice.posted" ? `${actor} posted a notice` : event.summary;
-  if (!text.startsWith(`${actor} `)) return <Plain>{text}</Plain>;
+type Props = { event: { kind: string; summary: string; action?: string | null; actor: { name: string } } };
+
+/** Who did what. An event from before the hub stored details has only its summary. */
+export function Sentence({ event }: Props) {
+  // A notice's summary is its title, which must not pass for the hub's own words.
+  const action = event.action ?? (event.kind === "notice.posted" ? "posted a notice" : null);
+  if (!action) return <Plain>{event.summary}</Plain>;
   return (
     <>
       <b>
-        <Plain>{actor}</Plain>
+        <Plain>{event.actor.name}</Plain>
       </b>{" "}
-      <Plain>{text.slice(actor.length + 1)}</Plain>
+      <Plain>{action}</Plain>
     </>
   );
 }

@@ -55,7 +55,7 @@ function read({ control }: Field, text: string): Json | undefined {
   if (control === "date") return { kind: "string", text };
   if (control === "moment") return { kind: "string", text: new Date(text).toISOString() };
   if (control === "number") return number(text);
-  JSON.parse(text); // Only for its complaint: `readJson` trusts what it is given.
+  JSON.parse(text); // Only for its syntax error: `readJson` does not validate.
   return readJson(text);
 }
 

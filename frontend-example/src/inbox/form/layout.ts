@@ -44,7 +44,7 @@ export function layOut(purpose: "Arguments" | "Answer", root?: Json, original?: 
     const fields = (control === "group" ? [...keys] : []).map((key) =>
       field([...path, key], member(properties, key), member(initial, key), needed.has(key)),
     );
-    // An argument goes by the name that the tool gets, so that a title cannot pass it off as another.
+    // Label an argument with its real name, so that a schema's title cannot disguise it as another.
     const label = (fresh && textOf(member(schema, "title"))) || (path.at(-1) ?? purpose);
     const hint = textOf(member(schema, "description"));
     return { path, label, hint, required, control, initial, choices, fields };

@@ -2,10 +2,10 @@ import { entriesOf, member, textOf, writeJson, type Json } from "../item/json";
 
 const MOST_HOPS = 8;
 
-/** A value on offer, as JSON text. */
+/** A value that can be chosen, as JSON text. */
 export type Choice = { value: string; label: string };
 
-/** Looks through local references and "this or null". Only the hub judges a value, so a guess is safe. */
+/** Unwraps local references and nullable types. Only the hub validates a value, so a guess is safe. */
 export function resolved(schema: Json | undefined, root: Json | undefined, hops = 0): Json | undefined {
   const branches = listed(schema, "anyOf", "oneOf", "allOf").filter((branch) => typeOf(branch) !== "null");
   const reference = textOf(member(schema, "$ref"));

@@ -53,7 +53,7 @@ function deadline(at: string) {
   );
 }
 
-/** Asks first, since the list is live and may have shifted under a finger. */
+/** Asks for confirmation, since the list is live and may have moved just before the tap. */
 function Release({ hold, onClose }: { hold: HoldFactsFragment; onClose: () => void }) {
   const release = useAction(HoldsReleaseDocument);
   const submit = submitted(async (field) => {

@@ -4,7 +4,7 @@ import { useViewer } from "../api/viewer";
 import { scopesFor } from "./authority";
 import { TakeHold } from "./TakeHold";
 
-/** The way in to an emergency pause or stop, for those who may take one. */
+/** The button for an emergency pause or stop, for those who may take one. */
 export function PauseButton({ label = "Pause" }: { label?: string }) {
   const [open, setOpen] = useState(false);
   if (scopesFor(useViewer()).length === 0) return null;

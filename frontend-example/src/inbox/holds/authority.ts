@@ -3,7 +3,7 @@ import { may, type Viewer } from "../api/viewer";
 
 const PLATFORM = "platform";
 
-/** Taking and releasing need the same. A hold on the platform has no workspace of its own. */
+/** Taking and releasing need the same authority. A hold on the platform has no workspace of its own. */
 function mayHold(viewer: Viewer, scope: HoldScope, slug = PLATFORM): boolean {
   if (scope === "PLATFORM") return slug === PLATFORM && may(viewer, "WORKSPACES_INHIBIT", slug);
   return may(viewer, scope === "WORKSPACE" ? "WORKSPACES_INHIBIT" : "AGENTS_INHIBIT", slug);
@@ -18,7 +18,7 @@ export function placesFor(viewer: Viewer, scope: HoldScope) {
   return viewer.workspaces.filter(({ slug }) => mayHold(viewer, scope, slug));
 }
 
-/** The scopes open to the viewer. The first is the quickest to take that spares other teams. */
+/** The scopes that the viewer may hold. The first is the quickest that does not affect other teams. */
 export function scopesFor(viewer: Viewer): HoldScope[] {
   const scopes = ["WORKSPACE", "AGENT", "SESSION", "PLATFORM"] as const;
   return scopes.filter((scope) => placesFor(viewer, scope).length > 0);

@@ -7,7 +7,7 @@ import { ReasonDialog } from "./ReasonDialog";
 import { Targets } from "./Targets";
 import { hasVoted } from "./Votes";
 
-/** What can be done with an open item short of answering it, and a voter's change of mind. */
+/** Actions on an open item other than answering it, and denial by someone who has already voted. */
 export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: () => void }) {
   const [dialog, setDialog] = useState<"targets" | "dismiss" | "deny">();
   const dismissal = useAction(ItemDismissDocument);

@@ -6,7 +6,7 @@ import "./json.css";
 const FIRST_ENTRIES = 200;
 const INDENTED_LEVELS = 8;
 
-/** A value laid out for reading. Strings have quotes and a ground, so none can pass for other values. */
+/** A value laid out for reading. Strings have quotes and a background, so none looks like another type. */
 export function JsonTree({ json, depth = 0 }: { json: Json; depth?: number }) {
   const [whole, setWhole] = useState(false);
 

@@ -3,7 +3,7 @@ import type { ItemDetailFragment } from "../api/generated";
 import { useViewer, type Viewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 
-/** How far an item that needs several people has come. */
+/** The votes so far on an item that needs several approvers. */
 export function Votes({ item }: { item: ItemDetailFragment }) {
   const viewer = useViewer();
   return (
@@ -25,7 +25,7 @@ export function hasVoted(item: ItemDetailFragment, viewer: Viewer): boolean {
   return item.approvedBy.some(({ id }) => id === viewer.id);
 }
 
-/** For someone who sees an open item and has no answer to give. */
+/** For someone who sees an open item and cannot answer it. */
 export function whyNotAsked(item: ItemDetailFragment, viewer: Viewer): string {
   if (item.requestedBy?.id === viewer.id)
     return "This was asked on your behalf, so someone else has to answer it.";

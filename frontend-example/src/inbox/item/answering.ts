@@ -57,7 +57,7 @@ function useForm({ kind, schemaText, argumentsText }: ItemDetailFragment, typed?
   return { layout, faults, text: value && faults.length === 0 ? writeJson(value) : undefined };
 }
 
-/** True once `wanted` has held for a moment, so a tap or key meant for what was there before does nothing. */
+/** True once `wanted` has been true for a moment, so input meant for the previous screen does nothing. */
 function useArmed(wanted: boolean): boolean {
   const [armed, setArmed] = useState(false);
   useEffect(() => {

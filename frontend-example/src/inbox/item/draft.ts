@@ -5,7 +5,7 @@ import type { Typed } from "../form/filling";
 /** What someone has typed or picked, and not yet sent. An edit is pending for as long as there are `fields`. */
 export type Draft = { text?: string; option?: string; fields?: Typed };
 
-/** A draft that outlasts leaving its item and reloading the page. */
+/** A draft that survives leaving its item and reloading the page. */
 export function useDraft(itemId: string) {
   const key = `draft:${useViewer().id}:${itemId}`;
   const [draft, setDraft] = useState(() => load(key));

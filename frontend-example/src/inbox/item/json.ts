@@ -38,7 +38,7 @@ function unquoted(token: string): string {
   return JSON.parse(token) as string;
 }
 
-/** The way back, with every literal as it was read. With a `margin`, each entry has a line of its own. */
+/** Back to text, with every literal as it was read. With a `margin`, each entry has a line of its own. */
 export function writeJson(json: Json, margin?: string): string {
   if (!("entries" in json)) return json.kind === "string" ? JSON.stringify(json.text) : json.text;
   const inner = margin === undefined ? undefined : `${margin}  `;

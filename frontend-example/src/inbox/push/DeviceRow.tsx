@@ -19,7 +19,7 @@ export function DeviceRow({ device, here }: { device: Device; here: boolean }) {
   const { id, deliveredAt, failedAt } = device;
   const name = device.label ?? "Unnamed device";
 
-  // A test is under way until the device has a newer outcome than it had when the test was asked for.
+  // A test is pending until the device has a newer outcome than it had when the test was asked for.
   const outcome = `${deliveredAt} ${failedAt}`;
   const [testedAfter, setTestedAfter] = useState<string>();
   async function sendTest() {

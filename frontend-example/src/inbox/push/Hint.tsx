@@ -9,7 +9,7 @@ const NEWS = {
   renewed: "This device had lost its notifications. They are on again.",
 };
 
-/** A quiet line that invites a newcomer to notifications, or says what has become of theirs. */
+/** A hint that suggests turning notifications on, or says what happened to the subscription. */
 export function Hint() {
   const { id } = useViewer();
   const { news, decided } = useMemory();

@@ -3,7 +3,7 @@ import { renderSVG } from "uqr";
 import { Copy } from "../ui/Copy";
 import "./push.css";
 
-/** The way to this page from a phone. The code holds the address alone, and signs nobody in. */
+/** A QR code that opens this page on a phone. It holds only the address, and signs nobody in. */
 export function Phone({ address }: { address: string }) {
   const code = useMemo(() => encodeURIComponent(renderSVG(address, { border: 4 })), [address]);
   return (

@@ -6,11 +6,11 @@ import { connection } from "../api/socket";
 const IDLE_MS = 120_000;
 const USES = ["pointerdown", "pointermove", "keydown", "wheel", "focus"];
 
-/** Whether the inbox is visible, focused and in use. While it is, the hub is told, and holds pushes back. */
+/** Whether the inbox is visible, focused and in use. While it is, the hub is told, and suppresses pushes. */
 export function useLooking(): boolean {
   const [looking, setLooking] = useState(false);
   useEffect(() => watch(setLooking), []);
-  // This is beside the badge's own subscription, which would lose its count each time that it started again.
+  // Separate from the badge's subscription, which would lose its count on each restart.
   useEffect(
     () =>
       looking ? client.subscription(PushLookingDocument, {}).subscribe(() => {}).unsubscribe : undefined,
@@ -32,9 +32,9 @@ function watch(report: (looking: boolean) => void): () => void {
   for (const use of USES) addEventListener(use, used, { signal, passive: true });
   addEventListener("blur", judge, { signal });
   document.addEventListener("visibilitychange", judge, { signal });
-  // One long timer would stand still while a laptop sleeps.
+  // One long timer would stop while a laptop sleeps.
   const beat = setInterval(judge, 1_000);
-  const unsubscribe = connection.subscribe(judge); // On waking, the socket may be back before the next beat.
+  const unsubscribe = connection.subscribe(judge); // On waking, the socket may be back before the next tick.
   judge();
   return () => {
     listening.abort();

@@ -7,7 +7,7 @@ export type Memory = {
   device?: { id: string; endpoint: string };
   /** What has happened to it since, until they have been told. */
   news?: "stopped" | "renewed";
-  /** They have made up their mind, and need no invitation. */
+  /** They have turned notifications on or declined, so the hint is not shown. */
   decided?: boolean;
 };
 

@@ -28,7 +28,7 @@ export async function turnOff(personId: string) {
   });
 }
 
-/** Mends the subscription that this person turned on in this browser, if they did. */
+/** Repairs the subscription that this person turned on in this browser, if they did. */
 export async function renew(personId: string) {
   await inTurn(async () => {
     const { device } = recall(personId);
@@ -40,7 +40,7 @@ export async function renew(personId: string) {
     const subscription = allowed ? await currentSubscription() : null;
 
     if (listed && subscription?.endpoint === device.endpoint) {
-      // A device ends with the sign-in that made it, so move it to the present one.
+      // A device ends with the sign-in that made it, so move it to the current one.
       if (!listed.isCurrent) await register(personId, subscription);
     } else if (
       !allowed ||

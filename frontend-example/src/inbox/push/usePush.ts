@@ -5,14 +5,14 @@ import { worker } from "./browser";
 import { useLooking } from "./looking";
 import { renew } from "./subscription";
 
-/** What an open inbox does about push. A failure here is tried again later, and troubles nobody. */
+/** What an open inbox does about push. A failure here is retried later, and is not shown. */
 export function usePush() {
   const { id } = useViewer();
   const { online, badge } = useLive();
   const looking = useLooking();
 
   useEffect(() => void worker().catch(() => {}), []);
-  // An installed app is resumed far more often than it is loaded, and each time it connects anew.
+  // An installed app is resumed far more often than it is loaded, and it reconnects each time.
   useEffect(() => {
     if (online) renew(id).catch(() => {});
   }, [id, online]);

@@ -8,7 +8,7 @@ import { useOpenCount } from "./Workspaces";
 
 const Welcome = lazy(() => import("../connect/Welcome"));
 
-/** An empty list is called empty only while the hub is there to agree. */
+/** Says that the list is empty only while connected, since otherwise it may be stale. */
 export function NoItems({ filtered, stale }: { filtered: boolean; stale: boolean }) {
   const { settled, workspace, openId } = useAddress();
   const count = useOpenCount(workspace);

@@ -27,7 +27,7 @@ type Props = {
   onVisit: (id: string) => void;
 };
 
-/** A link and nothing more: if the list shifts under a finger, the worst that happens is that an item opens. */
+/** Only a link, so if the list moves just before a tap, at worst the wrong item opens. */
 export const Row = memo(function Row({ item, href, current, inFlood, withWorkspace, onVisit }: Props) {
   const [tag, tone = ""] = TAGS[item.revokedAt ? "REVOKED" : (item.answer?.outcome ?? item.priority)] ?? [];
   const question = item.kind === "QUESTION";

@@ -13,7 +13,7 @@ export function Rows({ items, startUnfolded }: { items: Item[]; startUnfolded: b
   const mixed = useViewer().workspaces.length > 1 && !workspace;
   const [folds, setFolds] = useState<Record<string, boolean>>({});
   const [stopping, setStopping] = useState<Flood>();
-  // A flood that forms by itself does not take away a row that the reader has been on.
+  // When rows are grouped automatically, those that the reader has opened stay visible.
   const [visited, setVisited] = useState<ReadonlySet<string>>(new Set());
   const visit = useCallback((id: string) => setVisited((old) => new Set(old).add(id)), []);
 

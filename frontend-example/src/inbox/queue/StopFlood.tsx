@@ -20,7 +20,7 @@ export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flo
     if (await hold.run({ ...given, strength: "SUSPENDED" })) onClose();
   }
 
-  // The stop comes first, or the agent would take the dismissals as its cue to ask again.
+  // The stop comes first, or the agent would ask again as soon as its items are dismissed.
   async function stop() {
     if (!stopped && !(await hold.run({ ...given, strength: "STOPPED" }))) return;
     setStopped(true);
@@ -52,7 +52,7 @@ export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flo
         </label>
         {dismiss.error && <p className="note warn">The agent is stopped, but its items may still be open.</p>}
         <Refusal error={hold.error ?? dismiss.error} />
-        {/* On a phone, a double tap on the list's button lands at the right: on the one that loses nothing. */}
+        {/* On a phone, a double tap on the list's button lands on the right, so the safe button goes there. */}
         <div className="row end">
           <button type="button" className="danger" disabled={busy} onClick={stop}>
             Stop and dismiss all

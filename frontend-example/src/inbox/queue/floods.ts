@@ -8,7 +8,8 @@ export type Flood = { agent: Item["raisedBy"]; workspace: Item["workspace"]; cou
 /** A flood's heading and its items are siblings, so a row keeps its element, and its focus, when one forms. */
 export type Line = { flood: Flood } | { item: Item; inFlood?: boolean };
 
-/** Gathers each flood where its most urgent item stands. A folded one shows its first few, and those `kept`. */
+/** Groups each flood (many items from one agent) at the position of its most urgent item.
+ * A folded flood shows its first few items, and those in `kept`. */
 export function foldFloods(
   items: Item[],
   isFolded: (agentId: string) => boolean,

@@ -20,7 +20,7 @@ export function Agents({ workspace, manages }: Place) {
   const read = usePages(SettingsAgentsDocument, { slug: workspace.slug }, (data) => data.workspace.page);
   return (
     <>
-      {manages && <Connect workspace={workspace.slug} />}
+      {manages && !workspace.archivedAt && <Connect workspace={workspace.slug} />}
       <Section title="Agents" hint="The programs that can ask here, each with a token of its own.">
         <Loaded read={read}>
           {(list) =>

@@ -6,6 +6,7 @@ import { Sentence } from "../feed/Sentence";
 import { Section } from "../ui/parts";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
+import { accountOf } from "./accounts";
 import { AuditItem, ItemTags } from "./AuditItem";
 import type { Place } from "./place";
 import { Unfolding } from "./Unfolding";
@@ -54,7 +55,8 @@ export function Audit({ workspace: { slug } }: Place) {
 }
 
 function Event({ event }: { event: SettingsAuditEventFragment }) {
-  const { kind, at, summary, body, item } = event;
+  const { kind, at, summary, body, item, actor, people } = event;
+  const account = accountOf(actor, people);
   const words = (kind === "notice.posted" ? [summary, body] : [body]).filter(Boolean).join("\n");
   const line = (toggle?: ReactNode) => (
     <li className="row settings-event">
@@ -70,6 +72,12 @@ function Event({ event }: { event: SettingsAuditEventFragment }) {
         <div className="row">
           <small>
             <time dateTime={at}>{MOMENT.format(new Date(at))}</time> · {kind}
+            {account && (
+              <>
+                {" · "}
+                <Plain>{account}</Plain>
+              </>
+            )}
           </small>
           {item && kind === "item.settled" && <ItemTags item={item} />}
         </div>
@@ -80,7 +88,7 @@ function Event({ event }: { event: SettingsAuditEventFragment }) {
   if (!item) return line();
   return (
     <Unfolding label="Item" about={summary} line={line}>
-      <AuditItem item={item} />
+      <AuditItem item={item} people={people} />
     </Unfolding>
   );
 }

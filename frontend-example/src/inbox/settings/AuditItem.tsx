@@ -4,6 +4,7 @@ import { readJson } from "../item/json";
 import { JsonTree } from "../item/JsonTree";
 import { namesOf } from "../ui/parts";
 import { Plain } from "../ui/Plain";
+import { accountOf, type People } from "./accounts";
 
 type Props = { item: SettingsAuditItemFragment };
 
@@ -18,9 +19,11 @@ export function ItemTags({ item }: Props) {
 }
 
 /** Who asked, what was shown, who answered, what they changed and whether it ran. */
-export function AuditItem({ item }: Props) {
+export function AuditItem({ item, people }: Props & { people: People }) {
   const { answer, approvedBy, approvalsRequired, tool } = item;
   const votes = `${namesOf(approvedBy) || "Nobody"} (${approvedBy.length} of ${approvalsRequired})`;
+  const accounts = (...actors: ({ id: string } | null | undefined)[]) =>
+    text(actors.flatMap((actor) => accountOf(actor, people) ?? []).join(", "));
   const facts: Record<string, ReactNode> = {
     Title: text(item.title),
     "Asked by": text(item.raisedBy.name),
@@ -32,12 +35,15 @@ export function AuditItem({ item }: Props) {
     Arguments: json(item.argumentsText),
     Outcome: answer?.outcome.toLowerCase() ?? "still open",
     "Answered by": text(answer?.by.name),
+    "Their account": accounts(answer?.by),
     Approvals: approvalsRequired > 1 && text(votes),
+    "Approvers’ accounts": approvalsRequired > 1 && accounts(...approvedBy),
     "Edited to": answer?.edited && json(answer.argumentsText),
     Choice: text(answer?.option),
     Form: json(answer?.dataText),
     "Their words": text(answer?.text),
     "Revoked by": text(item.revokedBy?.name),
+    "Revoker’s account": accounts(item.revokedBy),
     Run: runOf(item)?.words,
     "Agent’s report": text(item.result?.text),
   };

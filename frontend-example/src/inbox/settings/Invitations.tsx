@@ -18,7 +18,7 @@ export function Invitations({ workspace }: Pick<Place, "workspace">) {
     <Section
       title="Invitations"
       hint="A link lets one person join, within seven days."
-      action={<Invite workspace={workspace} />}
+      action={!workspace.archivedAt && <Invite workspace={workspace} />}
     >
       <Loaded read={read}>
         {({ workspace: { invitations } }) =>

@@ -51,8 +51,8 @@ function Tabs({ workspace, manages, path }: Place & { path?: string }) {
     <>
       {workspace.archivedAt && (
         <p className="note warn">
-          This workspace was archived <Time at={workspace.archivedAt} />, so its agents are stopped. An
-          operator can restore it under General.
+          This workspace was archived <Time at={workspace.archivedAt} />, so its agents are stopped, and it
+          takes no new agents, invitations or webhooks. An operator can restore it under General.
         </p>
       )}
       {manages && <Unattended workspace={workspace} />}

@@ -18,7 +18,7 @@ import { Unfolding } from "./Unfolding";
 
 const POLL_MS = 3_000;
 
-export function Webhooks({ workspace: { slug } }: Place) {
+export function Webhooks({ workspace: { slug, archivedAt } }: Place) {
   const read = useLiveQuery(SettingsWebhooksDocument, { slug });
   // A delivery is no event, so nothing announces it.
   useEffect(() => {
@@ -30,7 +30,7 @@ export function Webhooks({ workspace: { slug } }: Place) {
     <Section
       title="Webhooks"
       hint="Each gets this workspace’s events, signed, in order and at least once."
-      action={<AddWebhook slug={slug} kinds={read.data?.eventKinds ?? []} />}
+      action={!archivedAt && <AddWebhook slug={slug} kinds={read.data?.eventKinds ?? []} />}
     >
       <Loaded read={read}>
         {({ workspace: { webhooks } }) =>

@@ -1,7 +1,7 @@
 import { Component, type ReactNode } from "react";
 import { Empty } from "../ui/states";
 
-/** Catches a page that fails to draw, as when the hub was upgraded and its old scripts are gone. */
+/** Catches a page that fails to render, as when the hub was upgraded and its old scripts are gone. */
 export class Boundary extends Component<{ children: ReactNode }, { failed: boolean }> {
   state = { failed: false };
 

@@ -12,7 +12,7 @@ function heading({ children }: { children?: ReactNode }) {
   return <p className="heading">{revealed(children)}</p>;
 }
 
-/** A link says where it leads, so that it cannot pass for a button or for another address. */
+/** A link says where it leads, so that it cannot be mistaken for a button or another address. */
 function link(address: string | undefined, label: ReactNode) {
   const url = address && URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !["http:", "https:", "mailto:"].includes(url.protocol)) return <>{revealed(label)}</>;
@@ -37,7 +37,7 @@ const COMPONENTS: Components = {
   input: ({ checked }) => <>{checked ? "[x]" : "[ ]"}</>,
 };
 
-/** An agent's Markdown. Its HTML stays text, its images are never loaded, and it can hold no control. */
+/** An agent's Markdown. Its HTML stays text, its images are never loaded, and it cannot contain controls. */
 export default function Markdown({ children }: { children: string }) {
   return (
     <div className="markdown">

@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode } from "react";
 
-// Controls and format characters, but for those that emoji and ordinary writing need.
+// Controls and format characters, except those that emoji and ordinary writing need.
 const IN_PROSE = /((?![\n\r\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}])/u;
 
 // In a value, anything that can make it read as something else.

@@ -4,7 +4,7 @@ const SHORTCUTS = ["j", "k", "a", "d", "r", "/", "?"] as const;
 const TYPING_MS = 1_500;
 
 // A field vanishes when someone else settles its item, and the rest of the sentence must not run as shortcuts.
-// So any other character starts a spell of typing, which lasts until the keys rest or the person moves on.
+// So any other character counts as typing, which disables shortcuts until the typing stops.
 let typingUntil = 0;
 
 addEventListener("pointerdown", () => (typingUntil = 0), { capture: true });
@@ -22,7 +22,7 @@ addEventListener(
 );
 
 /**
- * A one-key shortcut. It rests while someone types or a dialog is open, and unless `repeats` is set,
+ * A one-key shortcut. It is disabled while someone types or a dialog is open, and unless `repeats` is set,
  * a key that is held down counts once.
  */
 export function useKey(

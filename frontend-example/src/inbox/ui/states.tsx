@@ -29,7 +29,7 @@ export function Empty({
   );
 }
 
-/** In place of something that could not be read. */
+/** Shown instead of data that could not be loaded. */
 export function Failure({ error, retry }: { error: CombinedError; retry: () => void }) {
   return (
     <div className="state" role="alert">
@@ -43,7 +43,7 @@ export function Failure({ error, retry }: { error: CombinedError; retry: () => v
   );
 }
 
-/** Beside something that was refused. */
+/** Shown beside an action that was refused. */
 export function Refusal({ error }: { error?: CombinedError }) {
   return (
     error && (

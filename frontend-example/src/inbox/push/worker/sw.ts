@@ -30,7 +30,7 @@ function nudgeIn(event: PushEvent): Nudge {
   }
 }
 
-/** Even a push that makes no sense shows something, or else browsers revoke the subscription. */
+/** Even a malformed push shows something, or else browsers revoke the subscription. */
 async function show({ notification, app_badge }: Nudge) {
   const options = {
     body: notification?.body ?? "Something may be waiting for you.",
@@ -43,7 +43,7 @@ async function show({ notification, app_badge }: Nudge) {
   await self.navigator.setAppBadge?.(app_badge).catch(() => {});
 }
 
-/** The person is signed in here, whichever address the hub takes for its own. */
+/** The person is signed in here, whatever the hub's public URL is. */
 function onThisOrigin(address = "/"): string {
   const own = new URL("/", self.location.origin);
   if (URL.canParse(address, own)) {
