@@ -1,4 +1,4 @@
-"""Install the hub and its client apart, outside the checkout, and run the whole loop between them."""
+"""Install the hub and its client separately, outside the checkout, and run the whole loop between them."""
 
 import json
 import os

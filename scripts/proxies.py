@@ -1,4 +1,4 @@
-"""Find the nginx and the PgBouncer that the deployment tests run, or get them."""
+"""Find the nginx and the PgBouncer that the tests of proxies run, or get them."""
 
 import os
 import shutil

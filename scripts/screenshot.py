@@ -12,7 +12,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from scripts import chromium
 from scripts.steps import ROOT, say
 
-PICTURE = ROOT / "docs/inbox.png"
+PICTURE = ROOT / "docs/inbox/inbox.png"
 
 
 @contextmanager

@@ -19,14 +19,14 @@ def say(message: str) -> None:
 
 
 def run(*command: str | Path, cwd: Path = ROOT, env: Mapping[str, str] | None = None) -> None:
-    """Run a command, or exit. It writes to stderr, since stdout belongs to what is being set up for."""
+    """Run a command, or exit. It writes to stderr, since stdout belongs to the command run after set-up."""
     words = [str(word) for word in command]
     if subprocess.run(words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
         sys.exit(f"This failed: {shlex.join(words)}")
 
 
 def apt_install(package: str) -> bool:
-    """Whether it was installed. Only root can, on Debian and its kin."""
+    """Whether it was installed. Only root can, on Debian and its derivatives."""
     if os.geteuid() != 0 or not shutil.which("apt-get"):
         return False
     say(f"Installing {package} with apt ...")
@@ -37,7 +37,7 @@ def apt_install(package: str) -> bool:
 
 
 def refresh(stamp: Path, inputs: Iterable[Path], step: Callable[[], None]) -> None:
-    """Take `step`, unless `stamp` shows that it has finished with these same inputs.
+    """Run `step`, unless `stamp` shows that it has finished with these same inputs.
 
     Keep the stamp inside what the step makes, so that deleting that repeats the step.
     """

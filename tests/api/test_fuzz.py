@@ -22,12 +22,13 @@ from graphql import (
     is_leaf_type,
     is_required_argument,
     is_required_input_field,
+    is_union_type,
 )
 from websockets.exceptions import ConnectionClosed
 
 from tests.harness import PROTOCOLS, Phone, free_port, serving, unique
 from tests.harness.api import document, schema
-from tests.turns import claim, park
+from tests.harness.turns import claim, park
 
 SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", 1)))
 NOWHERE = f"http://127.0.0.1:{free_port()}"
@@ -183,6 +184,9 @@ class Fuzzer(Random):
         if is_leaf_type(named := get_named_type(kind)):
             return ""
         chosen = ["__typename"]
+        if is_union_type(named):
+            member = self.choice(named.types)
+            return f"__typename ... on {member} {{ {self.selection(member, depth)} }}"
         for name, field in self.sample(list(named.fields.items()), min(4, len(named.fields))):
             given = f"(first: {self.choice([1, 1, 200, 0])})" if "first" in field.args else ""
             if is_leaf_type(get_named_type(field.type)):

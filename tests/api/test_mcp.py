@@ -10,10 +10,9 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.harness import pending
-from tests.test_examples import run
+from tests.harness.examples import run
+from tests.harness.mcp import RUN, call, raised
 
-RUN = {"tool": "refund", "arguments": {"order": 2**80 + 1, "note": "größe\0"}}
 HEADERS = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
 
 
@@ -27,17 +26,6 @@ async def connected(agent, mode="auto"):
         yield client
 
 
-async def call(client, name, /, **arguments):
-    result = await client.call_tool(name, arguments)
-    assert json.loads(result.content[0].text) == result.structured_content
-    assert result.is_error == ("code" in result.structured_content)
-    return result.structured_content
-
-
-async def raised(client, **fields):
-    return (await call(client, "request_approval", title="Refund?", **RUN, **fields))["item_id"]
-
-
 def post(caller, name="check_verdict", arguments="{}"):
     params = f'{{"name": "{name}", "arguments": {arguments}}}'
     body = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
@@ -45,14 +33,14 @@ def post(caller, name="check_verdict", arguments="{}"):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_the_official_client_completes_the_loop_under_a_public_name(agent, approver, mode):
+async def test_the_official_client_completes_the_loop_under_a_public_name(hub, agent, approver, mode):
     async with connected(agent, mode) as client:
         item = await raised(client, idempotency_key="one", priority=" high")
         assert await raised(client, idempotency_key="one", priority="HIGH") == item
         assert (await call(client, "wait_for_answer", item_id=item, wait_seconds=0))["status"] == "WAITING"
         assert (await call(client, "redeem_approval", item_id=item, **RUN))["code"] == "conflict"
 
-        waiting = await pending(call(client, "wait_for_answer", item_id=item, wait_seconds=60))
+        waiting = await hub.waiting(call(client, "wait_for_answer", item_id=item, wait_seconds=60))
         await approver.answer(item)
         answer = await waiting
         assert (answer["status"], json.loads(answer["arguments_text"])) == ("APPROVED", RUN["arguments"])
@@ -210,7 +198,7 @@ async def test_only_an_agents_token_gets_in(hub, agent, approver):
 
 
 async def test_the_hub_starts_without_importing_the_sdk():
-    check = "import sys, holdhub.app.web; sys.exit('mcp' in sys.modules)"
+    check = "import sys, holdhub.app.http.application; sys.exit('mcp' in sys.modules)"
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", check)).wait() == 0
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import pending
+from tests.harness import timed_out
 
 
 async def listed(person, **params):
@@ -33,9 +33,9 @@ async def test_paging(agent, approver):
     assert (first["count"], second["count"], second["next"]) == (3, 3, None)
 
 
-async def test_a_long_poll_returns_when_the_callers_queue_changes(agent, approver, twin):
+async def test_a_long_poll_returns_when_the_callers_queue_changes(hub, agent, approver, twin):
     revision = (await listed(approver))["revision"]
-    poll = await pending(listed(approver.on(twin), since=revision, wait=60))
+    poll = await hub.waiting(listed(approver.on(twin), since=revision, wait=60))
 
     await agent.ask(roles=["admin"])
     item = await agent.ask()
@@ -52,8 +52,7 @@ async def test_a_long_poll_that_is_behind_returns_at_once(agent, approver):
 
 async def test_a_long_poll_that_runs_out_returns_the_same_revision(approver):
     before = await listed(approver)
-    poll = await pending(listed(approver, since=before["revision"], wait=1))
-    assert await poll == before
+    assert await timed_out(listed(approver, since=before["revision"], wait=1), 1) == before
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 import asyncio
 from uuid import UUID
 
-from holdhub.db import badges
+from holdhub.db.core.statements import Statement
+from holdhub.db.live import badges
 from tests.harness import serving
 
 ITEMS = 100
@@ -17,13 +18,13 @@ async def test_a_badge_planned_on_empty_tables_reads_a_few_rows_for_each_item(da
     async with serving(database) as hub:
         team = await hub.team()
         agent, person = await team.agent(), await team.person()
-        await hub.db.run("ANALYZE")
+        await hub.db.run(Statement("ANALYZE"))
         async with hub.db.transaction() as tx:
             await badges.read_all(tx, [UUID(person.id)])
             await asyncio.gather(*(agent.ask() for _ in range(ITEMS)))
 
-            before = await tx.value(READ)
+            before = await tx.value(Statement(READ))
             [badge] = (await badges.read_all(tx, [UUID(person.id)])).values()
 
             assert badge.count == ITEMS
-            assert ITEMS <= await tx.value(READ) - before <= 10 * ITEMS
+            assert ITEMS <= await tx.value(Statement(READ)) - before <= 10 * ITEMS

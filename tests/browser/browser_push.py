@@ -1,67 +1,37 @@
-"""Stand-ins for the parts of push that are a browser maker's: the service, and subscribing to it."""
+"""A stand-in for subscribing to a browser maker's push service, and a way to drive the service worker."""
 
 import asyncio
 import json
-import os
-from base64 import urlsafe_b64encode
-from contextlib import asynccontextmanager
 
-import http_ece
-from aiohttp import web
-from aiohttp.test_utils import TestServer
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from tests.harness.waiting import TIMEOUT, eventually
 
-from tests.harness.waiting import PATIENCE, eventually
-
-_PUSH_MANAGER = """({ url, keys }) => {
-    const current = (endpoint = localStorage.endpoint) => endpoint ? {
-        endpoint,
-        toJSON: () => ({ endpoint, keys }),
-        unsubscribe: async () => delete localStorage.endpoint,
-    } : null;
+_PUSH_MANAGER = """(offered) => {
+    const current = () => {
+        if (!localStorage.endpoint) return null;
+        const { endpoint, ...keys } = offered.find((one) => one.endpoint === localStorage.endpoint);
+        const unsubscribe = async () => delete localStorage.endpoint;
+        return { endpoint, toJSON: () => ({ endpoint, keys }), unsubscribe };
+    };
     PushManager.prototype.getSubscription = async () => current();
-    PushManager.prototype.subscribe = async () =>
-        current(localStorage.endpoint ??= url + crypto.randomUUID());
+    PushManager.prototype.subscribe = async () => {
+        localStorage.used ??= 0;
+        localStorage.endpoint ??= offered[localStorage.used++].endpoint;
+        return current();
+    };
 }"""
 
 
-class Service:
-    """A push service on loopback, which also holds the browser's keys."""
+async def allow_push(page, service, person):
+    """From its next load, the page's browser may show notifications, and subscribes at this service.
 
-    def __init__(self):
-        self.status = 201
-        self._key = ec.generate_private_key(ec.SECP256R1())
-        self._auth = os.urandom(16)
-        self._payloads = {}
-
-    @classmethod
-    @asynccontextmanager
-    async def running(cls):
-        service, app = cls(), web.Application()
-        app.router.add_post("/{name}", service._receive)
-        async with TestServer(app) as server:
-            service.origin = f"http://127.0.0.1:{server.port}"
-            yield service
-
-    async def adopt(self, page):
-        """From its next load, the page's browser may show notifications, and subscribes here."""
-        point = self._key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
-        keys = {"p256dh": urlsafe_b64encode(point).decode(), "auth": urlsafe_b64encode(self._auth).decode()}
-        settings = json.dumps({"url": f"{self.origin}/", "keys": keys})
-        await page.context.add_init_script(f"({_PUSH_MANAGER})({settings})")
-        await page.context.grant_permissions(["notifications"])
-
-    async def next_for(self, endpoint):
-        return await asyncio.wait_for(self._queue(endpoint.rpartition("/")[2]).get(), PATIENCE)
-
-    def _queue(self, name):
-        return self._payloads.setdefault(name, asyncio.Queue())
-
-    async def _receive(self, request):
-        payload = http_ece.decrypt(await request.read(), private_key=self._key, auth_secret=self._auth)
-        self._queue(request.match_info["name"]).put_nowait(payload.decode())
-        return web.Response(status=self.status)
+    Returns the phone of its first subscription.
+    """
+    server_key = await person.call("pushKey")
+    phones = [service.register(server_key) for _ in range(10)]
+    offered = json.dumps([phone.subscription for phone in phones])
+    await page.context.add_init_script(f"({_PUSH_MANAGER})({offered})")
+    await page.context.grant_permissions(["notifications"])
+    return phones[0]
 
 
 class Worker:
@@ -78,7 +48,7 @@ class Worker:
             lambda event: [registrations.put_nowait(one) for one in event["registrations"]],
         )
         await worker._devtools.send("ServiceWorker.enable")
-        found = await asyncio.wait_for(registrations.get(), PATIENCE)
+        found = await asyncio.wait_for(registrations.get(), TIMEOUT)
         worker._address = {"origin": found["scopeURL"], "registrationId": found["registrationId"]}
         # Chromium forgets a notification that is asked for while it is being shown, so note when that ends.
         # And it lets only a real click keep the worker alive, or focus or open a window.
@@ -95,7 +65,7 @@ class Worker:
         before = await self.scope.evaluate("badges.length")
         await self._devtools.send("ServiceWorker.deliverPushMessage", self._address | {"data": payload})
         await eventually(lambda: self.scope.evaluate(f"badges.length > {before}"))
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(0.3)  # Chromium goes on showing it after the worker is done, and sends no signal.
 
     async def shown(self):
         return sorted(

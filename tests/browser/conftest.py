@@ -5,7 +5,7 @@ from uuid import UUID
 
 import pytest
 
-from holdhub.db import credentials
+from holdhub.db.identity import credentials
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}

@@ -2,10 +2,10 @@
 
 from playwright.async_api import expect
 
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
+from tests.browser.dialogs import button, confirm, rows, take_secret
 from tests.harness import refused
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
-from tests.inbox.dialogs import button, confirm, rows, take_secret
 
 
 async def test_a_person_renames_themselves_and_sets_then_changes_a_password(visit, hub, approver):

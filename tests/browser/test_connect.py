@@ -10,9 +10,10 @@ from subprocess import PIPE
 
 from playwright.async_api import expect
 
-from tests.harness import eventually, pending
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
+from scripts import shell_tools
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
+from tests.harness import pending
 
 
 async def connected(visit, team, manager, **options):
@@ -26,7 +27,7 @@ async def connected(visit, team, manager, **options):
 
 
 async def output_of(*command):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = shell_tools.added_to(f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     process = await asyncio.create_subprocess_exec(*command, env={"PATH": path}, stdout=PIPE, stderr=PIPE)
     try:
         return (await process.communicate())[0].decode()
@@ -56,8 +57,8 @@ async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, man
         await expect(panel.get_by_label(f"Copy {language} snippet")).to_be_visible()
         code = await panel.locator("pre").last.inner_text()
         for decision in ("APPROVE", "DENY"):
-            output = await pending(run(code))
-            [item] = await eventually(approver.queue)
+            output = await pending(run(code), until=approver.queue)
+            [item] = await approver.queue()
             await approver.answer(item, decision)
 
             went_on = "Approved. Run the refund here." in await output

@@ -4,9 +4,9 @@ import json
 
 from playwright.async_api import expect
 
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
-from tests.inbox.test_item import button, pane
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
+from tests.browser.test_item import button, pane
 
 LONG = 12345678901234567891
 TRIP = {

@@ -4,9 +4,9 @@ import re
 
 from playwright.async_api import expect
 
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
 from tests.harness import Server, eventually, unique
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
 
 PASSWORD = "correct horse battery"
 

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from playwright.async_api import expect
 
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
 
 
 def events(page, saying=None):

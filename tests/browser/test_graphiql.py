@@ -8,7 +8,7 @@ from playwright.async_api import expect
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from holdhub.app import pages
+from holdhub.app.http import pages
 from tests.harness import unique
 
 HTML = {"accept": "text/html"}

@@ -3,20 +3,14 @@
 import re
 from datetime import datetime, timedelta
 
-import pytest
 from playwright.async_api import expect
 
-from tests.harness import serving
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
-from tests.turns import ids, listed, park
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
+from tests.harness import own_hub
+from tests.harness.turns import ids, listed, park
 
-
-@pytest.fixture(scope="module")
-async def hub(postgres):
-    """A hub of this file's own, since a hold on the platform covers every workspace."""
-    async with serving(await postgres.create_database()) as hub:
-        yield hub
+hub = own_hub.hub
 
 
 def button(within, name):

@@ -4,12 +4,12 @@ import asyncio
 
 from playwright.async_api import expect
 
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
 from tests.harness import refused, serving
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
 
 # Presses "a" and Approve in the very moment that an item of this title is drawn.
-POUNCE = """title => new Promise(done => new MutationObserver((_, watcher) => {
+APPROVE_ON_FIRST_DRAW = """title => new Promise(done => new MutationObserver((_, watcher) => {
     if (document.querySelector('article h1')?.textContent !== title) return;
     watcher.disconnect();
     setTimeout(() => {
@@ -113,7 +113,7 @@ async def test_a_held_key_or_a_stray_tap_answers_nothing(agent, approver, visit)
     await page.keyboard.down("a")
     await expect(pane(page)).to_contain_text("Approved by you")
 
-    await asyncio.gather(page.evaluate(POUNCE, "Second"), go(page, second))
+    await asyncio.gather(page.evaluate(APPROVE_ON_FIRST_DRAW, "Second"), go(page, second))
     await expect(button(page, "Approve")).to_be_enabled()
     await page.keyboard.down("a")  # It was never let go, so this is a repeat.
     await page.keyboard.down("d")

@@ -5,20 +5,14 @@ import json
 import pytest
 from playwright.async_api import expect
 
+from tests.browser.axe import assert_accessible
+from tests.browser.browser_push import Worker, allow_push
+from tests.browser.conftest import PHONE, cookie_of
+from tests.browser.dialogs import button, confirm, rows
 from tests.harness import serving
 from tests.harness.waiting import eventually
-from tests.inbox.axe import assert_accessible
-from tests.inbox.browser_push import Service, Worker
-from tests.inbox.conftest import PHONE, cookie_of
-from tests.inbox.dialogs import button, confirm, rows
 
 IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_4 like Mac OS X) AppleWebKit/605.1.15 Mobile Safari/604.1"
-
-
-@pytest.fixture(scope="module")
-async def service():
-    async with Service.running() as service:
-        yield service
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +25,9 @@ async def hub(postgres, service):
 
 @pytest.fixture
 async def page(visit, service, approver):
-    """The approver's device page, with notifications turned on."""
+    """The approver's device page, with notifications turned on. Its pushes arrive at `page.phone`."""
     page = await visit(approver)
-    await service.adopt(page)
+    page.phone = await allow_push(page, service, approver)
     await page.reload()
     await page.get_by_role("link", name="Get notifications").click()
     await button(page, "Turn on notifications").click()
@@ -60,25 +54,24 @@ async def reopen(page):
 
 
 async def test_a_push_shows_one_notification_the_next_replaces_it_and_a_click_opens_its_queue(
-    page, service, hub, team, agent, approver
+    page, hub, team, agent, approver
 ):
     other = await hub.team()
     await other.grant("approver", approver)
-    endpoint = await page.evaluate("localStorage.endpoint")
     worker = await Worker.of(page)
     await page.goto("/healthz")  # The inbox is closed.
     name, other_name = team.slug.title(), other.slug.title()
 
     await agent.ask("Refund the order")
-    await worker.deliver(await service.next_for(endpoint))
+    await worker.deliver((await page.phone.push(1)).text)
     assert await worker.shown() == [[name, "1 item is waiting for you."]]
 
     await agent.ask("Refund another", priority="URGENT")
-    await worker.deliver(await service.next_for(endpoint))
+    await worker.deliver((await page.phone.push(2)).text)
     assert await worker.shown() == [[name, "2 items are waiting for you."]]
 
     elsewhere = await (await other.agent()).ask("Deploy the site")
-    await worker.deliver(await service.next_for(endpoint))
+    await worker.deliver((await page.phone.push(3)).text)
     assert len(await worker.shown()) == 2
     assert await worker.scope.evaluate("badges") == [1, 2, 3]
 
@@ -108,19 +101,17 @@ async def test_any_push_shows_something_and_a_click_stays_on_this_origin(page, h
     await expect(page).to_have_url("/healthz")
 
 
-async def test_the_device_page_tests_a_device_shows_its_failure_and_turns_it_off(
-    page, service, hub, approver, monkeypatch
-):
+async def test_the_device_page_tests_a_device_shows_its_failure_and_turns_it_off(page, hub, approver):
     device = rows(page, "Notifications")
     await expect(device).to_contain_text("nothing sent yet")
     await expect(page.get_by_text("Set HUB_PUBLIC_URL")).to_be_visible()
     await expect(page.get_by_alt_text("QR code")).to_have_count(0)
 
     await device.get_by_role("button", name="Send a test").click()
-    assert "Notifications work" in await service.next_for(await page.evaluate("localStorage.endpoint"))
+    assert "Notifications work" in (await page.phone.push()).text
     await expect(device).to_contain_text("Last delivered")
 
-    monkeypatch.setattr(service, "status", 403)
+    page.phone.refuse_once(403)
     await device.get_by_role("button", name="Send a test").click()
     await expect(device).to_contain_text("The push service answered 403.")
     await assert_accessible(page)

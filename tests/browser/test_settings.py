@@ -4,10 +4,10 @@ import re
 
 from playwright.async_api import expect
 
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
+from tests.browser.dialogs import button, confirm, rows, take_secret
 from tests.harness import refused, unique
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
-from tests.inbox.dialogs import button, confirm, rows, take_secret
 
 
 async def test_a_manager_rotates_a_token_and_revokes_its_agent(visit, hub, team, manager):

@@ -9,12 +9,12 @@ from aiohttp import web
 from playwright.async_api import expect
 from standardwebhooks import Webhook
 
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
+from tests.browser.dialogs import button, confirm, rows, take_secret
 from tests.harness import refused
 from tests.harness.hub import serving
-from tests.harness.waiting import PATIENCE
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
-from tests.inbox.dialogs import button, confirm, rows, take_secret
+from tests.harness.waiting import TIMEOUT
 
 
 class Receiver:
@@ -29,7 +29,7 @@ class Receiver:
         return web.Response(status=status)
 
     async def next(self):
-        return await asyncio.wait_for(self.accepted.get(), PATIENCE)
+        return await asyncio.wait_for(self.accepted.get(), TIMEOUT)
 
 
 @pytest.fixture
@@ -103,6 +103,7 @@ async def test_a_manager_reads_and_downloads_the_audit_trail(visit, team, agent,
         "Asked by": agent.name,
         "Arguments": str(2**53 + 1),
         "Answered by": approver.name,
+        "Their account": (await approver.call("viewer", "email"))["email"],
         "Edited to": "250",
     }.items():
         await expect(page.locator(f"dt:text-is('{name}') + dd")).to_contain_text(value)
@@ -120,6 +121,37 @@ async def test_a_manager_reads_and_downloads_the_audit_trail(visit, team, agent,
 
     await page.goto(f"/settings/{team.slug}/people")
     await expect(page.get_by_text("There is no such tab")).to_be_visible()
+
+
+async def test_the_audit_trail_keeps_a_name_as_it_was_and_shows_the_address(visit, hub, team, agent, manager):
+    ann = await team.person()
+    await ann.call("updateProfile", name="Ann")
+    await ann.answer(old := await agent.ask("Before details"))
+    await ann.answer(await agent.ask("Refund?"))
+    await ann.call("updateProfile", name="Bea")
+    async with hub.sql() as sql:  # As an earlier format stored it.
+        await sql.execute("UPDATE events SET details = NULL WHERE item_id = $1", old)
+
+    page = await visit(manager, f"/settings/{team.slug}/audit")
+
+    settled = rows(page, "Audit trail").filter(has_text="item.settled")
+    await expect(settled.locator("p")).to_have_text(["Ann approved: Refund?", "Ann approved: Before details"])
+    await expect(settled.first.locator("b")).to_have_text("Ann")
+    await expect(settled.first).to_contain_text((await ann.call("viewer", "email"))["email"])
+    await expect(rows(page, "Audit trail").first).to_contain_text("Bea changed their name from Ann")
+
+
+async def test_an_archived_workspace_offers_nothing_that_it_would_refuse(visit, hub, team):
+    offers = {"agents": "Create agent", "members": "Invite someone", "webhooks": "Add webhook"}
+    page = await visit(hub.operator, f"/settings/{team.slug}")
+
+    for archived in (False, True):
+        if archived:
+            await team.manage("archiveWorkspace")
+        for tab, label in offers.items():
+            await page.goto(f"/settings/{team.slug}/{tab}")
+            await expect(page.get_by_role("heading", name=tab, level=2).first).to_be_visible()
+            await expect(button(page, label)).to_have_count(0 if archived else 1)
 
 
 async def test_an_operator_disables_a_person_and_revokes_what_they_made(visit, hub, team, manager):

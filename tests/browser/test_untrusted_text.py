@@ -2,8 +2,8 @@
 
 from playwright.async_api import expect
 
-from tests.inbox.axe import assert_accessible
-from tests.inbox.conftest import PHONE
+from tests.browser.axe import assert_accessible
+from tests.browser.conftest import PHONE
 
 LONG = "x" * 3000 + "END"
 MARKUP = "<img src=/leak onerror='window.ran=1'><script>window.ran=1</script><button>Approve</button>"

@@ -23,8 +23,8 @@ class Threaded:
 CLIENTS = {"sync": Threaded, "async": AsyncHub}
 
 
-class Wire:
-    """`faults[field]` lists what befalls the next requests for that field: LOSE, or (status, body)."""
+class FaultyProxy:
+    """`faults[field]` lists what happens to its next requests: LOSE, or (status, body)."""
 
     def __init__(self, hub):
         self._http = hub.client().http
@@ -66,12 +66,12 @@ def refusing(status, code):
 
 
 @asynccontextmanager
-async def wired(hub):
-    wire = Wire(hub)
-    server = await asyncio.start_server(wire.serve, "127.0.0.1", 0)
-    wire.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+async def faulty_proxy(hub):
+    proxy = FaultyProxy(hub)
+    server = await asyncio.start_server(proxy.serve, "127.0.0.1", 0)
+    proxy.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
     try:
-        yield wire
+        yield proxy
     finally:
         server.close()
 

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr
 
 from holdhub_client import BadArguments, Denied, Hub, requires_approval
 from holdhub_client.gates import Gate
-from tests.client.faults import times_raised, wired
+from tests.client.faulty_proxy import faulty_proxy, times_raised
 from tests.harness import ROOT
 
 pytestmark = pytest.mark.usefixtures("environ")
@@ -117,16 +117,16 @@ async def test_an_argument_with_no_exact_form_raises_no_item(agent, value):
 
 
 async def test_hidden_arguments_are_never_sent(hub, agent, approver):
-    async with wired(hub) as wire:
+    async with faulty_proxy(hub) as proxy:
 
-        @requires_approval("Use {password} {pin} {more}?", hide=["password", "otp"], hub=Hub(wire.url))
+        @requires_approval("Use {password} {pin} {more}?", hide=["password", "otp"], hub=Hub(proxy.url))
         def sign_in(password, pin, **more):
             raise ValueError(password, pin.get_secret_value(), more["otp"])
 
         with pytest.raises(ValueError, match=r"hunter2.*hunter3.*hunter4"):
             await approved(approver, start(sign_in, "hunter2", SecretStr("hunter3"), otp="hunter4"))
-    assert wire.count("reportResult") == 1
-    assert "hunter" not in "".join(wire.requests)
+    assert proxy.count("reportResult") == 1
+    assert "hunter" not in "".join(proxy.requests)
 
 
 async def test_methods_leave_their_object_out(approver):

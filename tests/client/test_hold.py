@@ -16,7 +16,7 @@ from holdhub_client.cli import exits, finding, output, waiting
 from tests.harness.api import ROOT, refused
 from tests.harness.process import free_port
 
-PATIENCE = 60
+TIMEOUT = 60
 STEERING = "\x1b[2J\x1b]0;x\x07\r\x9b\x7f\u202e\u2066\u2028"
 
 
@@ -27,8 +27,6 @@ async def hold(environ, tmp_path):
 
     async def start(*arguments, program=(sys.executable, "-m", "holdhub_client.cli"), **settings):
         environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path / "config")} | settings
-        if environment.pop("PYTHONDONTWRITEBYTECODE", None):
-            environment["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache/bytecode")
         streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
         process = await asyncio.create_subprocess_exec(
             *program, *arguments, env=environment, cwd=tmp_path, start_new_session=True, **streams
@@ -48,7 +46,7 @@ async def hold(environ, tmp_path):
 
 
 async def ended(process, status=0, stdin=""):
-    printed, noted = await asyncio.wait_for(process.communicate(stdin.encode()), PATIENCE)
+    printed, noted = await asyncio.wait_for(process.communicate(stdin.encode()), TIMEOUT)
     done = CompletedProcess([], process.returncode, printed.decode(), noted.decode())
     assert done.returncode == status, done
     assert not set("\x1b\x07\r\x9b\x7f\u202e\u2066\u2028") & set(done.stdout + done.stderr)
@@ -56,7 +54,7 @@ async def ended(process, status=0, stdin=""):
 
 
 async def line(stream):
-    return (await asyncio.wait_for(stream.readline(), PATIENCE)).decode()
+    return (await asyncio.wait_for(stream.readline(), TIMEOUT)).decode()
 
 
 async def sign_in(hold, person):
@@ -91,7 +89,7 @@ async def test_a_timed_out_run_resumes_only_on_the_same_facts(hold, approver, tm
 
     item = json.loads((await run("a", 202)).stdout)["error"]["itemId"]
     await approver.answer(item)
-    assert "not leave to run" in (await hold("wait", item[:8])).stderr
+    assert "not permission to run" in (await hold("wait", item[:8])).stderr
     await run("b", 209)
     assert not (tmp_path / "ran").exists()
     await run("a", 0)
@@ -261,5 +259,5 @@ def test_durations():
 
 
 def test_every_exit_status_is_documented():
-    documented = re.findall(r"^\| (\d+) \|", (ROOT / "docs/hold.md").read_text(), re.MULTILINE)
+    documented = re.findall(r"^\| (\d+) \|", (ROOT / "docs/agents/hold.md").read_text(), re.MULTILINE)
     assert set(map(int, documented)) == {0, 2, *exits.Exit}

@@ -54,7 +54,7 @@ async def denial(process):
 
 async def test_the_documented_hook_allows_an_approved_call_once(approver, monkeypatch):
     settings = json.loads(
-        re.search(r"```json\n(.*?)```", (ROOT / "docs/claude-code.md").read_text(), re.S)[1]
+        re.search(r"```json\n(.*?)```", (ROOT / "docs/agents/claude-code.md").read_text(), re.S)[1]
     )
     [command] = [each["command"] for each in settings["hooks"]["PreToolUse"][0]["hooks"]]
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -1,4 +1,4 @@
-"""The loop in curl and in JavaScript, as docs/http.md prints it."""
+"""The loop in curl and in JavaScript, as docs/agents/http.md prints it."""
 
 import asyncio
 import re
@@ -6,6 +6,7 @@ from subprocess import PIPE
 
 import pytest
 
+from scripts import shell_tools
 from scripts.frontend import SOURCE, with_node
 from tests.harness import ROOT
 
@@ -16,22 +17,26 @@ RUNNERS = {
 }
 
 
-@pytest.mark.parametrize("fate", ["APPROVE", "DENY", "stop"])
+@pytest.mark.parametrize("decision", ["APPROVE", "DENY", "stop"])
 @pytest.mark.parametrize("language", RUNNERS)
-async def test_the_example_runs_only_if_approved(hub, agent, approver, manager, language, fate):
+async def test_the_example_runs_only_if_approved(hub, agent, approver, manager, language, decision):
     example, runner = RUNNERS[language]
-    code = re.search(f"```{language}\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.S)[1]
+    code = re.search(f"```{language}\n(.*?)```", (ROOT / "docs/agents/http.md").read_text(), re.S)[1]
     assert code == (ROOT / "examples" / example).read_text()
-    environment = {"PATH": with_node()["PATH"], "HUB_URL": hub.url, "HUB_TOKEN": agent.token}
+    environment = {
+        "PATH": shell_tools.added_to(with_node()["PATH"]),
+        "HUB_URL": hub.url,
+        "HUB_TOKEN": agent.token,
+    }
     process = await asyncio.create_subprocess_exec(*runner, code, cwd=SOURCE, env=environment, stdout=PIPE)
     try:
         [item] = await approver.next_items()
-        await (manager.stop(agent) if fate == "stop" else approver.answer(item, fate))
+        await (manager.stop(agent) if decision == "stop" else approver.answer(item, decision))
         output, _ = await process.communicate()
     finally:
         if process.returncode is None:
             process.kill()
 
-    approved = fate == "APPROVE"
+    approved = decision == "APPROVE"
     assert (b"Refunded" in output) == (process.returncode == 0) == approved
     assert (await approver.item(item, "result { succeeded }") == {"result": {"succeeded": True}}) == approved

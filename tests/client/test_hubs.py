@@ -6,18 +6,18 @@ import pickle
 import pytest
 
 import holdhub_client as client
-from holdhub.db import errors as server_errors
+from holdhub.db.core import errors as server_errors
 from holdhub_client import errors
-from tests.client.faults import CLIENTS, LOSE, refusing, times_raised, wired
-from tests.harness import eventually, pending, serving
+from tests.client.faulty_proxy import CLIENTS, LOSE, faulty_proxy, refusing, times_raised
+from tests.harness import eventually, serving
 
 REFUND = {"tool": "refund", "arguments": {"cents": 4900}}
 
 
 @pytest.fixture
-async def wire(hub):
-    async with wired(hub) as wire:
-        yield wire
+async def proxy(hub):
+    async with faulty_proxy(hub) as proxy:
+        yield proxy
 
 
 @pytest.fixture(params=CLIENTS)
@@ -26,8 +26,8 @@ def connect(request):
 
 
 @pytest.fixture
-def bot(connect, wire, agent):
-    return connect(wire.url, agent.token)
+def bot(connect, proxy, agent):
+    return connect(proxy.url, agent.token)
 
 
 async def asking(call, approver):
@@ -93,43 +93,43 @@ async def test_equal_calls_are_two_approvals(bot, approver):
 
 
 @pytest.mark.parametrize("field", ["raiseActionItem", "redeemApproval"])
-async def test_a_lost_response_neither_doubles_nor_loses_the_action(bot, wire, agent, approver, field):
-    wire.faults[field] = [LOSE]
+async def test_a_lost_response_neither_doubles_nor_loses_the_action(bot, proxy, agent, approver, field):
+    proxy.faults[field] = [LOSE]
     call, item = await asking(bot.approve("Refund?", **REFUND), approver)
     await approver.answer(item)
     assert (await call).item.id == item
-    assert wire.count(field) == 2
+    assert proxy.count(field) == 2
     kinds = [event["kind"] for event in (await agent.call("events", "nodes { kind }"))["nodes"]]
     assert (kinds.count("item.raised"), kinds.count("item.redeemed")) == (1, 1)
 
 
-async def test_a_notice_whose_response_is_lost_is_posted_once(bot, wire, approver):
-    wire.faults["postNotice"] = [LOSE]
+async def test_a_notice_whose_response_is_lost_is_posted_once(bot, proxy, approver):
+    proxy.faults["postNotice"] = [LOSE]
     await bot.notify("Imported")
     await bot.notify("Imported")
     events = (await approver.call("events", "nodes { summary }"))["nodes"]
-    assert (wire.count("postNotice"), events.count({"summary": "Imported"})) == (3, 2)
+    assert (proxy.count("postNotice"), events.count({"summary": "Imported"})) == (3, 2)
 
 
-async def test_a_hub_that_is_away_is_retried(bot, wire):
-    wire.faults["postNotice"] = [refusing(503, "unavailable"), (502, b"<h1>Bad gateway</h1>")]
+async def test_a_hub_that_is_away_is_retried(bot, proxy):
+    proxy.faults["postNotice"] = [refusing(503, "unavailable"), (502, b"<h1>Bad gateway</h1>")]
     await bot.notify("Imported")
-    assert wire.count("postNotice") == 3
+    assert proxy.count("postNotice") == 3
 
 
-async def test_a_hub_that_never_answers_does_not_hang_the_caller(connect, wire, agent):
-    wire.faults = {field: [(502, b"")] * 1000 for field in ("verdict", "raiseActionItem")}
+async def test_a_hub_that_never_answers_does_not_hang_the_caller(connect, proxy, agent):
+    proxy.faults = {field: [(502, b"")] * 1000 for field in ("verdict", "raiseActionItem")}
     with pytest.raises(client.Unreachable):
-        await connect(wire.url, agent.token, patience=0.1).checkpoint()
+        await connect(proxy.url, agent.token, patience=0.1).checkpoint()
     with pytest.raises(client.Unreachable):
-        await connect(wire.url, agent.token, patience=3600).approve("Refund?", timeout=0.1)
+        await connect(proxy.url, agent.token, patience=3600).approve("Refund?", timeout=0.1)
 
 
 @pytest.mark.parametrize("code", [each.code for each in server_errors.Refusal.__subclasses__()])
-async def test_every_code_of_the_server_has_its_exception(wire, code):
-    wire.faults["postNotice"] = [refusing(200, code)]
+async def test_every_code_of_the_server_has_its_exception(proxy, code):
+    proxy.faults["postNotice"] = [refusing(200, code)]
     with pytest.raises(getattr(client, code.title().replace("_", ""))) as caught:
-        await client.AsyncHub(wire.url, "token", patience=0).notify("Imported")
+        await client.AsyncHub(proxy.url, "token", patience=0).notify("Imported")
     assert caught.value.code == code
 
 
@@ -141,11 +141,11 @@ async def test_every_code_of_the_server_has_its_exception(wire, code):
         ((413, b""), errors.TooLarge),
     ],
 )
-async def test_what_is_not_understood_is_an_error(wire, fault, expected):
-    wire.faults["postNotice"] = [fault]
+async def test_what_is_not_understood_is_an_error(proxy, fault, expected):
+    proxy.faults["postNotice"] = [fault]
     with pytest.raises(errors.HubError) as caught:
-        await client.AsyncHub(wire.url, "token").notify("Imported")
-    assert (type(caught.value), len(wire.requests)) == (expected, 1)
+        await client.AsyncHub(proxy.url, "token").notify("Imported")
+    assert (type(caught.value), len(proxy.requests)) == (expected, 1)
 
 
 async def test_settings_are_checked_and_forgiving(connect, hub, agent):
@@ -159,32 +159,32 @@ async def test_settings_are_checked_and_forgiving(connect, hub, agent):
             await connect(url, token).checkpoint()
 
 
-async def test_a_stop_ends_a_wait_and_is_never_retried(bot, wire, agent, approver, manager):
+async def test_a_stop_ends_a_wait_and_is_never_retried(bot, proxy, agent, approver, manager):
     call, _ = await asking(bot.approve("Refund?"), approver)
     await manager.stop(agent, reason="Runaway")
     for attempt in (call, bot.approve("Again?"), bot.checkpoint()):
         with pytest.raises(client.Stopped, match="Runaway"):
             await attempt
-    assert wire.count("raiseActionItem") == 2
+    assert proxy.count("raiseActionItem") == 2
 
 
-async def test_a_pause_is_waited_out(bot, wire, agent, approver, manager):
+async def test_a_pause_is_waited_out(hub, bot, proxy, agent, approver, manager):
     pause = await manager.pause(agent, reason="Audit")
     with pytest.raises(client.TimedOut, match="Audit"):
         await bot.checkpoint(timeout=0)
     call, item = await asking(bot.approve("Refund?"), approver)
     await approver.answer(item)
-    await wire.sent("redeemApproval")
-    both = await pending(call, bot.checkpoint())
+    await proxy.sent("redeemApproval")
+    both = await hub.waiting(call, bot.checkpoint())
     await manager.release(pause)
     assert (await both)[0].item.redeemed
 
 
-async def test_an_approval_revoked_during_a_pause_raises(bot, wire, agent, approver, manager):
+async def test_an_approval_revoked_during_a_pause_raises(bot, proxy, agent, approver, manager):
     pause = await manager.pause(agent)
     call, item = await asking(bot.approve("Refund?"), approver)
     await approver.answer(item)
-    await wire.sent("redeemApproval")
+    await proxy.sent("redeemApproval")
     await approver.call("revokeApproval", itemId=item, text="Wrong order")
     await manager.release(pause)
     with pytest.raises(client.Revoked, match="Wrong order"):
@@ -200,11 +200,11 @@ async def test_a_full_cap_is_never_retried_and_a_killed_hub_is_outlasted(databas
         calls = [asyncio.ensure_future(bot.approve("Refund?", timeout=120, **REFUND)) for bot in bots]
         await eventually(lambda: asyncio.sleep(0, len(waiting) == 2))
 
-        async with wired(hub) as wire:
+        async with faulty_proxy(hub) as proxy:
             for kind in CLIENTS.values():
                 with pytest.raises(client.RateLimited):
-                    await kind(wire.url, agent.token).approve("One more?", timeout=10)
-            assert len(wire.requests) == 2
+                    await kind(proxy.url, agent.token).approve("One more?", timeout=10)
+            assert len(proxy.requests) == 2
 
         await hub.kill()
         await hub.start()

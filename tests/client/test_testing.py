@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from holdhub_client import throwaway
+from holdhub_client import temporary_hub
 from tests.harness import ROOT
 
 USERS_TESTS = """
@@ -173,5 +173,5 @@ def test_having_no_hub_is_explained(monkeypatch, tmp_path, settings, server, mes
         Path(tmp_path, "holdhub").write_text(server)
         Path(tmp_path, "holdhub").chmod(0o755)
 
-    with pytest.raises(pytest.fail.Exception, match=message), throwaway.hub():
+    with pytest.raises(pytest.fail.Exception, match=message), temporary_hub.hub():
         pass

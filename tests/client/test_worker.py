@@ -11,8 +11,8 @@ import pytest
 
 from holdhub_client import AsyncHub, Park, Request, Suspended, Unauthenticated, Unreachable, work_async
 from tests.harness import ROOT, serving
-from tests.harness.waiting import PATIENCE, eventually, pending
-from tests.test_examples import run
+from tests.harness.examples import run
+from tests.harness.waiting import TIMEOUT, eventually, pending
 
 pytestmark = pytest.mark.usefixtures("environ")
 client = AsyncHub()
@@ -30,7 +30,7 @@ async def working(handler, **options):
 
 
 def soon(awaitable):
-    return asyncio.wait_for(awaitable, PATIENCE)
+    return asyncio.wait_for(awaitable, TIMEOUT)
 
 
 async def unfinished(manager, agent):
@@ -85,7 +85,7 @@ async def test_blocking_handlers_run_together_and_outlive_their_first_lease(agen
 
     def handler(turn):
         attempts.append(turn.attempt)
-        together.wait(PATIENCE)
+        together.wait(TIMEOUT)
 
     for session in "ab":
         await client.park(session, "")
@@ -169,9 +169,9 @@ async def test_a_lost_lease_cancels_the_handler(manager):
 async def test_the_worker_outlasts_the_hub_but_its_handler_does_not_outlast_the_lease(database):
     async with serving(database) as hub:
         agent = await (await hub.team()).agent()
-        impatient = AsyncHub(hub.url, agent.token, patience=0)
-        await impatient.park("s", "")
-        async with working(handler := Endless(), hub=impatient, lease_seconds=2):
+        no_retries = AsyncHub(hub.url, agent.token, patience=0)
+        await no_retries.park("s", "")
+        async with working(handler := Endless(), hub=no_retries, lease_seconds=2):
             await soon(handler.started.wait())
             await hub.kill()
             await soon(handler.cancelled.wait())
@@ -179,7 +179,7 @@ async def test_the_worker_outlasts_the_hub_but_its_handler_does_not_outlast_the_
             assert await drained(hub.operator, agent) == []
 
 
-async def test_shutting_down_ends_the_running_turn_and_claims_no_other(agent, manager):
+async def test_shutting_down_ends_the_running_turn_and_claims_no_other(hub, agent, manager):
     until, started, go_on = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def handler(turn):
@@ -187,10 +187,11 @@ async def test_shutting_down_ends_the_running_turn_and_claims_no_other(agent, ma
         await go_on.wait()
 
     await client.park("first", "")
-    ended = await pending(work_async(handler, until=until, concurrency=2))
+    ended = asyncio.create_task(work_async(handler, until=until, concurrency=2))
     await soon(started.wait())
+    ended = await hub.waiting(ended)  # One of its two loops runs the turn, and the other waits for one.
     until.set()
-    ended = await pending(ended)
+    ended = await pending(ended, until=lambda: hub.has_waiters(0))
     await client.park("second", "")
     go_on.set()
     await ended
@@ -198,8 +199,8 @@ async def test_shutting_down_ends_the_running_turn_and_claims_no_other(agent, ma
     assert await unfinished(manager, agent) == [{"attempt": 0, "running": False, "serialKey": "second"}]
 
 
-async def test_a_revoked_token_ends_the_worker(agent, manager):
-    ended = await pending(work_async(print, concurrency=2))
+async def test_a_revoked_token_ends_the_worker(hub, agent, manager):
+    ended = await pending(work_async(print, concurrency=2), until=lambda: hub.has_waiters(2))
     await manager.call("revokeAgent", agentId=agent.id)
     with pytest.raises(Unauthenticated):
         await ended

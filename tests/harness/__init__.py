@@ -12,11 +12,11 @@ The fixtures are in `tests/conftest.py`.
 from tests.harness.api import ROOT, Refused, refused
 from tests.harness.client import Client
 from tests.harness.hub import Hub, Team, serving, unique
-from tests.harness.postgres import Postgres, Proxy, connected
+from tests.harness.postgres import Postgres, Proxy, connected, sessions_blocked_by
 from tests.harness.process import Sender, Server, free_port, holdhub
 from tests.harness.push import Phone, PushService, drained
 from tests.harness.sockets import PROTOCOLS, Socket
-from tests.harness.waiting import eventually, pending, race
+from tests.harness.waiting import eventually, pending, race, timed_out
 
 __all__ = [
     "PROTOCOLS",
@@ -41,5 +41,7 @@ __all__ = [
     "race",
     "refused",
     "serving",
+    "sessions_blocked_by",
+    "timed_out",
     "unique",
 ]

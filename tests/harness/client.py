@@ -96,7 +96,7 @@ class Client:
         async def enough():
             return len(found := await self.queue()) >= count and found
 
-        return await eventually(enough, patience=60)
+        return await eventually(enough, timeout=60)
 
     async def badge(self):
         return await self.call("badgeCount")

@@ -1,11 +1,11 @@
-"""The examples run as they are printed."""
+"""Running the programs in examples/."""
 
 import asyncio
 import os
 import sys
 from subprocess import PIPE, STDOUT
 
-from tests.harness import ROOT
+from tests.harness.api import ROOT
 
 
 async def run(example, *arguments, **environment):
@@ -25,13 +25,3 @@ async def run(example, *arguments, **environment):
             process.kill()
     assert process.returncode == 0, output
     return output
-
-
-async def test_the_loop_redeems_its_approval_and_can_be_run_again(hub):
-    operator = await hub.person(operator=True)
-    for _ in range(2):
-        output = await run("loop.py", HUB_URL=hub.url, HUB_TOKEN=operator.token)
-
-        assert "APPROVED" in output
-        latest, *_ = await operator.queue(open=False)
-        assert (await operator.item(latest, "redeemedAt"))["redeemedAt"]

@@ -4,10 +4,12 @@ import asyncio
 from contextlib import asynccontextmanager
 from uuid import uuid4
 
-from holdhub.db.credentials import issue_by_email
-from holdhub.db.database import connect
+from holdhub.db.core.database import connect
+from holdhub.db.identity.tokens import issue_by_email
+from holdhub.db.pubsub import listener
 from tests.harness.postgres import connected
 from tests.harness.process import Server
+from tests.harness.waiting import eventually, pending
 
 
 def unique(prefix):
@@ -35,6 +37,34 @@ class Hub(Server):
         slug = unique("team")
         await self.operator.call("createWorkspace", slug=slug, name=slug.title())
         return Team(self, slug)
+
+    async def long_polls(self):
+        """How many long polls are open in all of the hub's processes, and how many of those are idle.
+
+        The processes hear this question after any change that has committed, so a poll that such a change
+        woke is not idle until it has read again.
+        """
+        metrics = (await self.operator.http.get("/metrics")).raise_for_status().text
+        samples = dict(line.rsplit(" ", 1) for line in metrics.splitlines())
+        return float(samples["holdhub_waits"]), float(samples["holdhub_idle_waits"])
+
+    async def has_waiters(self, count):
+        """Whether exactly so many long polls are open, and each has read, found nothing and gone to sleep."""
+        return await self.long_polls() == (count, count)
+
+    async def waiting(self, *calls):
+        """`pending`, for calls that each end up in a long poll. Pass its result again to check it anew."""
+        if not any(map(asyncio.isfuture, calls)):
+            await eventually(lambda: self.has_waiters(0))  # An earlier test's must not be counted.
+        return await pending(*calls, until=lambda: self.has_waiters(len(calls)))
+
+    async def reaches_processes(self, count):
+        """Wait until so many servers and senders are listening to the database."""
+
+        async def reached():
+            return await listener.running(self.db, "server", "sender") == count
+
+        await eventually(reached, timeout=60)
 
     def sql(self):
         """A connection of the test's own, for what the API cannot show."""
@@ -64,6 +94,22 @@ class Team:
     def __init__(self, hub, slug):
         self.hub = hub
         self.slug = slug
+
+    async def rows(self):
+        """The hub's rows that name this workspace, or one of its roles, agents or items.
+
+        On the shared hub the others change at any time, as what earlier tests left runs out.
+        """
+        async with self.hub.sql() as sql:
+            workspace = await sql.fetchval("SELECT id FROM workspaces WHERE slug = $1", self.slug)
+            ids = [str(workspace)]
+            for table in ("roles", "agents", "items"):
+                found = await sql.fetch(f"SELECT id::text FROM {table} WHERE workspace_id = $1", workspace)
+                ids += [id for [id] in found]
+        return {
+            table: {row for row in rows if any(id in row for id in ids)}
+            for table, rows in (await self.hub.rows()).items()
+        }
 
     async def manage(self, field, select="", /, **arguments):
         """A mutation of this workspace, by the operator."""

@@ -12,6 +12,7 @@ from uuid import uuid4
 import asyncpg
 
 from holdhub.app import embedded
+from holdhub.app.embedded import binaries
 from tests.harness.waiting import eventually
 
 
@@ -24,6 +25,13 @@ async def connected(url):
         await connection.close()
 
 
+def sessions_blocked_by(connection):
+    """How many sessions are waiting for a lock that this connection holds."""
+    return connection.fetchval(
+        "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    )
+
+
 class Postgres:
     def __init__(self, url):
         self.url = url
@@ -33,17 +41,19 @@ class Postgres:
     async def running(cls):
         with tempfile.TemporaryDirectory(prefix="holdhub-test-") as folder:
             os.chmod(folder, 0o711)  # Under root, Postgres runs as another user.
+            # A download runs an event loop of its own, so it cannot happen in this thread.
+            await asyncio.to_thread(binaries.find, Path(folder))
             with embedded.running(Path(folder)) as url:
                 async with connected(url) as sql:
                     await sql.execute("ALTER SYSTEM SET fsync = off")  # No test cuts the power.
                     await sql.execute("SELECT pg_reload_conf()")
                 yield cls(url)
 
-    async def create_database(self):
-        """The URL of a new, empty database."""
+    async def create_database(self, template="DEFAULT"):
+        """The URL of a new database: an empty one, or a copy of the one with this name."""
         name = f"test_{uuid4().hex}"
         async with connected(self.url) as sql:
-            await sql.execute(f"CREATE DATABASE {name}")
+            await sql.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url.replace("/postgres?", f"/{name}?", 1)
 
     async def restart(self):
@@ -64,10 +74,10 @@ class Postgres:
 
 
 class Proxy:
-    """Stands between a server and its database, at `url`. It counts statements, and can be cut."""
+    """Stands between a server and its database, at `url`. It counts what passes, and can be cut."""
 
     def __init__(self, database):
-        self.statements = 0
+        self.statements = self.bytes_read = 0
         query = {name: value for name, [value] in parse_qs(urlsplit(database).query).items()}
         self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
         self._upstream = f"{query['host']}/.s.PGSQL.{query['port']}"
@@ -95,7 +105,7 @@ class Proxy:
         from_postgres, to_postgres = await asyncio.open_unix_connection(self._upstream)
         self._writers |= {to_hub, to_postgres}
         await asyncio.gather(
-            _pipe(self._requests(from_hub), to_postgres), _pipe(_chunks(from_postgres), to_hub)
+            _pipe(self._requests(from_hub), to_postgres), _pipe(self._replies(from_postgres), to_hub)
         )
         self._writers -= {to_hub, to_postgres}
 
@@ -107,10 +117,10 @@ class Proxy:
             kind = await reader.readexactly(1)
             self.statements += kind in b"QE"  # Query and Execute.
 
-
-async def _chunks(reader):
-    while chunk := await reader.read(65536):
-        yield chunk
+    async def _replies(self, reader):
+        while chunk := await reader.read(65536):
+            self.bytes_read += len(chunk)
+            yield chunk
 
 
 async def _pipe(chunks, writer):

@@ -1,6 +1,7 @@
 """The `holdhub` command, run as a user runs it."""
 
 import asyncio
+import json
 import os
 import random
 import re
@@ -14,9 +15,13 @@ from subprocess import DEVNULL, PIPE, CompletedProcess
 
 import httpx
 
-from tests.harness.api import ROOT
+from holdhub.db.core.timings import VARIABLE as TIMINGS_VARIABLE
 from tests.harness.client import Client
-from tests.harness.waiting import PATIENCE, eventually
+from tests.harness.waiting import TIMEOUT, eventually
+
+# Every server and sender has these, unless it is given `timings` of its own. Shortening them only brings work
+# forward. A short timeout could fail a test on a busy machine, so only the tests of timeouts set one.
+SHORT_TIMINGS = {"push_grace": 0.5, "push_recheck": 0.25, "first_backoff": 0.5}
 
 _BUG = re.compile(r"Traceback|\binternal\b", re.IGNORECASE)
 _START_SECONDS = 120  # A first start may have to install Postgres.
@@ -30,12 +35,20 @@ def free_port():
             return probe.getsockname()[1]
 
 
+def living_processes():
+    """The parent of each living process, by id."""
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, parent, *_ = stat.read_text().rpartition(")")[2].split()
+            if state != "Z":
+                parents[int(stat.parent.name)] = int(parent)
+    return parents
+
+
 async def _spawn(arguments, settings, **streams):
     assert {"HUB_DATABASE_URL", "HUB_DATA_DIR"} & settings.keys(), "That would use your own data directory."
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
-    if inherited.pop("PYTHONDONTWRITEBYTECODE", None):
-        # Compiling every import anew would be most of each start.
-        inherited["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache/bytecode")
     environment = inherited | {name: str(value) for name, value in settings.items()}
     command = [sys.executable, "-m", "holdhub.app", *map(str, arguments)]
     return await asyncio.create_subprocess_exec(*command, env=environment, start_new_session=True, **streams)
@@ -55,8 +68,9 @@ async def holdhub(*arguments, stdin="", **settings):
 class _Process:
     """A long-running command. Leaving its `async with` stops it, and fails if it logged a bug."""
 
-    def __init__(self, settings):
+    def __init__(self, settings, timings):
         self.settings = settings
+        self.timings = SHORT_TIMINGS | (timings or {})
         self.process = None
         self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
         self._log = Path(self._folder.name, "process.log")
@@ -66,11 +80,13 @@ class _Process:
         """All that it has printed, across restarts."""
         return self._log.read_text(errors="replace")
 
+    async def children(self):
+        return [pid for pid, parent in living_processes().items() if parent == self.process.pid]
+
     async def start(self):
+        settings = self.settings | {TIMINGS_VARIABLE: json.dumps(self.timings)}
         with self._log.open("ab") as log:
-            self.process = await _spawn(
-                self._arguments(), self.settings, stdin=DEVNULL, stdout=log, stderr=log
-            )
+            self.process = await _spawn(self._arguments(), settings, stdin=DEVNULL, stdout=log, stderr=log)
         await eventually(self.ready, _START_SECONDS)
 
     async def ready(self):
@@ -82,7 +98,7 @@ class _Process:
         if self.process.returncode is None:
             (os.kill if how == signal.SIGTERM else os.killpg)(self.process.pid, how)
         try:
-            return await asyncio.wait_for(self.process.wait(), PATIENCE)
+            return await asyncio.wait_for(self.process.wait(), TIMEOUT)
         except TimeoutError:
             await self.kill()
             raise AssertionError(f"The process did not stop:\n{self.log}") from None
@@ -110,8 +126,8 @@ class _Process:
 class Server(_Process):
     """A `holdhub serve` process."""
 
-    def __init__(self, *flags, sender=False, **settings):
-        super().__init__(settings)
+    def __init__(self, *flags, sender=False, timings=None, **settings):
+        super().__init__(settings, timings)
         self.flags = flags if sender else (*flags, "--no-sender")
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -140,12 +156,14 @@ class Server(_Process):
 
 
 class Sender(_Process):
-    """A `holdhub sender` process, with the settings of a server."""
+    """A `holdhub sender` process, with the settings and timings of a server."""
 
     READY = "The sender is running."
 
-    def __init__(self, server, **settings):
-        super().__init__({"HUB_PUBLIC_URL": server.url, **server.settings, **settings})
+    def __init__(self, server, timings=None, **settings):
+        super().__init__(
+            {"HUB_PUBLIC_URL": server.url, **server.settings, **settings}, server.timings | (timings or {})
+        )
         self._starts = 0
 
     async def start(self):

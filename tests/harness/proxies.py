@@ -1,6 +1,7 @@
 """A real nginx in front of servers, and a real PgBouncer in front of Postgres."""
 
 import asyncio
+import grp
 import os
 import ssl
 import tempfile
@@ -21,9 +22,10 @@ from tests.harness.process import free_port
 from tests.harness.waiting import eventually
 
 # What a machine's own nginx.conf would be, with nothing outside the test's folder.
-_AROUND_THE_SITE = """
+_MAIN_CONFIG = """
 daemon off;
 master_process off;
+{user}
 pid {folder}/pid;
 error_log stderr;
 events {{}}
@@ -51,8 +53,8 @@ default_pool_size = 4
 """
 
 
-class Front:
-    """nginx's address. Reach it with `client.on(front)`, and trust its certificate with `tls`."""
+class NginxAddress:
+    """nginx's address. Reach it with `client.on(proxy)`, and trust its certificate with `tls`."""
 
     def __init__(self, port, certificate):
         self.url = f"https://127.0.0.1:{port}"
@@ -73,11 +75,13 @@ async def nginx(first_port, second_port):
         }.items():
             assert written in site
             site = site.replace(written, ours)
+        # Started by root, nginx looks up its default group, which is not on every system.
+        user = f"user root {grp.getgrgid(0).gr_name};" if os.geteuid() == 0 else ""
         config = Path(folder, "nginx.conf")
-        config.write_text(_AROUND_THE_SITE.format(folder=folder, site=site))
-        front = Front(port, _certify(Path(folder)))
-        async with _running(port, proxies.nginx(), "-e", "stderr", "-c", config), front.transport:
-            yield front
+        config.write_text(_MAIN_CONFIG.format(user=user, folder=folder, site=site))
+        proxy = NginxAddress(port, _write_certificate(Path(folder)))
+        async with _running(port, proxies.nginx(), "-e", "stderr", "-c", config), proxy.transport:
+            yield proxy
 
 
 @asynccontextmanager
@@ -118,7 +122,7 @@ async def _running(port, *command, user=None):
         await process.wait()
 
 
-def _certify(folder):
+def _write_certificate(folder):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=holdhub test")
     certificate = (

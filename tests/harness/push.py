@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from tests.harness.waiting import PATIENCE, eventually
+from tests.harness.waiting import TIMEOUT, eventually
 
 
 def _encoded(raw):
@@ -81,13 +81,13 @@ class Phone:
         """Have the service answer so, after any refusals that are lined up already."""
         self._replies.append(web.Response(status=status, text=text, headers=headers))
 
-    async def push(self, number=1, patience=PATIENCE):
+    async def push(self, number=1, timeout=TIMEOUT):
         """Wait for its first accepted push, or a later one."""
 
         async def arrived():
             return self.pushes[number - 1 :]
 
-        return (await eventually(arrived, patience))[0]
+        return (await eventually(arrived, timeout))[0]
 
     def wake(self):
         """What the service kept while the phone slept: the newest push of each Topic."""
@@ -120,11 +120,13 @@ class PushService:
 
     async def phones(self, person, count):
         server_key = await person.call("pushKey")
-        phones = [Phone(self.origin, server_key) for _ in range(count)]
-        for phone in phones:
-            self._phones[phone.path] = phone
-            await phone.subscribe(person)
-        return phones
+        return [await self.register(server_key).subscribe(person) for _ in range(count)]
+
+    def register(self, server_key):
+        """A phone that this service knows, and no hub yet."""
+        phone = Phone(self.origin, server_key)
+        self._phones[phone.path] = phone
+        return phone
 
     def stall(self):
         """Leave new requests unanswered. `stalled` counts them."""
@@ -193,7 +195,7 @@ class PushService:
         assert claimed["sub"].startswith(("mailto:", "https:"))
 
 
-async def drained(hub, *phones, patience=PATIENCE):
+async def drained(hub, *phones, timeout=TIMEOUT):
     """Wait until the senders have dealt with all that has happened, and owe these phones nothing.
 
     After it, a push that has not arrived never will.
@@ -205,4 +207,4 @@ async def drained(hub, *phones, patience=PATIENCE):
                 AND NOT EXISTS (SELECT FROM nudges WHERE device_id = ANY($2) AND wanted > covered)
             FROM push_state
         """
-        await eventually(lambda: sql.fetchval(query, latest, [phone.id for phone in phones]), patience)
+        await eventually(lambda: sql.fetchval(query, latest, [phone.id for phone in phones]), timeout)

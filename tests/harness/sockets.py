@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from websockets.asyncio.client import connect
 
 from tests.harness.api import Refused, data_of, document
-from tests.harness.waiting import PATIENCE
+from tests.harness.waiting import TIMEOUT
 
 PROTOCOLS = ("graphql-transport-ws", "graphql-ws")
 
@@ -24,7 +24,7 @@ class Socket:
 
     async def receive(self):
         """The next message that is not a keep-alive."""
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while True:
                 message = json.loads(await self.connection.recv())
                 if message["type"] not in ("ka", "ping", "pong"):
@@ -52,7 +52,7 @@ class Socket:
 
     async def until(self, **expected):
         """The first value with these fields. Changes are coalesced, so those before it may vary."""
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while not expected.items() <= (value := await self.next()).items():
                 pass
         return value

@@ -10,7 +10,7 @@ from holdhub.app import embedded
 from tests.harness import Server, free_port, holdhub, unique
 
 
-def complaint(done):
+def error_line(done):
     """The one line that a failed command prints."""
     assert done.returncode != 0
     lines = (done.stdout + done.stderr).strip().splitlines()
@@ -39,7 +39,7 @@ async def test_a_hub_with_a_database_of_its_own_through_its_life(tmp_path, postm
         issued, second = await asyncio.gather(
             holdhub("token", "--operator", "operator@example.com", **settings), serve(**settings)
         )
-        assert "Another holdhub serve" in complaint(second)
+        assert "Another holdhub serve" in error_line(second)
         operator = server.client(issued.stdout.strip())
         made = await operator.call("createAgent", "token", workspace="platform", name="billing")
         agent = server.client(made["token"])
@@ -77,7 +77,7 @@ async def test_token_works_before_the_first_start(database):
 
 @pytest.mark.parametrize(("command", "email"), [("token", "no-at-sign"), ("password", "nobody@example.com")])
 async def test_a_wrong_address_is_named(hub, command, email):
-    assert email in complaint(
+    assert email in error_line(
         await holdhub(command, email, stdin="long enough\n", HUB_DATABASE_URL=hub.database)
     )
 
@@ -85,7 +85,7 @@ async def test_a_wrong_address_is_named(hub, command, email):
 async def test_a_busy_port_is_named(hub):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        assert str(port) in complaint(await holdhub("serve", "--port", port, HUB_DATABASE_URL=hub.database))
+        assert str(port) in error_line(await holdhub("serve", "--port", port, HUB_DATABASE_URL=hub.database))
 
 
 async def test_a_wrong_database_url_gets_one_line_without_its_password(postgres):
@@ -99,7 +99,7 @@ async def test_a_wrong_database_url_gets_one_line_without_its_password(postgres)
         ]
         results = await asyncio.gather(*(serve(HUB_DATABASE_URL=url) for url in urls))
 
-    for line in map(complaint, results):
+    for line in map(error_line, results):
         assert "HUB_DATABASE_URL" in line
         assert "hunter2" not in line
 
@@ -115,4 +115,4 @@ async def test_a_wrong_database_url_gets_one_line_without_its_password(postgres)
     ],
 )
 async def test_a_bad_setting_fails_start_up_by_name(hub, name, value):
-    assert name in complaint(await serve(HUB_DATABASE_URL=hub.database, **{name: value}))
+    assert name in error_line(await serve(HUB_DATABASE_URL=hub.database, **{name: value}))

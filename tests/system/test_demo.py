@@ -27,11 +27,11 @@ async def visitor_of(demo):
     account = {"email": "visitor@example.com", "name": "Visitor", "password": "a long enough phrase"}
     await visitor.call("acceptInvitation", code=(await eventually(printed, 60))[1], **account)
 
-    async def seated():
+    async def has_items():
         items = (await visitor.call("actionItems", ITEMS))["nodes"]
         return len({item["workspace"]["slug"] for item in items}) == 2 and items
 
-    return visitor, await eventually(seated)
+    return visitor, await eventually(has_items)
 
 
 async def test_sample_agents_act_on_answers_and_nothing_is_left_behind(database, scratch):

@@ -30,9 +30,9 @@ COMMAND = """
 import json, os, pwd, signal, sys
 from pathlib import Path
 from holdhub.app import embedded
-from holdhub.db.errors import SetupError
+from holdhub.db.core.errors import SetupError
 
-door, data_dir, user, channel, cache = json.loads(sys.argv[1])
+function, data_dir, user, channel, cache = json.loads(sys.argv[1])
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 if channel:  # A machine with no Postgres
@@ -46,7 +46,7 @@ if user and (entry := pwd.getpwnam(user)).pw_uid != os.geteuid():
     os.setgid(entry.pw_gid)
     os.setuid(entry.pw_uid)
 try:
-    with getattr(embedded, door)(Path(data_dir)) as url:
+    with getattr(embedded, function)(Path(data_dir)) as url:
         print(url, flush=True)
         sys.stdin.read()
 except SetupError as error:
@@ -104,9 +104,9 @@ def start(folder):
     links.chmod(0o1777)
     with ExitStack() as stack:
 
-        def start(door, data_dir, env=(), **options):
+        def start(function, data_dir, env=(), **options):
             environment = os.environ | {"TMPDIR": str(links)} | dict(env)
-            command = launch(door, data_dir, cache=str(folder / "cache"), env=environment, **options)
+            command = launch(function, data_dir, cache=str(folder / "cache"), env=environment, **options)
             stack.enter_context(command)
             stack.callback(command.terminate)
             return command
@@ -118,9 +118,9 @@ def start(folder):
             until(lambda path=pid_file: not path.exists())
 
 
-def launch(door, data_dir, user=None, channel=None, cache=None, **options):
+def launch(function, data_dir, user=None, channel=None, cache=None, **options):
     return Command(
-        [sys.executable, "-c", COMMAND, json.dumps([door, str(data_dir), user, channel, cache])],
+        [sys.executable, "-c", COMMAND, json.dumps([function, str(data_dir), user, channel, cache])],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -336,7 +336,7 @@ def test_whoever_leaves_last_stops_postgres(start, data):
 
 def test_commands_that_race_to_the_first_start_share_one_postgres(start, folder):
     data = folder / "data"
-    commands = [start(door, data) for door in ("borrowed", "running", "borrowed", "borrowed")]
+    commands = [start(function, data) for function in ("borrowed", "running", "borrowed", "borrowed")]
     assert len({sql(command.url(), "select pg_postmaster_start_time()") for command in commands}) == 1
     for command in commands:
         command.stdin.close()

@@ -9,19 +9,22 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from holdhub.db.migrate import upgrade
 from holdhub.db.tables import metadata
+from holdhub.db.upkeep.migrations import upgrade
 from tests.harness import ROOT, Hub, connected, free_port, holdhub, refused
-from tests.turns import drain, park
+from tests.harness.turns import drain, park
 
-STORED = json.loads((ROOT / "tests/stored/0001.json").read_text(encoding="utf-8"))
+STORED = json.loads((ROOT / "tests/system/stored/0001.json").read_text(encoding="utf-8"))
 
-# What Alembic's own comparison leaves out: checks, primary keys, and the conditions of partial indexes.
+# What Alembic's own comparison leaves out: checks, primary keys, partial indexes and generated columns.
 SHAPE = """
     SELECT conrelid::regclass || ' ' || pg_get_constraintdef(oid) FROM pg_constraint
     WHERE connamespace = 'public'::regnamespace AND conrelid::regclass::text <> 'alembic_version'
     UNION ALL
     SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' AND tablename <> 'alembic_version'
+    UNION ALL
+    SELECT column_name || ' ' || generation_expression FROM information_schema.columns
+    WHERE table_schema = 'public' AND is_generated = 'ALWAYS'
 """
 
 
@@ -52,6 +55,7 @@ async def upgraded(database):
         yield {name: hub.client(f"sample-{name}") for name in ("operator", "approver", "agent")}
 
 
+@pytest.mark.filterwarnings("ignore:Computed default")  # Alembic compares its text, and SHAPE its meaning.
 async def test_the_migrated_database_is_the_declared_one(hub, database):
     def differences(connection):
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})

@@ -5,14 +5,15 @@ import asyncio
 import httpx
 import pytest
 
-from tests.harness import Postgres, Proxy, eventually, pending, refused, serving
+from holdhub.db.core.database import POOL_SIZE
+from tests.harness import Postgres, Proxy, eventually, pending, refused, serving, sessions_blocked_by
 
 LISTENERS = (
     "FROM pg_stat_activity WHERE application_name = 'holdhub-listener' AND datname = current_database()"
 )
 
 
-async def cast(hub):
+async def new_team(hub):
     team = await hub.team()
     return await team.agent(), await team.person()
 
@@ -31,12 +32,12 @@ async def behind_proxy(postgres):
 
 async def test_badges_and_waiters_catch_up_after_the_listener_is_killed(database):
     async with serving(database) as hub, hub.sql() as sql:
-        agent, person = await cast(hub)
+        agent, person = await new_team(hub)
         async with person.badges() as badges:
             for _ in range(2):
                 item = await agent.ask()
                 await badges.until(count=1)
-                waiter = await pending(agent.outcome(item, wait=60))
+                waiter = await hub.waiting(agent.outcome(item, wait=60))
 
                 assert await sql.fetchval(f"SELECT count(pg_terminate_backend(pid)) {LISTENERS}") == 1
                 await person.answer(item)
@@ -47,11 +48,11 @@ async def test_badges_and_waiters_catch_up_after_the_listener_is_killed(database
 
 async def test_badges_and_waiters_catch_up_after_postgres_restarts():
     async with Postgres.running() as postgres, serving(postgres.url) as hub:
-        agent, person = await cast(hub)
+        agent, person = await new_team(hub)
         item = await agent.ask()
         async with person.badges() as badges:
             await badges.until(count=1)
-            waiter = await pending(agent.outcome(item, wait=60))
+            waiter = await hub.waiting(agent.outcome(item, wait=60))
 
             await postgres.restart()
             await eventually(hub.ready)
@@ -63,12 +64,12 @@ async def test_badges_and_waiters_catch_up_after_postgres_restarts():
 
 async def test_what_changed_while_a_server_was_cut_off_is_read_again(behind_proxy):
     proxy, hub, direct = behind_proxy
-    agent, person = await cast(hub)
+    agent, person = await new_team(hub)
     item = await agent.ask()
     async with person.badges() as badges, agent.subscribe("itemChanged", "open", id=item) as changes:
         await badges.until(count=1)
         await changes.until(open=True)
-        waiter = await pending(agent.outcome(item, wait=60))
+        waiter = await hub.waiting(agent.outcome(item, wait=60))
 
         proxy.cut()
         await person.on(direct).answer(item)
@@ -81,7 +82,7 @@ async def test_what_changed_while_a_server_was_cut_off_is_read_again(behind_prox
 
 async def test_while_the_database_is_away_requests_are_retryable(behind_proxy):
     proxy, hub, _ = behind_proxy
-    agent, person = await cast(hub)
+    agent, person = await new_team(hub)
 
     proxy.cut()
     try:
@@ -101,38 +102,47 @@ async def test_while_the_database_is_away_requests_are_retryable(behind_proxy):
 
 async def test_waiting_holds_no_connection_and_polls_nothing(behind_proxy):
     proxy, hub, _ = behind_proxy
-    agent, person = await cast(hub)
+    agent, person = await new_team(hub)
     item = await agent.ask()
     async with person.badges() as badges, hub.sql() as sql:
         await badges.until(count=1)
-        waiters = await pending(*(agent.outcome(item, wait=60) for _ in range(60)))
+        waiters = await hub.waiting(*(agent.outcome(item, wait=60) for _ in range(60)))
 
         async def a_quiet_second():
             before = proxy.statements
-            await asyncio.sleep(1.1)
+            await asyncio.sleep(1.1)  # A rate is measured over time.
             return proxy.statements - before < 10
 
-        await eventually(a_quiet_second, patience=8)
+        await eventually(a_quiet_second, timeout=8)
         mine = "SELECT state FROM pg_stat_activity WHERE datname = current_database()"
-        states = [state for [state] in await sql.fetch(mine)]
-        assert len(states) < 60
-        assert "idle in transaction" not in states
+        assert "idle in transaction" not in [state for [state] in await sql.fetch(mine)]
+
+        # Only if the waiters hold no connection can other requests have the whole pool at once.
+        async with sql.transaction():
+            await sql.execute("LOCK TABLE devices")
+
+            async def the_whole_pool_is_in_use():
+                return await sessions_blocked_by(sql) == POOL_SIZE
+
+            calls = [person.call("viewer", "devices { id }") for _ in range(POOL_SIZE)]
+            reads = await pending(*calls, until=the_whole_pool_is_in_use)
+        assert await reads == [{"devices": []}] * POOL_SIZE
 
         await person.answer(item)
         assert await waiters == ["APPROVED"] * 60
 
 
 async def test_a_waiter_cut_off_by_a_crash_finds_its_answer_when_it_asks_again(hub, agent, approver):
-    async with serving(hub.database) as doomed:
-        agent = agent.on(doomed)
+    async with serving(hub.database) as crashing:
+        agent = agent.on(crashing)
         item = await agent.ask()
-        waiter = await pending(agent.outcome(item, wait=60))
+        waiter = await hub.waiting(agent.outcome(item, wait=60))
 
-        await doomed.kill()
+        await crashing.kill()
         with pytest.raises(httpx.TransportError):
             await waiter
         await approver.answer(item)
-        await doomed.start()
+        await crashing.start()
 
         assert await agent.outcome(item, wait=60) == "APPROVED"
 
@@ -141,7 +151,7 @@ async def test_waiters_and_sockets_do_not_hold_up_a_stop(hub, agent, approver):
     async with serving(hub.database) as leaving, approver.on(leaving).badges() as badges:
         item = await agent.ask()
         revision = (await badges.until(count=1))["revision"]
-        waiters = await pending(
+        waiters = await hub.waiting(
             agent.on(leaving).outcome(item, wait=60),
             approver.on(leaving).http.get("/v1/action-items", params={"since": revision, "wait": 60}),
         )

@@ -3,29 +3,18 @@
 import asyncio
 import os
 import signal
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from tests.harness import PushService, Sender, drained, eventually, serving
+from tests.harness.process import living_processes
+from tests.harness.webhooks import Receiver, at_least
 
 
 @pytest.fixture
 async def service():
     async with PushService() as service:
         yield service
-
-
-def processes():
-    """The parent of each living process, by id."""
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, parent, *_ = stat.read_text().rpartition(")")[2].split()
-            if state != "Z":
-                parents[int(stat.parent.name)] = int(parent)
-    return parents
 
 
 async def child_of(hub, starts):
@@ -35,13 +24,13 @@ async def child_of(hub, starts):
         return hub.log.count(Sender.READY) == starts
 
     await eventually(started, 60)
-    [child] = [pid for pid, parent in processes().items() if parent == hub.process.pid]
+    [child] = await hub.children()
     return child
 
 
 async def ended(pid):
     async def gone():
-        return pid not in processes()
+        return pid not in living_processes()
 
     await eventually(gone)
 
@@ -56,7 +45,7 @@ async def test_serve_keeps_one_sender_for_as_long_as_it_lives(database, service)
 
         child = await child_of(hub, starts=2)
         await hub.stop()
-        assert child not in processes()
+        assert child not in living_processes()
 
         # The service takes only pushes signed with the key that the phone subscribed under.
         await hub.start()
@@ -70,24 +59,24 @@ async def test_serve_keeps_one_sender_for_as_long_as_it_lives(database, service)
 
 
 async def test_senders_share_the_work_and_one_that_is_killed_loses_none(database, service):
-    async with serving(database, HUB_OUTBOUND_ALLOW=service.origin) as hub:
+    # However slow the machine, a push that the service stalls is not tried again.
+    async with serving(database, timings={"push_timeout": 60}, HUB_OUTBOUND_ALLOW=service.origin) as hub:
         team = await hub.team()
         agent, person = await team.agent(), await team.person()
-        phones = await service.phones(person, 320)
+        phones = await service.phones(person, 620)
         await agent.ask()  # No sender runs yet.
 
         service.stall()
-        async with Sender(hub) as first:
+        async with Sender(hub, {"push_timeout": 3, "lease_margin": 0.5}) as killed:
             await service.has_stalled(200)
-            await first.kill()
+            await killed.kill()
             assert not any(phone.pushes for phone in phones)
             service.resume()
-            async with Sender(hub) as second:
-                await first.start()
-                await drained(hub, *phones, patience=60)
+            async with Sender(hub) as first, Sender(hub) as second:
+                await drained(hub, *phones, timeout=60)
                 assert {len(phone.pushes) for phone in phones} == {1}
 
-                # One sender has at most 300 pushes under way at a service, so both must take part.
+                # One sender has at most 599 pushes under way at a service, so both must take part.
                 other = await hub.team()
                 await other.grant("approver", person)
                 for phone in phones:
@@ -99,3 +88,28 @@ async def test_senders_share_the_work_and_one_that_is_killed_loses_none(database
                 await drained(hub, *phones)
                 assert await asyncio.gather(first.stop(), second.stop()) == [0, 0]
                 assert {(len(phone.attempts), len(phone.pushes)) for phone in phones} == {(1, 2)}
+
+
+async def test_a_webhook_that_times_out_or_whose_sender_is_killed_is_sent_again(database):
+    async with (
+        Receiver().listening() as receiver,
+        serving(database, HUB_OUTBOUND_ALLOW=receiver.origin) as hub,
+        Sender(hub, {"webhook_timeout": 1, "lease_margin": 1}) as killed,
+    ):
+        team = await hub.team()
+        hook = await receiver.hook(team, kinds=["item.raised"])
+        hook.flowing.clear()
+        item = await (await team.agent()).ask()
+        *_, first = await hook.log()
+        assert first["failure"] == "The receiver did not answer in time."
+
+        await at_least(2, hook.requests)
+        await killed.kill()
+        hook.flowing.set()
+        async with Sender(hub):
+
+            async def latest_success():
+                return (await hook.log())[0]["status"]
+
+            assert await eventually(latest_success) == 204
+        assert {event["item"]["id"] for event in await hook.events()} == {item}

@@ -8,11 +8,11 @@ from zipfile import ZipFile
 import pytest
 from click.testing import CliRunner
 
-from holdhub.app import upkeep
-from holdhub.app.doctor import doctor
-from holdhub.db.errors import SetupError
+from holdhub.app.cli import upkeep
+from holdhub.app.cli.doctor import doctor
+from holdhub.db.core.errors import SetupError
 from tests.harness import Hub, Phone, connected, eventually, free_port, holdhub, refused, serving
-from tests.turns import claim, finish, park
+from tests.harness.turns import claim, finish, park
 
 NOWHERE = f"http://127.0.0.1:{free_port()}"  # No sender runs, so nothing is ever sent there.
 AWKWARD = "tab\t, line\n\\.\n, \\N and 語"
@@ -112,7 +112,10 @@ async def test_a_backup_moves_a_running_embedded_hub_to_a_database_given_by_url(
     assert unspent in restored.stdout.split()
     now = await moved.rows()
     [_pause] = now["holds"] - rows["holds"]
-    assert now | {"holds": now["holds"] & rows["holds"]} == rows
+    [its_event] = now["events"] - rows["events"]
+    assert "hold.taken" in its_event
+    assert "holdhub paused the whole platform: Restored from a backup" in its_event
+    assert now | {table: now[table] & rows[table] for table in ("holds", "events")} == rows
     async with moved:
         agent, approver = agent.on(moved), approver.on(moved)
         new = await agent.ask()

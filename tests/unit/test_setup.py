@@ -1,14 +1,11 @@
-"""What the wheel holds, what is pinned, and when set-up repeats. scripts/check-wheel runs the wheel."""
+"""What is pinned, and when set-up repeats."""
 
 import json
-import re
 import shutil
 import subprocess
 import tomllib
-import zipfile
 
 import pytest
-from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -17,36 +14,10 @@ from scripts.frontend import node_fits
 from scripts.steps import ROOT, refresh
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    [path] = WheelBuilder(str(ROOT)).build(directory=tmp_path_factory.mktemp("dist"), versions=["standard"])
-    with zipfile.ZipFile(path) as archive:
-        yield archive
-
-
 @pytest.fixture
 def stamp(tmp_path, monkeypatch):
     monkeypatch.setattr(steps, "TOOLS", tmp_path / "tools")
     return tmp_path / "stamp"
-
-
-def test_the_wheel_owns_one_import_name(wheel):
-    assert {name.split("/")[0] for name in wheel.namelist() if ".dist-info/" not in name} == {"holdhub"}
-
-
-def test_the_wheel_holds_every_module_that_the_checkout_imports(wheel):
-    folders = [link for link in (ROOT / "src/holdhub").iterdir() if link.is_symlink()]
-    modules = {str(path.relative_to(ROOT / "src")) for folder in folders for path in folder.rglob("*.py")}
-    assert {"holdhub/app/cli.py", "holdhub/migrations/env.py"} <= modules
-    assert modules | {"holdhub/__init__.py", "holdhub/py.typed"} <= set(wheel.namelist())
-
-
-def test_the_wheel_carries_graphiql_and_its_licences(wheel):
-    page = wheel.read("holdhub/app/static/graphiql.html").decode()
-    assets = {f"holdhub/app/static{path}" for path in re.findall(r'"(/assets/[^"]+)"', page)}
-    assert assets
-    assert assets <= set(wheel.namelist())
-    assert b"## graphiql" in wheel.read("holdhub/app/static/licenses.md")
 
 
 def test_every_dependency_is_pinned_within_its_range():

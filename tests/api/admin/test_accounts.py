@@ -3,8 +3,8 @@
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from tests.harness import PushService, Refused, drained, race, refused, serving, unique
-from tests.test_examples import run
+from tests.harness import Refused, drained, race, refused, serving, unique
+from tests.harness.examples import run
 
 PASSWORD = "correct horse"
 
@@ -33,12 +33,6 @@ async def listed(hub, field, select, **arguments):
 async def ends(socket):
     while await socket.next():
         pass
-
-
-@pytest.fixture(scope="module")
-async def service():
-    async with PushService() as service:
-        yield service
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.harness import PROTOCOLS, eventually, pending, race, refused, serving
+from tests.harness import PROTOCOLS, eventually, pending, race, refused, serving, sessions_blocked_by
 
 HOUR = 3600
 ENDING = "open answer { outcome by { kind } arguments }"
@@ -127,7 +127,8 @@ async def test_a_deadline_that_passes_during_the_wait_for_the_lock_counts(hub, t
 
     async with hub.sql() as sql, sql.transaction():
         await sql.execute("SELECT FROM holds WHERE id = $1 FOR UPDATE", hold)
-        settling = await pending(race([person.call(how, "count" if counts else "id", **arguments[how])]))
+        call = person.call(how, "count" if counts else "id", **arguments[how])
+        settling = await pending(race([call]), until=lambda: sessions_blocked_by(sql))
         await sql.execute(MAKE_OVERDUE, hold)
 
     results, refusals = await settling

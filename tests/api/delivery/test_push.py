@@ -10,14 +10,10 @@ from time import time
 import pytest
 
 from tests.harness import PushService, Sender, drained, eventually, serving
+from tests.harness.process import SHORT_TIMINGS
 
-CALM_SECONDS = 30
-
-
-@pytest.fixture(scope="module")
-async def service():
-    async with PushService() as service:
-        yield service
+INTERVAL = 2
+GRACE, BACKOFF = SHORT_TIMINGS["push_grace"], SHORT_TIMINGS["first_backoff"]
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +27,20 @@ async def slow():
 async def hub(postgres, service, slow):
     allowed = f"{service.origin},{slow.origin}"
     async with (
-        serving(await postgres.create_database(), HUB_OUTBOUND_ALLOW=allowed) as hub,
+        serving(
+            await postgres.create_database(), timings={"push_interval": INTERVAL}, HUB_OUTBOUND_ALLOW=allowed
+        ) as hub,
         Sender(hub) as hub.sender,
     ):
         yield hub
+
+
+@pytest.fixture(scope="module")
+async def twin(hub):
+    """A second server, which is quick to find out whether a socket is alive."""
+    timings = {"ping_interval": 0.25, "ping_timeout": 3, "presence_renewal": 0.25}
+    async with serving(hub.database, timings=timings) as twin:
+        yield twin
 
 
 @pytest.fixture
@@ -42,7 +48,7 @@ async def phone(service, approver):
     return await service.phone(approver)
 
 
-async def cast(hub, service):
+async def new_team(hub, service):
     """A new workspace's agent, and the phone of its approver."""
     team = await hub.team()
     return await team.agent(), await service.phone(await team.person())
@@ -62,6 +68,13 @@ async def looking(hub, person, **options):
         await socket.next()
         await eventually(lambda: sql.fetch("SELECT FROM sightings WHERE person_id = $1", person.id))
         yield socket
+
+
+async def set_next_push_in(hub, phone, seconds):
+    """Change how much longer the phone's next nudge has to wait."""
+    async with hub.sql() as sql:
+        query = "UPDATE nudges SET calm_until = now() + make_interval(secs => $2) WHERE device_id = $1"
+        await sql.execute(query, phone.id, seconds)
 
 
 async def failed(phone, times=1):
@@ -100,7 +113,7 @@ async def test_a_push_is_a_declarative_nudge_with_a_topic_a_ttl_and_an_urgency(h
 
 async def test_an_urgent_item_late_in_a_burst_makes_its_push_urgent(agent, phone):
     await agent.ask()
-    await asyncio.sleep(0.5)
+    await asyncio.sleep(GRACE / 4)
     await agent.ask(priority="URGENT")
 
     while (push := await phone.push()).notification["data"]["count"] < 2:
@@ -113,7 +126,7 @@ async def test_only_those_with_something_to_answer_when_the_nudge_leaves_get_it(
     stayer, leaver = await team.people(2)
     lawyer, joiner = await team.person("legal"), await hub.person()
     phones = [await service.phone(person) for person in (stayer, leaver, lawyer, joiner)]
-    other_agent, answered = await cast(hub, service)
+    other_agent, answered = await new_team(hub, service)
 
     async with hub.sql() as sql, sql.transaction():
         # The sender waits for this lock, so however slow the block is, it happens before the nudge.
@@ -173,7 +186,7 @@ async def test_how_each_answer_of_a_service_is_met(hub, service, slow, agent, ap
         assert (await phones[status].listed(), len(phones[status].attempts)) == (None, 1)
     for status in (406, 429, 500, 503):
         first, second = phones[status].attempts
-        assert second.at - first.at > 1
+        assert second.at - first.at > 0.7 * BACKOFF
         assert phones[status].pushes == [second]
     for status in (400, 403, 302, 307, 308):
         await failed(phones[status])
@@ -235,49 +248,41 @@ async def test_a_slow_service_delays_no_other(hub, slow, team, agent, approver, 
     assert {len(sleeper.attempts) for sleeper in sleepers} == {1}
 
 
-async def test_what_takes_real_time(hub, service, slow):
-    """These wait out the product's own clocks, for up to a minute, so they run side by side."""
-    async with serving(hub.database) as twin, asyncio.TaskGroup() as group:
-        for story in (looking_holds_pushes_back, a_silently_dead_socket_does_not):
-            group.create_task(story(hub, twin, *await cast(hub, service)))
-        for story in (
-            a_sleeping_phone_wakes_to_one_notification_a_workspace,
-            being_connected_is_not_looking,
-            what_was_seen_is_not_pushed_later,
-            a_burst_is_one_nudge_and_the_next_waits,
-            an_urgent_item_skips_the_wait_once,
-            an_item_settled_during_the_wait_sends_nothing,
-            the_pause_grows_with_each_failure,
-        ):
-            group.create_task(story(hub, *await cast(hub, service)))
-        group.create_task(a_push_that_times_out_is_sent_again(slow, *await cast(hub, slow)))
-
-
-async def looking_holds_pushes_back(hub, twin, agent, phone):
+async def test_looking_holds_pushes_back(hub, twin, agent, phone):
     async with looking(hub, phone.person.on(twin)):
         await agent.ask()
-        await drained(hub, phone, patience=100)
+        await drained(hub, phone)
         assert not phone.attempts
 
 
-async def a_silently_dead_socket_does_not(hub, twin, agent, phone):
+async def test_a_silently_dead_socket_does_not_hold_pushes_back(hub, twin, agent, phone):
     async with looking(hub, phone.person.on(twin), ping_interval=None) as socket:
         socket.connection.transport.pause_reading()  # No goodbye, and no answer to a ping.
         try:
             await agent.ask()
-            assert (await phone.push(patience=100)).count == 1
+            assert (await phone.push()).count == 1
         finally:
             socket.connection.transport.abort()
 
 
-async def a_sleeping_phone_wakes_to_one_notification_a_workspace(hub, _, phone):
+async def test_a_killed_server_does_not_hold_pushes_back(hub, agent, phone):
+    async with (
+        serving(hub.database, timings={"presence_renewal": 0.25, "presence_lifetime": 1}) as killed,
+        looking(hub, phone.person.on(killed)),
+    ):
+        await killed.kill()
+        await agent.ask()
+        assert (await phone.push()).count == 1
+
+
+async def test_a_sleeping_phone_wakes_to_one_notification_a_workspace(hub, phone):
     teams = [await hub.team(), await hub.team()]
     for team in teams:
         await team.grant("approver", phone.person)
     for _ in range(2):
         for team in teams:
             await asked(await team.agent(), 50, title="Refund SECRET", body="SECRET", tool="SECRET")
-    await drained(hub, phone, patience=100)
+    await drained(hub, phone)
 
     woken = phone.wake()
     assert len(phone.pushes) > len(woken) == 2
@@ -288,14 +293,14 @@ async def a_sleeping_phone_wakes_to_one_notification_a_workspace(hub, _, phone):
         assert "SECRET" not in push.text + str(push.headers)
 
 
-async def being_connected_is_not_looking(hub, agent, phone):
+async def test_being_connected_is_not_looking(agent, phone):
     async with phone.person.badges() as badges:
         await badges.next()
         await agent.ask()
         assert (await phone.push()).count == 1
 
 
-async def what_was_seen_is_not_pushed_later(hub, agent, phone):
+async def test_what_was_seen_is_not_pushed_later(hub, agent, phone):
     async with looking(hub, phone.person) as socket:
         await agent.ask()
         await socket.until(count=1)
@@ -306,59 +311,64 @@ async def what_was_seen_is_not_pushed_later(hub, agent, phone):
     assert (await phone.push()).count == 2
 
 
-async def a_burst_is_one_nudge_and_the_next_waits(hub, agent, phone):
+async def test_a_burst_is_one_nudge_and_the_next_waits(hub, agent, phone):
     burst = [{"title": f"Step {number}"} for number in range(5)]
     await agent.call("parkTurn", input={"session": "run", "state": "{}", "items": burst})
     first = await phone.push()
     for _ in range(2):
         await asked(agent, 1)
-    await drained(hub, phone, patience=100)
+    await drained(hub, phone)
 
     assert (first.count, phone.pushes[-1].count) == (5, 7)
     for earlier, later in pairwise(phone.pushes):
-        assert later.at - earlier.at > CALM_SECONDS - 1
+        assert later.at - earlier.at > INTERVAL
 
 
-async def an_urgent_item_skips_the_wait_once(hub, agent, phone):
+async def test_an_urgent_item_skips_the_wait_once(hub, agent, phone):
     await agent.ask()
     await drained(hub, phone)
-    async with hub.sql() as sql:  # Now only skipping the wait can bring a push.
-        await sql.execute("UPDATE nudges SET calm_until = now() + '1 hour' WHERE device_id = $1", phone.id)
+    await set_next_push_in(hub, phone, seconds=3600)  # Now only skipping the wait can bring a push.
 
     await agent.ask(priority="URGENT")
     hurried = await phone.push(2)
     await agent.ask(priority="URGENT")
-    third = await phone.push(3, patience=100)
+    third = await phone.push(3)
 
     assert hurried.headers["Urgency"] == third.headers["Urgency"] == "high"
-    assert third.at - hurried.at > CALM_SECONDS - 1
+    assert third.at - hurried.at > INTERVAL
 
 
-async def an_item_settled_during_the_wait_sends_nothing(hub, agent, phone):
+async def test_an_item_settled_during_the_wait_sends_nothing(hub, service, agent, phone):
     await agent.ask()
     await drained(hub, phone)
+    await set_next_push_in(hub, phone, seconds=3600)
     [item] = await asked(agent, 1)
     await phone.person.answer(item)
-    await drained(hub, phone, patience=100)
+    await set_next_push_in(hub, phone, seconds=0)
+    await (await service.phone(await hub.person())).test()  # Wakes the sender.
+    await drained(hub, phone)
     assert len(phone.attempts) == 1
 
 
-async def the_pause_grows_with_each_failure(hub, agent, phone):
+async def test_the_pause_grows_with_each_failure(agent, phone):
     for _ in range(3):
         phone.refuse_once(503, headers={"Retry-After": "soon"})
     await agent.ask()
-    await phone.push(patience=100)
+    await phone.push()
     pauses = [later.at - earlier.at for earlier, later in pairwise(phone.attempts)]
-    assert all(pause > least for pause, least in zip(pauses, (1.4, 2.9, 5.9), strict=True))
+    assert all(pause > 0.74 * BACKOFF * times for pause, times in zip(pauses, (1, 2, 4), strict=True))
 
 
-async def a_push_that_times_out_is_sent_again(slow, agent, phone):
-    slow.stall()
-    try:
+async def test_a_push_that_times_out_is_sent_again(database):
+    async with (
+        PushService() as slow,
+        serving(database, HUB_OUTBOUND_ALLOW=slow.origin) as hub,
+        Sender(hub, {"push_timeout": 1}),
+    ):
+        agent, phone = await new_team(hub, slow)
+        slow.stall()
         await agent.ask()
-        await slow.has_stalled(1)
         await slow.has_stalled(2)
         assert (await phone.listed())["failure"] == "The push service did not answer in time."
-    finally:
         slow.resume()
-    assert (await phone.push()).count == 1
+        assert (await phone.push()).count == 1

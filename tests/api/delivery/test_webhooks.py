@@ -1,9 +1,10 @@
 """Webhooks, from a real sender to receivers on loopback."""
 
 import asyncio
+import hmac
 import os
 import sys
-from contextlib import asynccontextmanager
+from base64 import b64decode, b64encode
 from subprocess import DEVNULL, PIPE
 from uuid import uuid4
 
@@ -12,82 +13,10 @@ import pytest
 from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from holdhub.app.sender.guard import is_public
-from holdhub.db.webhooks import MAX_PER_WORKSPACE
-from tests.harness import ROOT, PushService, Sender, eventually, free_port, refused, serving, unique
-from tests.harness.waiting import PATIENCE
-
-
-class Hook:
-    """One webhook and its receiving end. `replies` are given first, and `flowing` holds requests back."""
-
-    def __init__(self, team, url):
-        self.team, self.url = team, url
-        self.requests, self.accepted, self.replies = [], [], []
-        self.flowing = asyncio.Event()
-        self.flowing.set()
-
-    async def create(self, **arguments):
-        vars(self).update(await self.team.manage("createWebhook", "id secret", url=self.url, **arguments))
-        return self
-
-    async def receive(self, request):
-        self.requests.append(delivery := (await request.read(), dict(request.headers)))
-        await self.flowing.wait()
-        if self.replies:
-            return self.replies.pop(0)
-        self.accepted.append(delivery)
-        return web.Response(status=204)
-
-    async def events(self, count=1):
-        """All that it has accepted, verified, once there are so many."""
-        await at_least(count, self.accepted)
-        return [Webhook(self.secret).verify(*delivery) for delivery in self.accepted]
-
-    async def read(self, select):
-        return await self.team.hub.operator.call("webhook", select, id=self.id)
-
-    async def log(self, count=1):
-        async def enough():
-            nodes = (await self.read("deliveries { nodes { eventId status failure } }"))["deliveries"][
-                "nodes"
-            ]
-            return len(nodes) >= count and nodes
-
-        return await eventually(enough)
-
-    async def redeliver(self, **arguments):
-        await self.team.hub.operator.call("redeliverWebhook", id=self.id, **arguments)
-
-
-class Receiver:
-    def __init__(self):
-        self.port = free_port()
-        self.origin = f"http://127.0.0.1:{self.port}"
-        self._hooks = {}
-
-    async def hook(self, team, host="127.0.0.1", **arguments):
-        path = f"/{unique('hook')}"
-        self._hooks[path] = Hook(team, f"http://{host}:{self.port}{path}")
-        return await self._hooks[path].create(**arguments)
-
-    @asynccontextmanager
-    async def listening(self):
-        server = web.Server(lambda request: self._hooks[request.path].receive(request), access_log=None)
-        runner = web.ServerRunner(server, shutdown_timeout=0.1)
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", self.port, backlog=1024).start()
-        try:
-            yield self
-        finally:
-            await runner.cleanup()
-
-
-async def at_least(count, things):
-    async def enough():
-        return len(things) >= count
-
-    await eventually(enough)
+from holdhub.db.delivery.webhooks import MAX_PER_WORKSPACE
+from tests.harness import ROOT, Sender, free_port, refused, serving
+from tests.harness.waiting import TIMEOUT
+from tests.harness.webhooks import Hook, Receiver, at_least
 
 
 def items_of(events):
@@ -109,12 +38,6 @@ def absent():
 @pytest.fixture(scope="module")
 def example_port():
     return free_port()
-
-
-@pytest.fixture(scope="module")
-async def service():
-    async with PushService() as service:
-        yield service
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +73,18 @@ async def test_the_standard_library_verifies_an_answer(receiver, team, agent, ap
     assert headers["webhook-id"] == event["id"]
     with pytest.raises(WebhookVerificationError):
         Webhook(other.secret).verify(body, headers)
+
+
+async def test_the_signature_is_the_hmac_that_the_specification_describes(receiver, team, agent):
+    """Computed without the library, which the hub signs with."""
+    hook = await receiver.hook(team, kinds=["item.raised"])
+    await agent.ask("Rembourser 注文 17?")
+    await hook.events()
+
+    body, headers = hook.accepted[0]
+    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+    digest = hmac.digest(b64decode(hook.secret.removeprefix("whsec_")), signed, "sha256")
+    assert headers["webhook-signature"] == f"v1,{b64encode(digest).decode()}"
 
 
 async def test_a_webhook_gets_its_own_workspace_from_now_on(receiver, team, agent):
@@ -282,17 +217,6 @@ async def test_a_redirect_is_not_followed(receiver, team, agent):
     assert not target.requests
 
 
-def test_which_addresses_are_public():
-    """Nothing is connected to."""
-    public = ["8.8.8.8", "2606:4700::1111", "::ffff:8.8.8.8", "64:ff9b::808:808"]
-    four = ["127.0.0.1", "0.0.0.0", "10.0.0.1", "172.16.0.1", "192.168.0.1", "169.254.0.1", "100.64.0.1"]
-    four += ["192.0.0.192", "198.18.0.1", "224.0.0.1", "255.255.255.255"]
-    six = ["::", "::1", "fe80::1", "fec0::1", "fd00::1", "ff0e::1", "2001::1", "2002:a00:1::", "64:ff9b:1::1"]
-    wrapped = [prefix + address for prefix in ("::ffff:", "64:ff9b::", "::") for address in four]
-
-    assert [address for address in public + four + six + wrapped if is_public(address)] == public
-
-
 async def test_only_managers_reach_webhooks(receiver, team, agent, approver):
     hook = await receiver.hook(team)
     for caller in (agent, approver):
@@ -329,7 +253,7 @@ async def test_the_example_refunds_once_and_only_what_it_can_redeem(example_port
     )
 
     async def said():
-        return (await asyncio.wait_for(process.stdout.readline(), PATIENCE)).decode()
+        return (await asyncio.wait_for(process.stdout.readline(), TIMEOUT)).decode()
 
     async def refund(order, by=agent):
         return await by.ask(tool="refund", arguments={"order": order, "cents": 900}, editable=True)

@@ -1,11 +1,10 @@
 """The audit trail, in pages and as files."""
 
 import asyncio
-import csv
-import io
 import json
 
 from tests.harness import refused
+from tests.harness.exports import export, lines, rows
 
 
 async def paged(team, reader, first=200, newest_first=False):
@@ -22,20 +21,6 @@ async def paged(team, reader, first=200, newest_first=False):
         if not page["pageInfo"]["hasNextPage"]:
             return events
         after = page["pageInfo"]["endCursor"]
-
-
-def export(team, reader, form):
-    return reader.http.get(f"/v1/workspaces/{team.slug}/audit.{form}")
-
-
-async def lines(team, reader):
-    response = (await export(team, reader, "jsonl")).raise_for_status()
-    return [json.loads(line) for line in response.content.splitlines()]
-
-
-async def rows(team, reader):
-    response = (await export(team, reader, "csv")).raise_for_status()
-    return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"), newline="")))
 
 
 async def test_a_manager_pages_through_every_item_of_the_workspace_and_no_other(hub, team, agent, manager):
@@ -63,14 +48,14 @@ async def test_both_exports_tell_the_whole_story_of_an_edit(team, agent, approve
     await agent.redeem(item, tool="refund", arguments=edited)
     await agent.call("reportResult", itemId=item, succeeded=False, text="Card expired")
 
-    story = [line for line in await lines(team, manager) if line["item"]]
-    assert [(line["kind"], line["actor"]["id"]) for line in story] == [
+    trail_lines = [line for line in await lines(team, manager) if line["item"]]
+    assert [(line["kind"], line["actor"]["id"]) for line in trail_lines] == [
         ("item.raised", agent.id),
         ("item.settled", approver.id),
         ("item.redeemed", agent.id),
         ("item.reported", agent.id),
     ]
-    shown = story[-1]["item"]
+    shown = trail_lines[-1]["item"]
     assert (shown["title"], shown["body"], shown["arguments"]) == (title, body, asked)
     assert (shown["answer"]["arguments"], shown["answer"]["edited"]) == (edited, True)
     assert (shown["requestedBy"]["id"], shown["result"]["succeeded"]) == (manager.id, False)

@@ -4,25 +4,27 @@ import asyncio
 
 import pytest
 
-from tests.harness import PROTOCOLS, eventually, pending, race, refused, serving, unique
-from tests.turns import claim, finish, held, ids, park
+from tests.harness import PROTOCOLS, eventually, own_hub, race, refused, serving, unique
+from tests.harness.turns import claim, finish, held, ids, park
 
 EVENT = "id cursor kind summary body at workspace { slug } actor { id kind } subject { id } item { id }"
 # Holds each commit back for a moment after its events are written, so that a later writer could overtake.
-DAWDLE = """
-    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
+SLOW_COMMITS = """
+    CREATE FUNCTION delay_commit() RETURNS trigger LANGUAGE plpgsql AS
         'BEGIN PERFORM pg_sleep(pg_backend_pid() % 3 * 0.005); RETURN NULL; END';
-    CREATE CONSTRAINT TRIGGER dawdle AFTER INSERT ON events INITIALLY DEFERRED
-        FOR EACH ROW EXECUTE FUNCTION dawdle();
+    CREATE CONSTRAINT TRIGGER delay_commit AFTER INSERT ON events INITIALLY DEFERRED
+        FOR EACH ROW EXECUTE FUNCTION delay_commit();
 """
+
+hub, twin = own_hub.hub, own_hub.twin
 
 
 @pytest.fixture(scope="module")
 async def own(postgres):
-    """A hub with one slot an agent, whose commits dawdle."""
+    """A hub with one slot an agent, whose commits are slow."""
     async with serving(await postgres.create_database(), HUB_INBOX_ACTION_PER_AGENT=1) as hub:
         async with hub.sql() as sql:
-            await sql.execute(DAWDLE)
+            await sql.execute(SLOW_COMMITS)
         yield hub
 
 
@@ -196,12 +198,12 @@ async def test_each_change_to_who_may_do_what_is_recorded(team, approver, manage
         return result
 
     here = {"workspace": team.slug}
-    seat = {**here, "role": "finance", "personId": approver.id, "subject": approver.id}
+    membership = {**here, "role": "finance", "personId": approver.id, "subject": approver.id}
     await records("workspace.renamed", "renameWorkspace", **here, name="Payments")
     await records("role.created", "createRole", **here, name="finance")
     await records("role.updated", "updateRole", **here, role="finance", authorities=["AGENTS_INHIBIT"])
-    await records("role.granted", "grantRole", **seat)
-    await records("role.revoked", "revokeRole", **seat)
+    await records("role.granted", "grantRole", **membership)
+    await records("role.revoked", "revokeRole", **membership)
     invitation = await records("invitation.created", "createInvitation", "id", **here, roles=["finance"])
     await records("invitation.revoked", "revokeInvitation", **invitation)
     await records("role.deleted", "deleteRole", **here, role="finance")
@@ -268,10 +270,10 @@ async def test_an_items_events_follow_its_roles_as_they_are_now(team, agent, app
     assert [await sees(approver), await sees(colleague)] == [False, True]
 
 
-async def test_what_may_not_be_read_is_not_counted_or_waited_for(team, agent):
+async def test_what_may_not_be_read_is_not_counted_or_waited_for(hub, team, agent):
     colleague = await team.person(await team.role("finance"))
     feed = await caught_up(colleague)
-    waiting = await pending(feed.news(waitSeconds=60))
+    waiting = await hub.waiting(feed.news(waitSeconds=60))
     async with colleague.subscribe("eventAdded", EVENT, after=feed.cursor) as socket:
         await agent.ask("Secret")
         await post(agent, "Secret")
@@ -411,10 +413,10 @@ async def test_a_cursor_that_the_hub_never_gave_is_refused(approver, cursor):
             await socket.next()
 
 
-async def test_a_long_poll_returns_at_the_next_event_from_any_process(agent, approver, twin):
+async def test_a_long_poll_returns_at_the_next_event_from_any_process(hub, agent, approver, twin):
     feed = await Feed.from_now(approver.on(twin))
     assert await feed.news(waitSeconds=1) == []
-    waiting = await pending(feed.news(waitSeconds=60))
+    waiting = await hub.waiting(feed.news(waitSeconds=60))
 
     notice = await post(agent)
 
@@ -424,7 +426,7 @@ async def test_a_long_poll_returns_at_the_next_event_from_any_process(agent, app
 async def test_a_long_poll_hears_of_a_workspace_joined_while_it_waits(hub, approver):
     feed, elsewhere = await Feed.from_now(approver), await hub.team()
     async with approver.subscribe("eventAdded", EVENT, after=feed.cursor) as socket:
-        waiting = await pending(feed.news(waitSeconds=60))
+        waiting = await hub.waiting(feed.news(waitSeconds=60))
 
         await elsewhere.grant("approver", approver)
 

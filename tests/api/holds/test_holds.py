@@ -8,25 +8,14 @@ from uuid import uuid4
 
 import pytest
 
-from tests.harness import PROTOCOLS, eventually, pending, race, refused, serving, unique
+from tests.harness import PROTOCOLS, eventually, own_hub, race, refused, unique
 
 SCOPES = ("PLATFORM", "WORKSPACE", "AGENT", "SESSION")
 STRENGTHS = ("STOPPED", "SUSPENDED")
 AUTHORITIES = ("APPROVALS_ANSWER", "AGENTS_INHIBIT", "WORKSPACES_INHIBIT", "WORKSPACES_MANAGE")
 SECRET = "Pay the ransom?"
 
-
-@pytest.fixture(scope="module")
-async def hub(postgres):
-    """A hub of this file's own, since a hold on the platform covers every workspace."""
-    async with serving(await postgres.create_database()) as hub:
-        yield hub
-
-
-@pytest.fixture(scope="module")
-async def twin(hub):
-    async with serving(hub.database) as twin:
-        yield twin
+hub, twin = own_hub.hub, own_hub.twin
 
 
 @pytest.fixture(autouse=True)
@@ -310,19 +299,19 @@ async def test_a_stop_is_not_acknowledged_while_work_is_under_way(hub, team, age
 @pytest.mark.parametrize("scope", SCOPES)
 async def test_a_release_wakes_a_waiting_verdict(hub, twin, team, agent, scope):
     hold = await hub.operator.hold(**over(scope, team, agent))
-    waiter = await pending(agent.on(twin).verdict("run", wait=60))
+    waiter = await hub.waiting(agent.on(twin).verdict("run", wait=60))
 
     await hub.operator.release(hold)
 
     assert await waiter == "PROCEED"
 
 
-async def test_a_verdict_waits_for_every_hold(agent, approver, manager):
+async def test_a_verdict_waits_for_every_hold(hub, agent, approver, manager):
     item, hold = await agent.ask(session="run"), await manager.pause(agent)
-    waiter = await pending(agent.verdict("run", wait=60))
+    waiter = await hub.waiting(agent.verdict("run", wait=60))
 
     await manager.release(hold)
-    waiter = await pending(waiter)
+    waiter = await hub.waiting(waiter)
     await approver.answer(item, "DENY")
 
     assert await waiter == "PROCEED"
@@ -341,7 +330,7 @@ async def test_a_stop_wakes_the_agents_waiting_calls(hub, twin, team, agent, sco
     def waits():
         return far.verdict("run", wait=60), far.item(item, "open verdict { kind }", wait=60)
 
-    waiters = await pending(*waits())
+    waiters = await hub.waiting(*waits())
     async with far.subscribe("itemChanged", "open verdict { kind }", id=item) as changes:
         await changes.until(verdict={"kind": "SUSPENDED"})
 
@@ -352,12 +341,12 @@ async def test_a_stop_wakes_the_agents_waiting_calls(hub, twin, team, agent, sco
     assert await asyncio.wait_for(asyncio.gather(*waits()), 20) == expected
 
 
-async def test_a_pause_does_not_end_the_wait_for_an_answer(agent, approver, manager):
+async def test_a_pause_does_not_end_the_wait_for_an_answer(hub, agent, approver, manager):
     item = await agent.ask()
-    waiter = await pending(agent.outcome(item, wait=60))
+    waiter = await hub.waiting(agent.outcome(item, wait=60))
 
     await manager.pause(agent)
-    waiter = await pending(waiter)
+    waiter = await hub.waiting(waiter)
     await approver.answer(item)
 
     assert await waiter == "APPROVED"
@@ -431,9 +420,9 @@ async def test_someone_who_leaves_stops_following_the_workspaces_holds(team, age
 # An item's hold
 
 
-async def test_releasing_an_items_hold_dismisses_it(agent, approver):
+async def test_releasing_an_items_hold_dismisses_it(hub, agent, approver):
     item = await agent.ask(session="run")
-    waiter = await pending(agent.item(item, "answer { outcome by { id } text arguments }", wait=60))
+    waiter = await hub.waiting(agent.item(item, "answer { outcome by { id } text arguments }", wait=60))
     async with approver.badges() as badges:
         await badges.until(count=1)
 

@@ -5,7 +5,7 @@ from http.cookies import SimpleCookie
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from tests.harness import PROTOCOLS, Refused, eventually, holdhub, pending, race, refused, serving
+from tests.harness import PROTOCOLS, Refused, eventually, holdhub, race, refused, serving
 from tests.harness.api import document
 
 PASSWORD = "correct horse"
@@ -278,13 +278,15 @@ async def test_a_token_that_expires_ends_its_socket(hub, approver):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-async def test_revoking_a_token_ends_its_sockets_and_waits_on_every_server(twin, agent, approver, protocol):
+async def test_revoking_a_token_ends_its_sockets_and_waits_on_every_server(
+    hub, twin, agent, approver, protocol
+):
     item = await agent.ask()
     made = await approver.call("createToken", "id token", label="Lost")
     lost = twin.client(made["token"])
     async with lost.badges(protocol) as badges, approver.on(twin).badges() as kept:
         revision = (await badges.next())["revision"]
-        waits = await pending(
+        waits = await hub.waiting(
             lost.post("query ($id: ID!) { actionItem(id: $id, waitSeconds: 60) { id } }", id=item),
             lost.http.get("/v1/action-items", params={"since": revision, "wait": 60}),
         )
@@ -297,16 +299,16 @@ async def test_revoking_a_token_ends_its_sockets_and_waits_on_every_server(twin,
         await kept.until(count=2)
 
 
-async def test_rotating_an_agents_token_ends_its_wait(agent, manager, twin):
-    waiter = await pending(agent.on(twin).outcome(await agent.ask(), wait=60))
+async def test_rotating_an_agents_token_ends_its_wait(hub, agent, manager, twin):
+    waiter = await hub.waiting(agent.on(twin).outcome(await agent.ask(), wait=60))
     await manager.call("rotateAgentToken", agentId=agent.id)
     with refused("unauthenticated"):
         await waiter
 
 
-async def test_revoking_an_agent_ends_its_wait_and_dismisses_its_items(agent, approver, manager, twin):
+async def test_revoking_an_agent_ends_its_wait_and_dismisses_its_items(hub, agent, approver, manager, twin):
     item = await agent.ask()
-    waiter = await pending(agent.on(twin).outcome(item, wait=60))
+    waiter = await hub.waiting(agent.on(twin).outcome(item, wait=60))
 
     await manager.call("revokeAgent", agentId=agent.id)
 

@@ -4,15 +4,18 @@ import asyncio
 
 import pytest
 
-from tests.harness import pending, race, refused
+from tests.harness import race, refused, timed_out
+from tests.harness.waiting import TIMEOUT
 
 
 @pytest.mark.parametrize(
     ("decision", "outcome", "arguments"), [("APPROVE", "APPROVED", {"amount": 40}), ("DENY", "DENIED", None)]
 )
-async def test_an_answer_reaches_the_waiting_agent(agent, approver, twin, decision, outcome, arguments):
+async def test_an_answer_reaches_the_waiting_agent(hub, agent, approver, twin, decision, outcome, arguments):
     item = await agent.ask(arguments={"amount": 40})
-    waiter = await pending(agent.on(twin).item(item, "answer { outcome by { id } text arguments }", wait=60))
+    waiter = await hub.waiting(
+        agent.on(twin).item(item, "answer { outcome by { id } text arguments }", wait=60)
+    )
 
     await approver.answer(item, decision, text="Checked")
 
@@ -22,8 +25,7 @@ async def test_an_answer_reaches_the_waiting_agent(agent, approver, twin, decisi
 
 
 async def test_a_wait_that_runs_out_returns_the_open_item(agent):
-    waiter = await pending(agent.item(await agent.ask(), "open", wait=1))
-    assert await waiter == {"open": True}
+    assert await timed_out(agent.item(await agent.ask(), "open", wait=1), 1) == {"open": True}
 
 
 async def test_a_settled_item_is_not_waited_for(agent, approver):
@@ -58,27 +60,31 @@ async def test_of_20_answers_one_wins_and_19_are_told_who_did(team, agent, twin)
     assert all(winner.name in refusal.message for refusal in lost)
 
 
-async def test_items_answered_in_reverse_each_reach_their_own_waiter(agent, approver):
+async def test_items_answered_in_reverse_each_reach_their_own_waiter(hub, agent, approver):
     items = [await agent.ask(kind="QUESTION", session="one-run") for _ in range(3)]
-    waiters = [await pending(agent.item(item, "id answer { text }", wait=60)) for item in items]
+    waiters = [asyncio.create_task(agent.item(item, "id answer { text }", wait=60)) for item in items]
 
     for n in (2, 1, 0):
+        await hub.waiting(*waiters[: n + 1])
         assert not any(waiter.done() for waiter in waiters[: n + 1])
         await approver.answer(items[n], "REPLY", text=f"Reply {n}")
-        assert await waiters[n] == {"id": items[n], "answer": {"text": f"Reply {n}"}}
+        assert await asyncio.wait_for(waiters[n], TIMEOUT) == {
+            "id": items[n],
+            "answer": {"text": f"Reply {n}"},
+        }
 
 
 async def test_the_winner_may_repeat_an_answer_but_not_change_it(team, agent, approver):
     item = await agent.ask()
     first = await approver.answer(item, "DENY", text="No")
-    before = await team.hub.rows()
+    before = await team.rows()
 
     assert await approver.answer(item, "DENY", text="No") == first
     with refused("already_answered"):
         await approver.answer(item, "APPROVE", text="No")
     with refused("already_answered"):
         await approver.answer(item, "DENY", text="Never")
-    assert await team.hub.rows() == before
+    assert await team.rows() == before
 
 
 async def test_a_question_with_options_takes_one_of_them(agent, approver):
@@ -129,10 +135,10 @@ async def test_a_role_without_the_authority_sees_but_cannot_settle(team, agent):
     assert (await watcher.answer(item))["outcome"] == "APPROVED"
 
 
-async def test_dismissing_settles_without_approving(agent, approver):
+async def test_dismissing_settles_without_approving(hub, agent, approver):
     answered, *items = [await agent.ask(arguments={"amount": 40}) for _ in range(3)]
     await approver.answer(answered)
-    waiter = await pending(agent.item(items[0], "answer { outcome by { id } text arguments }", wait=60))
+    waiter = await hub.waiting(agent.item(items[0], "answer { outcome by { id } text arguments }", wait=60))
 
     assert await approver.dismiss(answered, *items, items[0], text="Stale") == 2
 

@@ -115,11 +115,12 @@ async def test_a_slow_pattern_ends_in_a_refusal(agent, approver, pattern):
     assert (await approver.answer(item, "REPLY", data="aa"))["outcome"] == "REPLIED"
 
 
-async def test_a_tower_of_references_holds_up_nobody_and_locks_nothing(agent, approver):
+async def test_a_tower_of_references_holds_up_nobody_and_locks_nothing(hub, agent, approver):
     floors = {str(floor): {"allOf": [{"$ref": f"#/$defs/{floor + 1}"}] * 2} for floor in range(50)}
     item = await form(agent, {"$ref": "#/$defs/0", "$defs": floors | {"50": {"type": "string"}}})
 
-    checking = await pending(approver.answer(item, "REPLY", data="a"))
+    # The hub's only child is the process that checks the answer.
+    checking = await pending(approver.answer(item, "REPLY", data="a"), until=hub.children)
     assert await approver.dismiss(item) == 1
 
     with refused("invalid_input", "within the limits"):

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.harness import PROTOCOLS, race, refused
+from tests.harness import PROTOCOLS, PushService, Sender, drained, race, refused, serving
 
 SECRET = "Pay the settlement"
 LIST = "totalCount nodes { id title }"
@@ -104,6 +104,40 @@ async def test_an_outsider_learns_nothing_over_a_socket(item, outsider, protocol
     async with outsider.subscribe("itemChanged", "title", id=item, protocol=protocol) as changes:
         with refused("not_found"):
             await changes.next()
+
+
+async def test_a_colleagues_feed_has_no_event_of_the_item(item, colleague):
+    assert SECRET not in str(await colleague.call("events", "nodes { summary }", newestFirst=True))
+
+
+async def test_a_colleague_is_not_shown_a_notice_to_another_role(team, agent, colleague):
+    member = await team.person(await team.role("finance"))
+    await agent.call("postNotice", title=SECRET, roles=["finance"])
+
+    feeds = [await each.call("events", "nodes { summary }", newestFirst=True) for each in (member, colleague)]
+
+    assert [SECRET in str(feed) for feed in feeds] == [True, False]
+
+
+async def test_a_colleague_is_not_nudged(database):
+    """The colleague has an item too, so it is not an empty badge that keeps their phone quiet."""
+    async with (
+        PushService() as service,
+        serving(database, HUB_OUTBOUND_ALLOW=service.origin) as hub,
+        Sender(hub),
+    ):
+        team = await hub.team()
+        agent, colleague = await team.agent(), await team.person("approver")
+        member = await team.person(await team.role("finance"))
+        await agent.ask()
+        await drained(hub)
+        called, not_called = await service.phone(member), await service.phone(colleague)
+
+        await agent.ask(SECRET, roles=["finance"])
+
+        await called.push()
+        await drained(hub, called, not_called)
+        assert not_called.pushes == []
 
 
 async def test_a_colleagues_badge_does_not_stir(team, agent, colleague):

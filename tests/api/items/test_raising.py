@@ -96,9 +96,9 @@ async def test_json_comes_back_exactly(agent, approver, value):
 
 
 async def test_concurrent_raises_with_one_key_make_one_item(agent, twin):
-    doors = [agent, agent.on(twin)]
+    callers = [agent, agent.on(twin)]
     items, refusals = await race(
-        doors[n % 2].ask(arguments={"amount": 40}, idempotencyKey="order-17") for n in range(100)
+        callers[n % 2].ask(arguments={"amount": 40}, idempotencyKey="order-17") for n in range(100)
     )
 
     assert not refusals

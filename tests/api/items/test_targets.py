@@ -14,14 +14,14 @@ async def unattended(team, by):
 
 async def test_joining_shows_an_old_item_and_leaving_removes_it_with_no_queue_row_written(team, agent):
     person = await team.person(await team.role("staff", []))
-    empty = await team.hub.rows()
+    empty = await team.rows()
     item = await agent.ask()
-    before = await team.hub.rows()
+    before = await team.rows()
     queue_tables = {table for table in before if len(before[table]) > len(empty[table])} - {"events"}
     assert queue_tables
 
     async def queue_is_untouched():
-        now = await team.hub.rows()
+        now = await team.rows()
         return all(now[table] == before[table] for table in queue_tables)
 
     async with person.badges() as badges:

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.harness import PushService, Sender, drained, pending, race, refused, serving, unique
+from tests.harness import PushService, Sender, drained, race, refused, serving, unique
 
 
 async def voters(reader, item):
@@ -35,7 +35,7 @@ async def test_of_five_who_race_exactly_two_count_and_the_hold_is_released_once(
     assert await agent.redeem(item)
 
 
-async def test_one_person_counts_once_however_often_and_through_whatever_roles(team, agent, approver):
+async def test_one_person_counts_once_however_often_and_through_whatever_roles(hub, team, agent, approver):
     both = await team.person("approver", await team.role("finance"))
     item = await agent.ask(approvalsRequired=2, roles=["approver", "finance"], session="run")
 
@@ -46,7 +46,7 @@ async def test_one_person_counts_once_however_often_and_through_whatever_roles(t
     with refused("conflict", "still open"):
         await agent.redeem(item)
 
-    waiting = await pending(agent.verdict("run", wait=60))
+    waiting = await hub.waiting(agent.verdict("run", wait=60))
     last = await approver.answer(item)
     assert await waiting == "PROCEED"
     assert await both.answer(item) == await approver.answer(item) == last

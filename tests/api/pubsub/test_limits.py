@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, suppress
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from holdhub.db.inputs import BODY_BYTES
-from holdhub.schema.context import MAX_CHARACTERS, MAX_ROWS
+from holdhub.db.core.validation import BODY_BYTES
+from holdhub.schema.runtime.context import MAX_CHARACTERS, MAX_ROWS
 from tests.harness import PROTOCOLS, Refused, eventually, refused, serving
-from tests.turns import park
+from tests.harness.turns import park
 
 ALLOWED = 2
 
@@ -19,13 +19,6 @@ async def hub(postgres):
     limits = {f"HUB_{what}_PER_CREDENTIAL": ALLOWED for what in ("SOCKETS", "SUBSCRIPTIONS", "WAITS")}
     async with serving(await postgres.create_database(), **limits) as hub:
         yield hub
-
-
-async def all_waiting(hub):
-    async def counted():
-        return f"holdhub_waits {ALLOWED}.0" in (await hub.operator.http.get("/metrics")).text
-
-    await eventually(counted)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -72,7 +65,7 @@ async def test_subscriptions_are_bounded_across_a_credentials_sockets(agent, app
 async def test_waits_are_bounded_and_other_requests_are_not(hub, agent, approver):
     item = await agent.ask()
     waits = asyncio.gather(*(agent.outcome(item, wait=60) for _ in range(ALLOWED)))
-    await all_waiting(hub)
+    await eventually(lambda: hub.has_waiters(ALLOWED))
 
     with refused("too_many_requests", "HUB_WAITS_PER_CREDENTIAL") as refusal:
         await agent.outcome(item, wait=60)
@@ -93,7 +86,7 @@ async def test_a_wait_that_its_client_gave_up_is_not_held_against_it(hub, agent)
 
     item = await agent.ask()
     waits = asyncio.gather(*(agent.outcome(item, wait=60) for _ in range(ALLOWED)))
-    await all_waiting(hub)
+    await eventually(lambda: hub.has_waiters(ALLOWED))
     waits.cancel()
     with suppress(asyncio.CancelledError):
         await waits

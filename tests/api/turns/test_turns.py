@@ -4,14 +4,16 @@ from uuid import uuid4
 
 import pytest
 
-from holdhub.db import locks
-from holdhub.db.actors import PLATFORM
-from tests.harness import eventually, pending, race, refused, serving
-from tests.turns import LISTED, claim, drain, finish, held, ids, listed, park
+from holdhub.db.core import locks
+from holdhub.db.core.actors import PLATFORM
+from tests.harness import eventually, own_hub, pending, race, refused, serving, sessions_blocked_by
+from tests.harness.turns import LISTED, claim, drain, finish, held, ids, listed, park
 
 SCOPES = ["PLATFORM", "WORKSPACE", "AGENT", "SESSION"]
 STATE_LIMIT = 8 * 1024 * 1024
 MAX_TURNS, MAX_ITEMS = 4, 3
+
+hub, twin = own_hub.hub, own_hub.twin
 
 
 @pytest.fixture(scope="module")
@@ -183,9 +185,9 @@ async def test_a_late_retry_of_the_first_park_makes_no_second_turn(agent):
 
 
 @pytest.mark.parametrize("outcome", ["APPROVED", "DENIED", "DISMISSED", "EXPIRED"])
-async def test_any_end_of_its_item_wakes_a_waiting_worker(agent, approver, twin, outcome):
+async def test_any_end_of_its_item_wakes_a_waiting_worker(hub, agent, approver, twin, outcome):
     expiry = {"expiresInSeconds": 1} if outcome == "EXPIRED" else {}
-    waiting = await pending(claim(agent.on(twin), waitSeconds=60))
+    waiting = await hub.waiting(claim(agent.on(twin), waitSeconds=60))
     [item] = ids((await park(agent, items=[{"title": "May I?", **expiry}]))["items"])
 
     if outcome == "DISMISSED":
@@ -196,9 +198,9 @@ async def test_any_end_of_its_item_wakes_a_waiting_worker(agent, approver, twin,
     assert [item["answer"]["outcome"] for item in (await waiting)["turn"]["items"]] == [outcome]
 
 
-async def test_a_new_turn_wakes_a_waiting_worker(agent, twin):
+async def test_a_new_turn_wakes_a_waiting_worker(hub, agent, twin):
     assert await claim(agent, waitSeconds=1) is None
-    waiting = await pending(claim(agent.on(twin), waitSeconds=60))
+    waiting = await hub.waiting(claim(agent.on(twin), waitSeconds=60))
 
     turn = await park(agent)
 
@@ -216,12 +218,12 @@ async def test_any_open_item_of_its_session_keeps_a_turn_back(agent, approver):
 
 
 @pytest.mark.parametrize("scope", SCOPES)
-async def test_a_pause_at_any_scope_parks_turns_until_it_is_released(team, agent, scope):
+async def test_a_pause_at_any_scope_parks_turns_until_it_is_released(hub, team, agent, scope):
     early = await park(agent)
     async with held(team, scope, agent=agent):
         late = await park(agent)
         assert await claim(agent) is None
-        waiting = await pending(claim(agent, waitSeconds=60))
+        waiting = await hub.waiting(claim(agent, waitSeconds=60))
 
     assert [(await finish(agent, await waiting))["id"], *await drain(agent)] == ids([early, late])
 
@@ -265,8 +267,8 @@ async def test_a_stop_refuses_parking_and_renewing_but_not_finishing(team, agent
 
 
 @pytest.mark.parametrize("scope", SCOPES[:3])
-async def test_a_stop_ends_a_workers_wait(team, agent, scope):
-    waiting = await pending(claim(agent, waitSeconds=60))
+async def test_a_stop_ends_a_workers_wait(hub, team, agent, scope):
+    waiting = await hub.waiting(claim(agent, waitSeconds=60))
 
     async with held(team, scope, "STOPPED", agent) as stop:
         with refused("stopped", stop["reason"]):
@@ -307,11 +309,11 @@ async def test_a_lapsed_lease_is_dead_even_if_nobody_took_the_turn(agent, manage
 
 
 async def test_five_lapses_in_a_row_fail_a_turn_and_free_its_key(agent, manager):
-    doomed, behind = await park(agent), await park(agent)
+    failing, behind = await park(agent), await park(agent)
 
     turns = [(await claim(agent, leaseSeconds=1, waitSeconds=15))["turn"] for _ in range(5)]
 
-    assert [(turn["id"], turn["attempt"]) for turn in turns] == [(doomed["id"], n) for n in range(1, 6)]
+    assert [(turn["id"], turn["attempt"]) for turn in turns] == [(failing["id"], n) for n in range(1, 6)]
     assert (await claim(agent, waitSeconds=15))["turn"]["id"] == behind["id"]
     assert ids(await listed(manager, agent)) == [behind["id"]]
     assert (await kinds(manager)).count("turn.failed") == 1
@@ -409,23 +411,23 @@ async def test_people_do_not_work_turns(agent, manager):
     assert [refusal.code for refusal in refusals] == ["forbidden"] * 4
 
 
-async def test_a_running_turn_holds_its_key_in_every_queue(agent):
+async def test_a_running_turn_holds_its_key_in_every_queue(hub, agent):
     await park(agent, "a", serialKey="customer-7")
     behind = await park(agent, "b", serialKey="customer-7", queue="mail")
     running = await claim(agent)
-    waiting = await pending(claim(agent, queue="mail", waitSeconds=60))
+    waiting = await hub.waiting(claim(agent, queue="mail", waitSeconds=60))
 
     await finish(agent, running)
 
     assert (await waiting)["turn"]["id"] == behind["id"]
 
 
-async def test_a_parked_turn_never_blocks_its_key(agent, approver):
+async def test_a_parked_turn_never_blocks_its_key(hub, agent, approver):
     oldest = await park(agent, "a", "May I?", serialKey="customer-7")
     second, third = [await park(agent, session, serialKey="customer-7") for session in "bc"]
     running = await claim(agent)
     assert running["turn"]["id"] == second["id"]
-    waiting = await pending(claim(agent, waitSeconds=60))
+    waiting = await hub.waiting(claim(agent, waitSeconds=60))
 
     await park(agent, "b", "And may I?", serialKey="customer-7", lease=running["lease"])
 
@@ -500,10 +502,10 @@ async def test_discarding_a_turn_dismisses_only_its_open_items(agent, approver, 
     assert await claim(agent) is None
 
 
-async def test_discarding_a_running_turn_ends_its_lease_and_frees_its_key(agent, manager):
+async def test_discarding_a_running_turn_ends_its_lease_and_frees_its_key(hub, agent, manager):
     running, behind = await park(agent), await park(agent)
     claimed = await claim(agent)
-    waiting = await pending(claim(agent, waitSeconds=60))
+    waiting = await hub.waiting(claim(agent, waitSeconds=60))
 
     await manager.call("discardTurn", id=running["id"])
 
@@ -511,9 +513,9 @@ async def test_discarding_a_running_turn_ends_its_lease_and_frees_its_key(agent,
     assert (await waiting)["turn"]["id"] == behind["id"]
 
 
-async def test_revoking_an_agent_ends_its_turns_and_its_workers_wait(agent, approver, manager):
+async def test_revoking_an_agent_ends_its_turns_and_its_workers_wait(hub, agent, approver, manager):
     await park(agent, "chat", "May I?")
-    waiting = await pending(claim(agent, waitSeconds=60))
+    waiting = await hub.waiting(claim(agent, waitSeconds=60))
 
     await manager.call("revokeAgent", agentId=agent.id)
 
@@ -540,14 +542,14 @@ async def test_a_claim_waits_out_a_session_lock_whose_holder_announces_nothing(h
 
     async with hub.sql() as sql, sql.transaction():
         await sql.execute("SELECT pg_advisory_xact_lock($1)", session.key)
-        claimed = await pending(claim(agent, waitSeconds=60))
+        claimed = await pending(claim(agent, waitSeconds=60), until=lambda: sessions_blocked_by(sql))
 
     assert (await claimed)["turn"]["id"] == turn["id"]
 
 
-async def test_revoking_a_paused_agent_never_tells_it_to_proceed(team, agent, manager):
+async def test_revoking_a_paused_agent_never_tells_it_to_proceed(hub, team, agent, manager):
     await manager.pause(agent)
-    waiting = await pending(race([agent.verdict(wait=60)]))
+    waiting = await hub.waiting(race([agent.verdict(wait=60)]))
 
     await manager.call("revokeAgent", agentId=agent.id)
 

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from tests.harness import ROOT, eventually, pending, race, refused, serving
-from tests.turns import claim, drain, finish, held, ids, listed, park
+from tests.harness import ROOT, eventually, race, refused, serving
+from tests.harness.turns import claim, drain, finish, held, ids, listed, park
+from tests.harness.waiting import TIMEOUT
 
 
 class Workers:
@@ -20,7 +21,13 @@ class Workers:
 
     @asynccontextmanager
     async def process(self, agent, threads, *mode):
-        arguments = [ROOT / "tests/worker.py", agent.server.url, agent.token, self.journal, str(threads)]
+        arguments = [
+            ROOT / "tests/api/turns/worker.py",
+            agent.server.url,
+            agent.token,
+            self.journal,
+            str(threads),
+        ]
         process = await asyncio.create_subprocess_exec(sys.executable, "-I", *arguments, *mode)
         try:
             yield process
@@ -37,7 +44,7 @@ class Workers:
         async def reached():
             return len(self.entries(step)) >= count
 
-        await eventually(reached, patience=60)
+        await eventually(reached, timeout=60)
         return self.entries(step)
 
 
@@ -67,10 +74,13 @@ async def test_a_turn_on_three_items_comes_back_once_after_the_third_answer_acro
         assert await claim(agent) is None
         await approver.answer(refund)
         assert await claim(agent) is None
-        waiting = await pending(*(claim(agent, waitSeconds=3) for _ in range(4)))
+        claims = [asyncio.create_task(claim(agent, waitSeconds=60)) for _ in range(4)]
+        waiting = await hub.waiting(*claims)
         await approver.answer(where, "REPLY", option="eu")
 
-        [claimed] = filter(None, await waiting)
+        [first], others = await asyncio.wait(claims, timeout=TIMEOUT, return_when=asyncio.FIRST_COMPLETED)
+        still_waiting = await hub.waiting(*others)
+        claimed = first.result()
         back = claimed["turn"]
         assert (back["id"], back["state"], back["attempt"]) == (turn["id"], "step\0 3", 1)
         assert [(item["id"], item["answer"]) for item in back["items"]] == [
@@ -80,6 +90,9 @@ async def test_a_turn_on_three_items_comes_back_once_after_the_third_answer_acro
         ]
         await finish(agent, claimed)
         assert await claim(agent) is None
+        await hub.stop()  # That ends the other waits.
+        assert await still_waiting == [None] * 3
+        assert list(filter(None, await waiting)) == [claimed]
 
 
 async def test_a_worker_killed_mid_turn_loses_it_to_another(agent, twin, workers):
@@ -158,10 +171,10 @@ async def test_racing_claims_from_two_queues_take_one_turn_of_a_key(agent, twin)
         await finish(agent, claimed)
 
 
-async def test_one_release_gives_every_waiting_worker_a_turn_of_its_own(team, agent, twin):
+async def test_one_release_gives_every_waiting_worker_a_turn_of_its_own(hub, team, agent, twin):
     async with held(team, "AGENT", agent=agent):
         turns = [await park(agent, f"chat-{n}") for n in range(12)]
-        waiting = await pending(*(claim(by, waitSeconds=60) for by in [agent, agent.on(twin)] * 6))
+        waiting = await hub.waiting(*(claim(by, waitSeconds=60) for by in [agent, agent.on(twin)] * 6))
 
     assert sorted(claimed["turn"]["id"] for claimed in await waiting) == sorted(ids(turns))
 

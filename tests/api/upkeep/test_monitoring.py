@@ -9,18 +9,12 @@ from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 
 from holdhub.app import logs
-from holdhub.db.errors import SetupError
-from tests.harness import Hub, PushService, Sender, eventually, refused, serving
-from tests.test_webhooks import Receiver
-from tests.turns import claim, finish, park
+from holdhub.db.core.errors import SetupError
+from tests.harness import Hub, Sender, eventually, refused, serving
+from tests.harness.turns import claim, finish, park
+from tests.harness.webhooks import Receiver
 
 METRICS_TOKEN = "a-sample-metrics-token"
-
-
-@pytest.fixture(scope="module")
-async def service():
-    async with PushService() as service:
-        yield service
 
 
 @pytest.fixture(scope="module")

@@ -103,7 +103,7 @@ async def test_managing_needs_a_manager_of_that_workspace(hub, team, agent, appr
         "rotateAgentToken": {"agentId": agent.id},
         "revokeAgent": {"agentId": agent.id},
     }
-    before = await hub.rows()
+    before = await team.rows()
 
     for caller, code in [(approver, "forbidden"), (agent, "forbidden"), (foreigner, "not_found")]:
         for field, arguments in mutations.items():
@@ -113,7 +113,7 @@ async def test_managing_needs_a_manager_of_that_workspace(hub, team, agent, appr
             with refused(code):
                 await team.read(select, by=caller)
 
-    assert await hub.rows() == before
+    assert await team.rows() == before
 
 
 async def test_a_manager_grants_roles_only_to_people_already_here(hub, team, manager, approver, agent):

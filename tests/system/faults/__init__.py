@@ -1,1 +1,1 @@
-"""The seeded fault run, which `docs/faults.md` describes."""
+"""The seeded fault run, which `docs/contributing/faults.md` describes."""

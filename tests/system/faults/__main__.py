@@ -1,14 +1,16 @@
-"""The fault run by hand: `python -m tests.faults --seed 7 --seconds 600`."""
+"""The fault run by hand: `python -m tests.system.faults --seed 7 --seconds 600`."""
 
 import argparse
 import asyncio
 import random
 import sys
 
-from tests.faults.checker import check
-from tests.faults.run import run
+from tests.system.faults.checker import check
+from tests.system.faults.run import run
 
-parser = argparse.ArgumentParser(prog="python -m tests.faults", description="Break a busy hub, and check it.")
+parser = argparse.ArgumentParser(
+    prog="python -m tests.system.faults", description="Break a busy hub, and check it."
+)
 parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a random one")
 parser.add_argument("--seconds", type=float, default=120, help="how long faults go on (default: 120)")
 options = parser.parse_args()

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from itertools import accumulate, zip_longest
 
-from holdhub.db.claims import MAX_LAPSES
-from tests.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
+from holdhub.db.turns.leases import MAX_LAPSES
+from tests.system.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
 
 
 def check(history, state):

@@ -24,7 +24,7 @@ class Clients:
     def __init__(self, history, seed):
         self.history = history
         self.asking = True  # Whether agents begin new work.
-        self.writing = 0  # Writes whose fate their client does not know yet.
+        self.writing = 0  # Writes whose outcome their client does not know yet.
         self.badges = {}
         self._seed = seed
         self._numbers = itertools.count()
@@ -32,7 +32,7 @@ class Clients:
         self._awake = asyncio.Event()
         self._awake.set()
 
-    def dice(self, name):
+    def rng(self, name):
         """Each client has its own, so that its choices do not depend on how the others are scheduled."""
         return random.Random(f"{self._seed} {name}")
 
@@ -48,33 +48,33 @@ class Clients:
             transport.resume_reading()
         self._awake.set()
 
-    async def agent(self, caller, dice):
+    async def agent(self, caller, rng):
         while self.asking:
-            expiry = dice.choice([1, None, None, None])
-            if item := await self.ask(_either(caller, dice), expiresInSeconds=expiry):
-                await self.wait(_either(caller, dice), item, "its agent")
+            expiry = rng.choice([1, None, None, None])
+            if item := await self.ask(_either(caller, rng), expiresInSeconds=expiry):
+                await self.wait(_either(caller, rng), item, "its agent")
                 await self._spend(caller, item)
-            await _think(dice, 0.4)
+            await _pause(rng, 0.4)
 
-    async def parker(self, caller, dice):
+    async def parker(self, caller, rng):
         while self.asking:
             name = self._name("turn")
-            items = [{"title": self._name("item"), "tool": "refund"} for _ in range(dice.randrange(3))]
+            items = [{"title": self._name("item"), "tool": "refund"} for _ in range(rng.randrange(3))]
             given = {"session": name, "state": name, "idempotencyKey": name, "items": items}
-            given["serialKey"] = dice.choice(["shared", None])
+            given["serialKey"] = rng.choice(["shared", None])
             if turn := await self._write(
-                _either(caller, dice), "parkTurn", "id items { id }", "rate_limited", input=given
+                _either(caller, rng), "parkTurn", "id items { id }", "rate_limited", input=given
             ):
                 self.history.parked.append((turn["id"], name))
                 for item, sent in zip(turn["items"], items, strict=True):
                     self.history.raised.append((item["id"], sent["title"]))
-            await _think(dice, 0.8)
+            await _pause(rng, 0.8)
 
-    async def worker(self, caller, dice):
+    async def worker(self, caller, rng):
         select = f"lease turn {{ id state items {{ id {_ANSWER} }} }}"
         while True:
             claim = await self._call(
-                _either(caller, dice), "claimTurn", select, leaseSeconds=LEASE_SECONDS, waitSeconds=60
+                _either(caller, rng), "claimTurn", select, leaseSeconds=LEASE_SECONDS, waitSeconds=60
             )
             if not claim:
                 continue
@@ -84,19 +84,19 @@ class Clients:
             await self._awake.wait()
             for item in answers:
                 await self._spend(caller, item)
-            if dice.random() < 0.1:
+            if rng.random() < 0.1:
                 continue  # It dies with the turn in its hands.
-            if await self._write(_either(caller, dice), "finishTurn", "id", "conflict", lease=lease):
+            if await self._write(_either(caller, rng), "finishTurn", "id", "conflict", lease=lease):
                 self.history.finished.append((turn["id"], lease))
 
-    async def person(self, caller, dice):
+    async def person(self, caller, rng):
         """Everyone picks among the oldest items, so that answers race."""
         while True:
-            page = await self._call(_either(caller, dice), "actionItems", "nodes { id }", first=2)
+            page = await self._call(_either(caller, rng), "actionItems", "nodes { id }", first=2)
             if page["nodes"]:
-                decision = dice.choice(["APPROVE", "APPROVE", "DENY"])
-                await self.answer(_either(caller, dice), dice.choice(page["nodes"])["id"], decision)
-            await _think(dice, 0.3)
+                decision = rng.choice(["APPROVE", "APPROVE", "DENY"])
+                await self.answer(_either(caller, rng), rng.choice(page["nodes"])["id"], decision)
+            await _pause(rng, 0.3)
 
     async def ask(self, caller, **fields):
         title = self._name("item")
@@ -130,10 +130,10 @@ class Clients:
             if event["item"]:
                 read.append(event["id"])
 
-    async def poll_feed(self, caller, dice, cursor):
+    async def poll_feed(self, caller, rng, cursor):
         read, select = self.history.feeds["long poll"], f"nodes {{ {_EVENT} }} pageInfo {{ endCursor }}"
         while True:
-            page = await self._call(_either(caller, dice), "events", select, after=cursor, waitSeconds=60)
+            page = await self._call(_either(caller, rng), "events", select, after=cursor, waitSeconds=60)
             read += [event["id"] for event in page["nodes"] if event["item"]]
             cursor = page["pageInfo"]["endCursor"]
 
@@ -202,12 +202,12 @@ class Clients:
         return f"{kind}-{next(self._numbers)}"
 
 
-def _either(caller, dice):
-    return dice.sample(caller, len(caller))
+def _either(caller, rng):
+    return rng.sample(caller, len(caller))
 
 
-async def _think(dice, longest):
-    await asyncio.sleep(dice.uniform(0, longest))
+async def _pause(rng, longest):
+    await asyncio.sleep(rng.uniform(0, longest))
 
 
 def _answer(item):

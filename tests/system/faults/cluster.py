@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import asyncpg
 
-from tests.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
 from tests.harness import Hub, Postgres, Proxy, Sender, Server, eventually, serving
+from tests.system.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
 
 
 class ListenersProxy(Proxy):
@@ -47,10 +47,10 @@ class Cluster:
 
     @asynccontextmanager
     async def killed(self, number):
-        doomed = self.servers[number], self.senders[number]
-        await asyncio.gather(*(process.kill() for process in doomed))
+        killed = self.servers[number], self.senders[number]
+        await asyncio.gather(*(process.kill() for process in killed))
         yield
-        await _together(*(process.start() for process in doomed))
+        await _together(*(process.start() for process in killed))
 
     @asynccontextmanager
     async def postgres_restarted(self):
@@ -80,7 +80,7 @@ class Cluster:
         self.proxy.silence()
         yield
 
-    async def hasten_webhooks(self):
+    async def end_webhook_leases(self):
         """A lease that a fault has orphaned would hold the webhook back for most of a short run."""
         async with self.hub.sql() as sql:
             await sql.execute("UPDATE webhooks SET held_until = now() WHERE held_until > now()")
@@ -107,8 +107,9 @@ async def running(receiver):
             "HUB_INBOX_ACTION_PER_PROJECT": WORKSPACE_CAP,
             "HUB_TURNS_PER_AGENT": TURN_CAP,
         }
-        twin = Server(**settings)
-        processes = serving(postgres.url, **settings), twin, Sender(twin), Sender(twin)
+        timings = {"listener_heartbeat": 0.5}
+        twin = Server(timings=timings, **settings)
+        processes = serving(postgres.url, timings=timings, **settings), twin, Sender(twin), Sender(twin)
         hub, _, *senders = await _together(*map(enter, processes))
         yield Cluster(postgres, proxy, hub, [hub, twin], senders)
 

@@ -1,8 +1,8 @@
 """Bugs to plant in a sound run. Each edits the history or the state to what that bug would have left."""
 
-from tests.faults import checker
-from tests.faults.checker import followed
-from tests.faults.records import AGENT_CAP, TURN_CAP, WORKSPACE_CAP
+from tests.system.faults import checker
+from tests.system.faults.checker import followed
+from tests.system.faults.records import AGENT_CAP, TURN_CAP, WORKSPACE_CAP
 
 PLANTS = []
 
@@ -53,17 +53,17 @@ def a_denial_is_spent(history, state):
 
 @breaks(checker.no_cap_was_passed)
 def an_agent_gets_one_item_too_many(_, state):
-    _crowd(state.items, AGENT_CAP + 1, lambda number: {"agent": "one", "workspace": number})
+    _add_open_rows(state.items, AGENT_CAP + 1, lambda number: {"agent": "one", "workspace": number})
 
 
 @breaks(checker.no_cap_was_passed)
 def a_workspace_gets_one_item_too_many(_, state):
-    _crowd(state.items, WORKSPACE_CAP + 1, lambda number: {"agent": number, "workspace": "one"})
+    _add_open_rows(state.items, WORKSPACE_CAP + 1, lambda number: {"agent": number, "workspace": "one"})
 
 
 @breaks(checker.no_cap_was_passed)
 def an_agent_gets_one_turn_too_many(_, state):
-    _crowd(state.turns, TURN_CAP + 1, lambda _: {"agent": "one"})
+    _add_open_rows(state.turns, TURN_CAP + 1, lambda _: {"agent": "one"})
 
 
 @breaks(checker.no_turn_was_lost)
@@ -113,7 +113,7 @@ def a_waiter_returns_only_when_its_time_is_up(history, _):
     history.woken[key] = answer, when + 60
 
 
-def _crowd(rows, count, holders):
+def _add_open_rows(rows, count, holders):
     """Have so many rows open at one moment."""
     for number, row in enumerate(list(rows.values())[:count]):
         row.update(holders(number), began=1, ended=2)

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
-from tests.faults import cluster
-from tests.faults.checker import followed
-from tests.faults.clients import Clients
-from tests.faults.records import CATCH_UP_SECONDS, History, read_state
 from tests.harness import PROTOCOLS, eventually
+from tests.system.faults import cluster
+from tests.system.faults.checker import followed
+from tests.system.faults.clients import Clients
+from tests.system.faults.records import CATCH_UP_SECONDS, History, read_state
 
 FAULTS = {
     "kill -9 of server and sender 1": lambda run: run.cluster.killed(0),
@@ -39,7 +39,7 @@ async def run(seed, seconds):
         this = _Run(running, clients, group)
         await this.begin(receiver)
         with suppress(_Stuck):
-            await this.deal_faults(seconds)
+            await this.inject_faults(seconds)
             await this.settle()
         for task in this.tasks:
             task.cancel()
@@ -74,7 +74,7 @@ class _Run:
 
         reader = people[0]
         cursor = (await reader[0].call("events", "pageInfo { endCursor }"))["pageInfo"]["endCursor"]
-        self._start(clients.poll_feed(reader, clients.dice("reader"), cursor))
+        self._start(clients.poll_feed(reader, clients.rng("reader"), cursor))
         for number, protocol in enumerate(PROTOCOLS):
             self._start(clients.follow_feed(reader[number:] + reader[:number], protocol, cursor))
             for team, person in (self.busy, reader), (self.quiet, self._answerer):
@@ -84,19 +84,19 @@ class _Run:
 
         for number, agent in enumerate(agents):
             for copy, job in enumerate([clients.agent] * 3 + [clients.parker]):
-                self._agents.append(self._start(job(agent, clients.dice(f"agent {number} {copy}"))))
+                self._agents.append(self._start(job(agent, clients.rng(f"agent {number} {copy}"))))
             for copy in range(2):
-                self._start(clients.worker(agent, clients.dice(f"worker {number} {copy}")))
+                self._start(clients.worker(agent, clients.rng(f"worker {number} {copy}")))
         # People come late, so that even the shortest run presses on a cap.
         await _until(lambda: any("rate_limited" in refusal for refusal in self.history.refusals))
         for number, person in enumerate(people):
-            self._start(clients.person(person, clients.dice(f"person {number}")))
+            self._start(clients.person(person, clients.rng(f"person {number}")))
 
-    async def deal_faults(self, seconds):
-        dice, deadline, deck = self.clients.dice("faults"), time.monotonic() + seconds, []
+    async def inject_faults(self, seconds):
+        rng, deadline, remaining = self.clients.rng("faults"), time.monotonic() + seconds, []
         while len(self.history.faults) < len(FAULTS) or time.monotonic() < deadline:
-            deck = deck or dice.sample(list(FAULTS), len(FAULTS))
-            await self._suffer(deck.pop(), dice)
+            remaining = remaining or rng.sample(list(FAULTS), len(FAULTS))
+            await self._inject(remaining.pop(), rng)
 
     async def settle(self):
         self.clients.asking = False
@@ -115,21 +115,21 @@ class _Run:
             await eventually(all_done, CATCH_UP_SECONDS)
         await self._compare_badges(self.busy, "the last answer")
 
-    async def _suffer(self, fault, dice):
+    async def _inject(self, fault, rng):
         item = await self.clients.ask(self._asker)
         waiters = [
             self._start(self.clients.wait([client], item, f"the waiter on server {number} ({fault})"))
             for number, client in enumerate(self._asker, 1)
         ]
         await self._compare_badges(self.quiet, "a new item")
-        await asyncio.sleep(dice.uniform(0.3, 1))
+        await asyncio.sleep(rng.uniform(0.3, 1))
         async with FAULTS[fault](self):
             self.history.faults[fault] += 1
             await self.clients.answer(self._answerer, item, "APPROVE")
-            await asyncio.sleep(dice.uniform(0, 0.5))
+            await asyncio.sleep(rng.uniform(0, 0.5))
         await self._compare_badges(self.quiet, fault)
         await _until(lambda: all(waiter.done() for waiter in waiters))
-        await self.cluster.hasten_webhooks()
+        await self.cluster.end_webhook_leases()
 
     async def _compare_badges(self, team, after):
         async with self.cluster.hub.sql() as sql:

@@ -2,9 +2,9 @@
 
 from copy import deepcopy
 
-from tests.faults.checker import check
-from tests.faults.plants import PLANTS
-from tests.faults.run import FAULTS, run
+from tests.system.faults.checker import check
+from tests.system.faults.plants import PLANTS
+from tests.system.faults.run import FAULTS, run
 
 
 async def test_the_hub_keeps_its_promises_through_every_fault_and_planted_bugs_are_caught():

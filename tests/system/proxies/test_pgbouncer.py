@@ -1,0 +1,53 @@
+"""The hub with PgBouncer between it and Postgres."""
+
+import asyncio
+
+from tests.harness import (
+    Server,
+    race,
+    serving,
+)
+from tests.harness.proxies import pgbouncer
+
+
+async def test_the_whole_loop_works_through_pgbouncer_across_starts(database):
+    async def finish(item, waiting):
+        _, late = await race([approver.answer(item), approver.answer(item)])
+        assert (await waiting, late) == ("APPROVED", [])
+        spent, again = await race(agent.redeem(item, tool="refund", arguments={"order": 17}) for _ in "ab")
+        assert (len(spent), [refusal.code for refusal in again]) == (1, ["already_redeemed"])
+
+    async with pgbouncer(database) as pooled, serving(pooled, HUB_DIRECT_DATABASE_URL=database) as hub:
+        team = await hub.team()
+        agent, approver = await team.agent(), await team.person()
+        kept = await agent.ask()
+        await hub.stop()
+        await hub.start()
+        async with approver.badges() as badges:
+            await badges.until(count=1)
+            # More at once than the pooler has connections, so that each is passed around.
+            items = await asyncio.gather(
+                *(agent.ask(tool="refund", arguments={"order": 17}) for _ in range(12))
+            )
+            waits = [asyncio.create_task(agent.outcome(item, wait=60)) for item in items]
+            await asyncio.gather(await hub.waiting(*waits), *map(finish, items, waits))
+            await approver.answer(kept)
+            await badges.until(count=0)
+
+
+class Unready(Server):
+    async def _answers(self):
+        return "is serving" in self.log
+
+
+async def test_through_pgbouncer_alone_the_hub_is_not_ready_and_says_why(database):
+    async with (
+        pgbouncer(database) as pooled,
+        Unready(timings={"listener_timeout": 0.5}, HUB_DATABASE_URL=pooled) as server,
+    ):
+        probe = server.client().http
+        assert (await probe.get("/healthz")).status_code == 200
+        response = await probe.get("/readyz")
+        assert response.status_code == 503
+        assert "set HUB_DIRECT_DATABASE_URL" in response.json()["reason"]
+        assert "set HUB_DIRECT_DATABASE_URL" in server.log

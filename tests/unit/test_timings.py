@@ -1,0 +1,33 @@
+"""The timings that tests shorten are the documented ones everywhere else."""
+
+import pytest
+
+from holdhub.db.core.timings import VARIABLE, Timings
+
+
+def test_the_defaults_are_the_documented_values(monkeypatch):
+    monkeypatch.delenv(VARIABLE, raising=False)
+    timings = Timings.from_environment()
+
+    assert timings == Timings(
+        push_grace=2,
+        push_interval=30,
+        push_recheck=3,
+        push_timeout=10,
+        webhook_timeout=15,
+        lease_margin=5,
+        first_backoff=2,
+        ping_interval=30,
+        ping_timeout=15,
+        presence_renewal=10,
+        presence_lifetime=25,
+        listener_heartbeat=2,
+        listener_timeout=2,
+    )
+    assert (timings.push_lease, timings.webhook_lease) == (15, 20)
+
+
+def test_a_misspelt_timing_is_not_ignored(monkeypatch):
+    monkeypatch.setenv(VARIABLE, '{"push_grase": 1}')
+    with pytest.raises(TypeError, match="push_grase"):
+        Timings.from_environment()
