@@ -1,1 +1,1 @@
-"""The hub's speed, as ratios within one run. docs/performance.md gives the method."""
+"""The hub's speed, as ratios within one run. docs/operating/performance.md gives the method."""

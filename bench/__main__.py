@@ -15,9 +15,7 @@ from bench.results import Result
 @click.command(epilog=f"Measures: {', '.join(MEASURES)}.")
 @click.argument("names", metavar="[MEASURE]...", nargs=-1, type=click.Choice(MEASURES, case_sensitive=False))
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1, 100), help="For each side.")
-@click.option(
-    "--write", is_flag=True, help=f"Also replace these rows in docs/{report.PAGE.name} and its chart."
-)
+@click.option("--write", is_flag=True, help="Also replace these rows in the performance page and its chart.")
 def main(names: tuple[str, ...], rounds: int, write: bool) -> None:
     """Run the hub beside each baseline and print a table. The exit status is 1 if a target is missed."""
     results: list[Result] = []

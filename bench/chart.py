@@ -1,4 +1,4 @@
-"""The results as an SVG: a bar each, scaled so that all the targets lie on one line."""
+"""The results as an SVG: one bar each, scaled so that all the targets lie on one line."""
 
 from html import escape
 

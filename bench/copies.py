@@ -16,7 +16,7 @@ _SETTINGS = {
 
 
 def numbered(column: str) -> str:
-    """SQL for the id that stands for this one in the nth copy, whichever table it is in."""
+    """SQL for the id that replaces this one in the nth copy, whichever table it is in."""
     return f"md5(uuid_send({column}) || int4send(n))::uuid"
 
 
@@ -25,7 +25,7 @@ def renumbered(*columns: str) -> dict[str, str]:
 
 
 async def multiply(database_url: str, changes: Mapping[str, Mapping[str, str]], times: int) -> None:
-    """Copy these tables' rows until each is there so many times. Of the events, only those about items.
+    """Copy these tables' rows until each exists `times` times. Of the events, only those about items.
 
     `changes` has the columns in which a table's copies differ, as SQL in which `n` is the copy's number.
     Nothing else may write meanwhile.
@@ -34,7 +34,7 @@ async def multiply(database_url: str, changes: Mapping[str, Mapping[str, str]], 
         await asyncio.gather(*(_fill(pool, table, own, times) for table, own in changes.items()))
         if await pool.fetchval("SELECT count(*) FROM pg_index WHERE NOT (indisready AND indisvalid)"):
             raise RuntimeError("An index was not rebuilt.")
-        # Now, or Postgres would do these during a round.
+        # Do these now, or Postgres would do them during a round.
         await pool.execute("ANALYZE " + ", ".join(tables.metadata.tables.keys() - changes.keys()))
         await pool.execute("CHECKPOINT")
 
@@ -44,7 +44,7 @@ async def _fill(
 ) -> None:
     columns = [c.name for c in tables.metadata.tables[table].columns if not (c.computed or c.identity)]
     wanted = "item_id IS NOT NULL" if table == "events" else "true"
-    # An index is built from a full table far sooner than it is kept up row by row. OFFSET 0 keeps the
+    # Building an index on a full table is far faster than updating it row by row. OFFSET 0 keeps the
     # copies in the order of their numbers.
     await pool.execute(f"""
         UPDATE pg_index SET indisready = false, indisvalid = false WHERE indrelid = '{table}'::regclass;

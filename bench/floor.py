@@ -18,8 +18,8 @@ from starlette.responses import Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
-from holdhub.app.server import _bound, _Server, calm_collector
-from holdhub.db.database import POOL_SIZE
+from holdhub.app.processes.server import _bound, _Server, tune_gc
+from holdhub.db.core.database import POOL_SIZE
 
 _TABLE = """
     CREATE TABLE floor_items (
@@ -110,7 +110,7 @@ def on_answered(_connection: object, _pid: int, _channel: str, payload: object) 
 
 
 async def no_reset(_connection: object) -> None:
-    """Like the hub, spare the round trip that asyncpg makes when a connection goes back to the pool."""
+    """Like the hub, skip the round trip that asyncpg makes when a connection goes back to the pool."""
 
 
 @asynccontextmanager
@@ -134,5 +134,5 @@ if __name__ == "__main__":
     app = Starlette(routes=[*routes, WebSocketRoute("/badge/{workspace}", watch)], lifespan=lifespan)
     # The socket and uvicorn's settings are the hub's own, so that the two cannot drift apart.
     listening = _bound("127.0.0.1", 0)
-    calm_collector()
+    tune_gc()
     uvicorn.Server(_Server(app, "").config).run([listening])

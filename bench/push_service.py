@@ -1,4 +1,4 @@
-"""A push service on loopback that takes its time, and does not decrypt. It runs as a process of its own."""
+"""A push service on loopback that responds slowly, and does not decrypt. It runs as a process of its own."""
 
 import asyncio
 import socket
@@ -19,7 +19,7 @@ async def serve() -> None:
         return web.Response(status=201)
 
     async def take(request: web.Request) -> web.Response:
-        """Waits for so many pushes, and tells how many different devices they were for."""
+        """Waits for a given number of pushes, and returns how many different devices they were for."""
         return web.json_response(len({await answered.get() for _ in range(int(request.match_info["count"]))}))
 
     app = web.Application()

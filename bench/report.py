@@ -14,9 +14,10 @@ from bench import chart
 from bench.measures import MEASURES
 from bench.results import Result
 from bench.stage import Stage
-from holdhub.app import startup
+from holdhub.app.processes import startup
+from holdhub.db.core.statements import Statement
 
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+PAGE = Path(__file__).parent.parent / "docs" / "operating" / "performance.md"
 _START, _END = "<!-- results -->", "<!-- /results -->"
 _COLUMNS = ["Measure", "Hub", "Baseline", "Ratio (range)", "Target", "Met", "Client CPU (hub, baseline)"]
 
@@ -31,7 +32,7 @@ def machine(stage: Stage) -> str:
         SELECT split_part(current_setting('server_version'), ' ', 1),
                current_setting('fsync'), current_setting('synchronous_commit')
     """
-    version, fsync, commit = startup.run(stage.database_url, lambda db: db.one(settings))
+    version, fsync, commit = startup.run(stage.database_url, lambda db: db.one(Statement(settings)))
     return (
         f"{_processor()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}, "
         f"Postgres {version} (`fsync` {fsync}, `synchronous_commit` {commit}). Rounds a side: {stage.rounds}."
@@ -39,7 +40,7 @@ def machine(stage: Stage) -> str:
 
 
 def publish(measure: str, found: list[Result], conditions: str) -> None:
-    """Replace one measure's saved figures, and make the table and the chart anew from all of them."""
+    """Replace one measure's saved figures, and rebuild the table and the chart from all of them."""
     before, _, rest = PAGE.read_text().partition(_START)
     _, end, after = rest.partition(_END)
     if not end:

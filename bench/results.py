@@ -17,7 +17,7 @@ class Goal:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Each side's figures, a round each, and the share of a core that the load client used for each side."""
+    """Each side's figure for each round, and the share of a core that the load client used for each side."""
 
     goal: Goal
     hub: list[float]
@@ -30,7 +30,7 @@ class Result:
 
     @property
     def ratios(self) -> list[float]:
-        """Each round against its neighbour in time, which met much the same machine."""
+        """Each round against the other side's adjacent round, which ran under similar load."""
         if self.baseline is None:
             return []
         return [own / other for own, other in zip(self.hub, self.baseline, strict=True)]

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from bench.results import Goal, Result
 from bench.stage import Stage
 
-PATIENCE_SECONDS = 60  # A round that takes this long is waiting for something that will not come.
+TIMEOUT_SECONDS = 60  # A round that takes this long is stuck.
 
 # Runs one short round on one side, and returns its figure.
 Round: TypeAlias = Callable[[], Awaitable[float]]
@@ -18,7 +18,7 @@ Round: TypeAlias = Callable[[], Awaitable[float]]
 
 @dataclass(slots=True)
 class _Side:
-    """One side's figures, a round each, and how busy they kept the load client."""
+    """One side's figure for each round, and how busy they kept the load client."""
 
     run: Round
     figures: list[float] = field(default_factory=list)
@@ -30,7 +30,7 @@ class _Side:
         gc.disable()  # A pause in the client would count against the server.
         try:
             started, spent = time.perf_counter(), time.process_time()
-            self.figures.append(round(await asyncio.wait_for(self.run(), PATIENCE_SECONDS), 3))
+            self.figures.append(round(await asyncio.wait_for(self.run(), TIMEOUT_SECONDS), 3))
             self.seconds += time.perf_counter() - started
             self.client_seconds += time.process_time() - spent
         finally:
@@ -39,7 +39,7 @@ class _Side:
 
 async def compare(stage: Stage, goal: Goal, hub: Round, baseline: Round) -> Result:
     for warm_up in (hub, baseline):
-        await asyncio.wait_for(warm_up(), PATIENCE_SECONDS)
+        await asyncio.wait_for(warm_up(), TIMEOUT_SECONDS)
     await stage.analyze()
     own, other = _Side(hub), _Side(baseline)
     for number in range(stage.rounds):

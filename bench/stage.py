@@ -6,6 +6,7 @@ import resource
 import secrets
 import subprocess
 import sys
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from tempfile import TemporaryDirectory
 
 from holdhub.app import embedded
 from holdhub.app.embedded import signals
-from holdhub.db import database
+from holdhub.db.core import database
+from holdhub.db.core.statements import Statement
 
 _OPEN_FILES = 16_384
 
@@ -28,8 +30,8 @@ class Server:
         return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * resource.getpagesize() // 1024
 
     def processor_seconds(self) -> float:
-        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        clock = ~self.pid << 3 | 2  # Linux's id for a process's CPU clock: see clock_getcpuclockid(3).
+        return time.clock_gettime(clock)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +44,15 @@ class Stage:
     async def analyze(self) -> None:
         """Give the planner its statistics now, or autovacuum would change the plans between two rounds."""
         async with database.connect(self.database_url) as db:
-            await db.run("ANALYZE")
+            await db.run(Statement("ANALYZE"))
 
     @asynccontextmanager
     async def another_hub(self, **settings: str) -> AsyncIterator[tuple[str, Server]]:
-        """The URL of a new database and a hub on it, for data that must not weigh on anything else."""
+        """The URL of a new database and a hub on it, for data that must not slow other measures."""
         name = f"bench_{secrets.token_hex(4)}"
         url = self.database_url.replace("/postgres?", f"/{name}?", 1)
         async with database.connect(self.database_url) as db:
-            await db.run(f"CREATE DATABASE {name}")
+            await db.run(Statement(f"CREATE DATABASE {name}"))
         with hub_on(url, **settings) as hub:
             yield url, hub
 
@@ -91,15 +93,25 @@ def sender(database_url: str, **settings: str) -> Iterator[None]:
         yield
 
 
+def holdhub(database_url: str, *arguments: str, **settings: str) -> list[str]:
+    """Run a command to its end, and return the lines that it printed."""
+    command = [sys.executable, "-m", "holdhub.app", *arguments]
+    return subprocess.check_output(command, env=_environment(database_url, settings), text=True).splitlines()
+
+
+def _environment(database_url: str, settings: dict[str, str]) -> dict[str, str]:
+    """Every other setting keeps its default, whatever the shell has."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
+    return inherited | settings | {"HUB_DATABASE_URL": database_url}
+
+
 @contextmanager
 def _process(
     database_url: str, command: list[str], settings: dict[str, str], greeting: str
 ) -> Iterator[tuple[re.Match[str], int]]:
-    # Every other setting keeps its default, whatever the shell has.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
     with subprocess.Popen(
         [sys.executable, "-m", *command],
-        env=environment | settings | {"HUB_DATABASE_URL": database_url},
+        env=_environment(database_url, settings),
         stdout=subprocess.PIPE,
         text=True,
     ) as process:

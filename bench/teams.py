@@ -4,19 +4,24 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from typing import Any, Protocol
 
 import aiohttp
 
-from bench.stage import Stage
+from bench.stage import Stage, holdhub
 from bench.wire import HOST, Http, Socket
-from holdhub.db import credentials, database, members, roles, tenancy
-from holdhub.db.credentials import Kind
 
 AGENTS = 16
 BACKLOG = 200
 NO_CAPS = {"HUB_INBOX_ACTION_PER_AGENT": "0", "HUB_INBOX_ACTION_PER_PROJECT": "0", "HUB_TURNS_PER_AGENT": "0"}
 _ITEM = {"title": "Refund order 1042?", "tool": "refund", "arguments": {"order": 1042, "cents": 4900}}
+_GRANT = """
+    mutation($slug: String!, $id: ID!) { grantRole(workspace: $slug, role: "approver", personId: $id) { id } }
+"""
+_CREATE_AGENT = """
+    mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }
+"""
 
 
 class Refused(RuntimeError):
@@ -26,7 +31,7 @@ class Refused(RuntimeError):
 
 
 class Team(Protocol):
-    """A workspace, its agents and its approvers. Agents and people go by number."""
+    """A workspace, its agents and its approvers. Agents and people are numbered."""
 
     async def raise_item(self, agent: int) -> Any:
         """Return the new item's id."""
@@ -50,7 +55,7 @@ async def pair(stage: Stage, people: int = 1) -> AsyncIterator[tuple[Team, Team]
     slug = new_slug()
     hub, floor = HubTeam(stage.hub.port, slug), FloorTeam(stage.floor.port, slug)
     with closing(hub.http), closing(floor.http):
-        await hub.found(stage.database_url, people)
+        await hub.set_up(stage.database_url, people)
         await raise_backlog(hub)
         await raise_backlog(floor)
         yield hub, floor
@@ -74,32 +79,22 @@ class HubTeam:
         self._people: list[str] = []
 
     def move_to(self, port: int) -> None:
-        """Go on with another server on the same database."""
+        """Switch to another server on the same database."""
         self.http.close()
         self.http, self._port = Http(port), port
 
-    async def found(self, database_url: str, people: int, agents: int = AGENTS) -> None:
-        async with database.connect(database_url) as db:
-            (self._operator,) = await credentials.issue_by_email(db, ["operator@example.com"], operator=True)
-            caller = await credentials.authenticate(db, Kind.TOKEN, self._operator)
-            workspace = await tenancy.create(db, caller, self._slug, "Bench", None, may_exist=False)
-            emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
-            self._people = await credentials.issue_by_email(db, emails)
-            seated = await asyncio.gather(
-                *(credentials.authenticate(db, Kind.TOKEN, t) for t in self._people)
-            )
-            async with db.transaction() as tx:
-                approver = await roles.named(tx, workspace.id, "approver")
-                for person in seated:
-                    await members.seat(tx, caller, person.id, [approver])
-        create = """
-            mutation($slug: String!, $name: String!) { createAgent(workspace: $slug, name: $name) { token } }
-        """
+    async def set_up(self, database_url: str, people: int, agents: int = AGENTS, **settings: str) -> None:
+        """It uses only the command and the API, so it works with any release."""
+        (self._operator,) = holdhub(database_url, "token", "--operator", "operator@example.com", **settings)
+        emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
+        self._people = holdhub(database_url, "token", *emails, **settings)
+        manage = partial(self.call, self._operator, slug=self._slug)
+        await manage('mutation($slug: String!) { createWorkspace(slug: $slug, name: "Bench") { id } }')
+        for person in self._people:
+            await manage(_GRANT, id=(await self.call(person, "{ viewer { id } }"))["id"])
         for first in range(0, agents, AGENTS):
             names = [f"agent-{number}" for number in range(first, min(first + AGENTS, agents))]
-            made = await asyncio.gather(
-                *(self.call(self._operator, create, slug=self._slug, name=name) for name in names)
-            )
+            made = await asyncio.gather(*(manage(_CREATE_AGENT, name=name) for name in names))
             self._agents += [agent["token"] for agent in made]
 
     async def call(self, token: str, query: str, **variables: object) -> Any:

@@ -37,11 +37,11 @@ class Http:
         writer.write(request.encode() + body)
         try:
             head = await reader.readuntil(b"\r\n\r\n")
-        except EOFError as error:  # Which click would report as the user's own Ctrl-D.
+        except EOFError as error:  # click would report it as the user pressing Ctrl-D.
             raise RuntimeError(f"The server closed the connection during {path}.") from error
         reply = await reader.readexactly(int(head.partition(b"content-length:")[2].partition(b"\r")[0]))
         self._idle.append((time.monotonic(), reader, writer))
-        if not head.startswith((b"HTTP/1.1 200", b"HTTP/1.1 429")):  # A full cap is told in the body too.
+        if not head.startswith((b"HTTP/1.1 200", b"HTTP/1.1 429")):  # The body of a 429 has the error.
             raise RuntimeError(f"{path} answered {head.splitlines()[0].decode()}: {reply.decode()}")
         return orjson.loads(reply)
 

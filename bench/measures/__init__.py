@@ -1,4 +1,4 @@
-"""One file a measure, in the order of the table."""
+"""One file per measure, in the order of the table."""
 
 from bench.measures import (
     answers,

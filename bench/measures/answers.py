@@ -26,7 +26,7 @@ async def sample(team: Team) -> float:
     seconds = time.perf_counter() - started
     await answering
     if outcome != "APPROVED":
-        raise RuntimeError(f"The agent heard {outcome}, not APPROVED.")
+        raise RuntimeError(f"The agent got {outcome}, not APPROVED.")
     return seconds
 
 

@@ -39,9 +39,9 @@ async def run(stage: Stage) -> list[Result]:
     goal = Goal("Answer during a flood in another workspace, against none, median", " ms", "at most", 3)
     quiet, runaway = (HubTeam(stage.hub.port, teams.new_slug()) for _ in range(2))
     with closing(quiet.http), closing(runaway.http):
-        await quiet.found(stage.database_url, people=1)
+        await quiet.set_up(stage.database_url, people=1)
         await teams.raise_backlog(quiet)
-        await runaway.found(stage.database_url, people=1, agents=1)
+        await runaway.set_up(stage.database_url, people=1, agents=1)
         while not await is_refused(runaway):
             pass
         return [await compare(stage, goal, partial(under_flood, quiet, runaway), partial(median_ms, quiet))]

@@ -13,7 +13,8 @@ from bench.results import Goal, Result
 from bench.rounds import compare
 from bench.stage import Stage
 from bench.teams import AGENTS, BACKLOG, HubTeam
-from holdhub.db import database
+from holdhub.db.core import database
+from holdhub.db.core.statements import Statement
 
 T = TypeVar("T")
 
@@ -46,14 +47,14 @@ async def team_with(stage: Stage, settled: int) -> AsyncIterator[HubTeam]:
     async with stage.another_hub() as (url, hub), database.connect(url) as db:
         team = HubTeam(hub.port, "bench")
         with closing(team.http):
-            await team.found(url, people=1)
+            await team.set_up(url, people=1)
             for agent in range(AGENTS):
                 await team.approve(await team.raise_item(agent))
             await copies.multiply(url, changes(settled // AGENTS), settled // AGENTS)
-            if (found := await db.value("SELECT count(*) FROM answers")) != settled:
+            if (found := await db.value(Statement("SELECT count(*) FROM answers"))) != settled:
                 raise RuntimeError(f"There should be {settled:,} settled items, but there are {found:,}.")
             await teams.raise_backlog(team)
-            await db.run("ANALYZE")
+            await db.run(Statement("ANALYZE"))
             yield team
 
 

@@ -1,4 +1,4 @@
-"""How long the sender takes to nudge many devices behind a slow push service."""
+"""How long the sender takes to notify many devices behind a slow push service."""
 
 import asyncio
 import secrets
@@ -18,10 +18,13 @@ from bench.results import Goal, Result
 from bench.rounds import compare
 from bench.stage import Stage, sender, server
 from bench.teams import HubTeam
-from holdhub.db import database, nudges
+from holdhub.db.core import database
+from holdhub.db.core.statements import Statement
+from holdhub.db.core.timings import Timings
+from holdhub.db.delivery import nudges
 
 _DEVICES = 2000
-_PAYLOAD = b"x" * 256  # About the size of a nudge.
+_PAYLOAD = b"x" * 256  # About the size of a real push.
 
 
 def subscription(endpoint: str) -> dict[str, Any]:
@@ -42,11 +45,11 @@ async def all_answered(session: aiohttp.ClientSession, origin: str) -> None:
             raise RuntimeError(f"{_DEVICES} pushes should reach as many devices, but reached {reached}.")
 
 
-async def skip_calm(db: database.Database) -> None:
-    """Wait until the sender has recorded the round, and spare the next one the pause between two nudges."""
+async def skip_interval(db: database.Database) -> None:
+    """Wait until the sender has recorded the round, and skip the minimum interval before the next push."""
     while await nudges.next_due(db, []) is not None:
         await asyncio.sleep(0.05)
-    await db.run("UPDATE nudges SET calm_until = NULL")
+    await db.run(Statement("UPDATE nudges SET calm_until = NULL"))
 
 
 async def run(stage: Stage) -> list[Result]:
@@ -67,8 +70,8 @@ async def run(stage: Stage) -> list[Result]:
                 started = time.perf_counter()
                 item_id = await team.raise_item(0)
                 await all_answered(session, origin)
-                seconds = time.perf_counter() - started - nudges.GRACE.total_seconds()
-                await skip_calm(db)
+                seconds = time.perf_counter() - started - Timings().push_grace
+                await skip_interval(db)
                 await team.dismiss([item_id])
                 return 1000 * seconds
 
@@ -81,8 +84,8 @@ async def run(stage: Stage) -> list[Result]:
                 return 1000 * (time.perf_counter() - started)
 
             with closing(team.http), sender(url, HUB_OUTBOUND_ALLOW=origin):
-                await team.found(url, _DEVICES)
+                await team.set_up(url, _DEVICES)
                 for person, device in enumerate(subscriptions):
                     await team.subscribe(person, device["endpoint"], **device["keys"])
-                await db.run("ANALYZE")
+                await db.run(Statement("ANALYZE"))
                 return [await compare(stage, Goal(title, " ms", "at most", 2), through_hub, bare_loop)]

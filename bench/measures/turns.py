@@ -12,7 +12,8 @@ from bench.results import Goal, Result
 from bench.rounds import compare
 from bench.stage import Stage
 from bench.teams import NO_CAPS, HubTeam
-from holdhub.db import database
+from holdhub.db.core import database
+from holdhub.db.core.statements import Statement
 
 _MANY, _FEW = 100_000, 1_000
 _PAIRS = 100
@@ -43,10 +44,10 @@ async def team_with(stage: Stage, parked: int) -> AsyncIterator[HubTeam]:
     async with stage.another_hub(**NO_CAPS) as (url, hub), database.connect(url) as db:
         team = HubTeam(hub.port, "bench")
         with closing(team.http):
-            await team.found(url, people=1)
+            await team.set_up(url, people=1)
             await team.park("parked-0", asking=True)
             await copies.multiply(url, _CHANGES, parked)
-            if (found := await db.value("SELECT count(*) FROM turns")) != parked:
+            if (found := await db.value(Statement("SELECT count(*) FROM turns"))) != parked:
                 raise RuntimeError(f"There should be {parked:,} turns, but there are {found:,}.")
             yield team
 
