@@ -1,4 +1,4 @@
-# Not built by CI. A hub and its Postgres, for a proxy on the same machine. See docs/deployment.md.
+# Not built by CI. A hub and its Postgres, for a proxy on the same machine. See docs/operating/deployment.md.
 name: holdhub
 
 services:
@@ -10,7 +10,7 @@ services:
     environment:
       HUB_DATABASE_URL: postgresql://holdhub:${POSTGRES_PASSWORD:?Set it in deploy/.env}@postgres/holdhub
       HUB_PUBLIC_URL: ${HUB_PUBLIC_URL:-http://127.0.0.1:8000}
-      # The proxy's requests come from Docker's gateway, whose address varies. Believing any address
+      # The proxy's requests come from Docker's gateway, whose address varies. Trusting any address
       # is safe only while the port is published on loopback alone.
       FORWARDED_ALLOW_IPS: "*"
     ports:
