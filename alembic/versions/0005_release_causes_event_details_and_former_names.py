@@ -13,6 +13,7 @@ def upgrade() -> None:
     _mark_stops_of_archiving()
     _extend_events()
     _keep_former_names()
+    _keep_former_external_ids()
 
 
 def _store_release_causes() -> None:
@@ -106,3 +107,16 @@ def _keep_former_names() -> None:
         SELECT actor_id, at + interval '1 microsecond', name FROM with_next WHERE name != next_name
         ON CONFLICT DO NOTHING
     """)
+
+
+def _keep_former_external_ids() -> None:
+    op.create_table(
+        "former_external_ids",
+        sa.Column("person_id", sa.Uuid(), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("external_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name=op.f("former_external_ids_person_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("person_id", "until", name=op.f("former_external_ids_pkey")),
+    )

@@ -102,7 +102,13 @@ async def ensure(db: Database, caller: Caller, external_id: str, name: str) -> A
     return Actor(person_id, ActorKind.PERSON, name)
 
 
-_LINK = Statement("UPDATE people SET external_id = $external WHERE id = $id")
+_LINK = Statement("""
+    WITH former AS (
+        INSERT INTO former_external_ids (person_id, until, external_id)
+        VALUES ($id, clock_timestamp(), $previous)
+    )
+    UPDATE people SET external_id = $external WHERE id = $id
+""")
 
 
 async def link(db: Database, caller: Caller, person_id: str, external_id: str) -> Actor:
@@ -111,9 +117,10 @@ async def link(db: Database, caller: Caller, person_id: str, external_id: str) -
     try:
         async with db.transaction() as tx:
             await access.lock_as_operator(tx, caller)
+            await people.lock(tx, validation.identifier(person_id, "person"))
             person = await find(tx, caller, person_id)
             if person.external_id != external_id:
-                await tx.run(_LINK, id=person.id, external=external_id)
+                await tx.run(_LINK, id=person.id, previous=person.external_id, external=external_id)
                 details = PersonLinked(person.name, external_id, person.external_id)
                 await people.record_in_each_trail(tx, details, caller, person.id)
     except asyncpg.UniqueViolationError:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -10,7 +11,7 @@ from sqlalchemy import ColumnElement, CompoundSelect, Select
 
 from holdhub.db import tables
 from holdhub.db.core import paging
-from holdhub.db.core.actors import Caller
+from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import credential_ended
 from holdhub.db.core.statements import CALLER, LIMIT, WORKSPACE, Statement, Variants
@@ -27,11 +28,20 @@ _EXPORT_BATCH = 100
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """What tells two people of one name apart. Unlike the name, it is as it stands today."""
+    """What tells two people of one name apart. Like the name, it is as it was at the time."""
 
     id: UUID
     email: str | None
     external_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A person whom a trail identifies, and the moment whose identity it gives."""
+
+    person_id: UUID
+    at: datetime | None = None
+    voted_on: UUID | None = None  # In place of `at`: the moment of their vote on this item.
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,24 +94,51 @@ async def each_item(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[It
     return await items.each(db, caller, ids, or_managed=True)
 
 
-def people_in(event: Event, item: Item | None) -> list[UUID]:
+def people_in(event: Event, item: Item | None) -> list[Mention]:
     """Whom a trail identifies with this event: its actor and subject, and those who decided its item.
 
     Not the item's requester, since an agent can name anyone in the hub as that.
     """
-    actors = [event.actor, event.subject]
+    mentions: dict[UUID, Mention] = {}
+
+    def mention(actor: Actor | None, *, at: datetime | None = None, voted_on: UUID | None = None) -> None:
+        if actor and actor.kind is ActorKind.PERSON:
+            mentions.setdefault(actor.id, Mention(actor.id, at, voted_on))
+
+    mention(event.actor, at=event.at)
+    mention(event.subject, at=event.at)
     if item:
-        actors += [*item.votes, item.hold.released_by, item.revoked_by]
-    return list(dict.fromkeys(actor.id for actor in actors if actor and actor.kind is ActorKind.PERSON))
+        for voter in item.votes:
+            mention(voter, voted_on=item.id)
+        mention(item.hold.released_by, at=item.hold.released_at)
+        mention(item.revoked_by, at=item.revoked_at)
+    return list(mentions.values())
 
 
-_IDENTITIES = Statement("SELECT id, email, external_id FROM people WHERE id = ANY($ids)")
+_IDENTITIES = Statement("""
+    SELECT people.id, email, CASE WHEN until IS NULL THEN people.external_id ELSE former.external_id END
+    FROM unnest($people::uuid[], $times::timestamptz[], $items::uuid[])
+        WITH ORDINALITY AS mention (person, moment, item, number)
+    JOIN people ON people.id = person
+    LEFT JOIN LATERAL (
+        SELECT until, external_id FROM former_external_ids
+        WHERE person_id = person
+          AND until > coalesce(moment, (SELECT at FROM votes WHERE (item_id, person_id) = (item, person)))
+        ORDER BY until LIMIT 1
+    ) AS former ON true
+    ORDER BY number
+""")
 
 
-async def identities_unscoped(db: Queries, _: Caller, ids: Sequence[UUID]) -> list[Identity]:
+async def identities_unscoped(db: Queries, _: Caller, mentions: Sequence[Mention]) -> list[Identity]:
     """For the `people_in` an event that the caller has read in a trail."""
-    found = {row["id"]: Identity(*row) for row in await db.rows(_IDENTITIES, ids=ids)}
-    return [found[person_id] for person_id in ids]
+    rows = await db.rows(
+        _IDENTITIES,
+        people=[mention.person_id for mention in mentions],
+        times=[mention.at for mention in mentions],
+        items=[mention.voted_on for mention in mentions],
+    )
+    return [Identity(*row) for row in rows]
 
 
 async def export(db: Queries, caller: Caller, workspace_id: UUID) -> AsyncIterator[list[ExportRecord]]:
@@ -129,10 +166,9 @@ async def _records(db: Queries, caller: Caller, events: Sequence[Event]) -> list
     found = await items.by_ids_unscoped(db, caller, {event.item_id for event in events if event.item_id})
     by_id: dict[UUID | None, Item[str]] = {item.id: item for item in await items.with_texts(db, found)}
     people = [people_in(event, by_id.get(event.item_id)) for event in events]
-    known = {
-        person.id: person for person in await identities_unscoped(db, caller, list(set().union(*people)))
-    }
+    mentions = list(set().union(*people))
+    known = dict(zip(mentions, await identities_unscoped(db, caller, mentions), strict=True))
     return [
-        ExportRecord(event, by_id.get(event.item_id), {person_id: known[person_id] for person_id in own})
+        ExportRecord(event, by_id.get(event.item_id), {each.person_id: known[each] for each in own})
         for event, own in zip(events, people, strict=True)
     ]

@@ -22,6 +22,7 @@ from holdhub.db.tables.turn_tables import parkings, turns
 from holdhub.db.tables.workspace_tables import (
     actors,
     agents,
+    former_external_ids,
     former_names,
     memberships,
     people,
@@ -37,6 +38,7 @@ __all__ = [
     "devices",
     "escalations",
     "events",
+    "former_external_ids",
     "former_names",
     "grants",
     "holds",

@@ -58,6 +58,15 @@ people = Table(
     timestamp("created_at"),
 )
 
+# The external id that a person had until a moment, for the audit trail. Null if they had none.
+former_external_ids = Table(
+    "former_external_ids",
+    metadata,
+    Column("person_id", Uuid, ForeignKey("people.id"), primary_key=True),
+    Column("until", DateTime(timezone=True), primary_key=True),
+    Column("external_id", Text),
+)
+
 workspaces = Table(
     "workspaces",
     metadata,

@@ -22,7 +22,7 @@ from holdhub.schema.runtime.declare import about, field, lazy, long_text, object
 
 @object_type
 class AuditedPerson:
-    """What tells two people of one name apart, as it is today."""
+    """What tells two people of one name apart, as it was at the time."""
 
     id: strawberry.ID = about("The same as their id as an actor.")
     email: str | None = about("What they sign in with. Nobody has verified it.")
@@ -69,9 +69,9 @@ class Event:
         if not event.audited:
             return []
         item = await info.context.batched(audit.each_item, event.item_id) if event.item_id else None
-        ids = audit.people_in(event, item)
+        mentions = audit.people_in(event, item)
         return await asyncio.gather(
-            *(info.context.batched(audit.identities_unscoped, person_id) for person_id in ids)
+            *(info.context.batched(audit.identities_unscoped, mention) for mention in mentions)
         )
 
 

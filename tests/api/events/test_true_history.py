@@ -132,6 +132,39 @@ async def test_a_change_of_external_id_is_in_the_trail_that_shows_it(hub, team):
     ]
 
 
+async def test_a_new_external_id_changes_nothing_that_the_person_did_before(hub, team, agent):
+    first, second = unique("user"), unique("user")
+    sam = await named(team, "Sam Lee")
+    await sam.answer(await agent.ask("Before any id"))
+    await hub.operator.call("linkPerson", personId=sam.id, externalId=first)
+    await sam.answer(await agent.ask("Alone"))
+    await sam.answer(await agent.ask("Vote", approvalsRequired=2))
+    await team.manage("removeMember", personId=sam.id)
+    select = "people { id externalId }"
+    before = await trail(hub, team.slug, select), await exports.lines(team, hub.operator)
+
+    await hub.operator.call("linkPerson", personId=sam.id, externalId=second)
+
+    assert (await trail(hub, team.slug, select), await exports.lines(team, hub.operator)) == before
+    raised = [line["item"] for line in before[1] if line["kind"] == "item.raised"]
+    assert [item["approvedBy"][0]["externalId"] for item in raised] == [None, first, first]
+    await team.grant("approver", sam)
+    assert {"id": sam.id, "externalId": second} in (await trail(hub, team.slug, select))[-1]["people"]
+
+
+async def test_racing_links_each_record_the_id_that_they_replaced(hub, team):
+    ann = await named(team, "Ann")
+
+    await race(hub.operator.call("linkPerson", personId=ann.id, externalId=unique("user")) for _ in range(8))
+
+    select = "details { ... on PersonLinkedDetails { externalId previousExternalId } }"
+    changes = [event["details"] for event in (await trail(hub, team.slug, select))[-8:]]
+    assert [change["previousExternalId"] for change in changes] == [
+        None,
+        *(change["externalId"] for change in changes[:-1]),
+    ]
+
+
 async def test_two_people_of_one_name_differ_in_the_trail_and_the_exports(hub, team, agent):
     first, external_id = await named(team, "Sam Lee"), unique("user")
     email = (await first.call("viewer", "email"))["email"]
