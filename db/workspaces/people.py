@@ -147,11 +147,10 @@ async def create(
 
 
 async def rename_self(db: Database, caller: Caller, name: str) -> Caller:
-    person_id = caller.as_person("rename itself")
-    renamed = replace(caller, name=validation.name(name, "name"))
+    person_id, name = caller.as_person("rename itself"), validation.name(name, "name")
     async with db.transaction() as tx:
-        await rename(tx, renamed, person_id, renamed.name)
-    return renamed
+        await rename(tx, caller, person_id, name)
+    return replace(caller, name=name)
 
 
 _LOCK_NAME = Statement("SELECT name FROM actors WHERE id = $id FOR NO KEY UPDATE")
@@ -168,6 +167,7 @@ async def rename(tx: Transaction, by: Actor, person_id: UUID, name: str) -> None
     if (previous := await tx.value(_LOCK_NAME, id=person_id)) == name:
         return
     await tx.run(_RENAME, id=person_id, previous=previous, name=name)
+    by = replace(by, name=name) if by.id == person_id else by
     await record_in_each_trail(tx, PersonRenamed(name, previous), by, person_id)
 
 

@@ -1,5 +1,6 @@
 """Company accounts. All of this is for operators."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import strawberry
@@ -76,7 +77,11 @@ class Mutation:
     @field(Actor | None)
     async def ensure_person(self, info: Info, external_id: str, name: str) -> actors.Actor:
         """Finds or creates the person whom another system knows by this id, with this name. For operators."""
-        return await accounts.ensure(info.context.db, info.context.caller, external_id, name)
+        context = info.context
+        person = await accounts.ensure(context.db, context.caller, external_id, name)
+        if person.id == context.caller.id:
+            context.authenticated = replace(context.caller, name=person.name)
+        return person
 
     @field(Actor | None)
     async def link_person(self, info: Info, person_id: strawberry.ID, external_id: str) -> actors.Actor:

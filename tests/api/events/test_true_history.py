@@ -120,6 +120,27 @@ async def test_ensure_person_keeps_and_records_the_name_that_it_replaces(hub, te
     assert await sentences(hub, team.slug, 1) == [("person.renamed", "renamed Ann to Bea")]
 
 
+async def test_an_operator_who_renames_themselves_with_ensure_person_acts_under_the_new_name(hub, team):
+    olga, external_id = await hub.person(operator=True), unique("user")
+    await team.grant("admin", olga)
+    await olga.call("updateProfile", name="Op")
+    await olga.call("linkPerson", personId=olga.id, externalId=external_id)
+
+    await olga.graphql(
+        """mutation($id: String!, $slug: String!) {
+            ensurePerson(externalId: $id, name: "Olga") { id }
+            setWorkspaceCap(workspace: $slug, cap: 5) { slug }
+        }""",
+        id=external_id,
+        slug=team.slug,
+    )
+
+    assert [event["summary"] for event in (await trail(hub, team.slug, "summary"))[-2:]] == [
+        "Olga changed their name from Op",
+        f"Olga set the cap of {team.slug.title()} to 5",
+    ]
+
+
 async def test_a_change_of_external_id_is_in_the_trail_that_shows_it(hub, team):
     ann, first, second = await named(team, "Ann"), unique("user"), unique("user")
 
