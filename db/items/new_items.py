@@ -14,6 +14,8 @@ from holdhub.db.core.statements import Statement
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.items.drafts import Draft
 from holdhub.db.pubsub import keys
+from holdhub.db.workspaces import roles
+from holdhub.db.workspaces.roles import Role
 
 # The stored reason of an item's hold. Those who may see the item are shown its title instead.
 _HOLD_REASON = "Waiting for an answer"
@@ -26,9 +28,13 @@ class NewItem:
     scope: AgentScope
     draft: Draft
     fingerprint: bytes | None  # The draft's, if it has an idempotency key.
-    role_ids: list[UUID]
+    targets: list[Role]
     step_role_ids: list[list[UUID]]
     requester_id: UUID | None
+
+    @property
+    def role_ids(self) -> list[UUID]:
+        return [role.id for role in self.targets]
 
 
 # One statement writes a whole batch. `$items` is a JSON list of pairs: a row of `items`, and what goes
@@ -102,7 +108,8 @@ def _related(item: NewItem) -> dict[str, object]:
         "seconds": item.draft.expires_in_seconds,
         "role_ids": item.role_ids,
         "steps": [
-            {"number": number, "after": step.after_seconds, "roles": roles} for number, (step, roles) in steps
+            {"number": number, "after": step.after_seconds, "roles": role_ids}
+            for number, (step, role_ids) in steps
         ],
     }
 
@@ -110,7 +117,7 @@ def _related(item: NewItem) -> dict[str, object]:
 def _record(tx: Transaction, item: NewItem) -> None:
     draft, workspace_id = item.draft, item.scope.workspace_id
     tx.record(
-        ItemRaised(draft.title),
+        ItemRaised(draft.title, roles.names(item.targets)),
         item.agent,
         workspace_id,
         subject=item.agent.id,

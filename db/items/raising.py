@@ -124,7 +124,7 @@ async def _accept(
             scope=request.scope,
             draft=draft,
             fingerprint=fingerprint,
-            role_ids=[role.id for role in roles.pick(known, draft.roles)],
+            targets=roles.pick(known, draft.roles),
             step_role_ids=[[role.id for role in roles.pick(known, step.roles)] for step in draft.escalation],
             requester_id=await people.find_requester(tx, draft.requested_by) if draft.requested_by else None,
         )

@@ -28,9 +28,17 @@ def _shows(*records: type) -> Callable[[type[T]], type[T]]:
     return declare
 
 
-@_shows(items.ItemRaised, items.ItemRedeemed, items.ItemRevoked)
+@_shows(items.ItemRaised)
+class ItemRaisedDetails:
+    """For item.raised."""
+
+    title: str = about(_TITLE)
+    roles: list[str] = about("The names of the roles that were asked.")
+
+
+@_shows(items.ItemRedeemed, items.ItemRevoked)
 class ItemDetails:
-    """For item.raised, item.redeemed and item.revoked."""
+    """For item.redeemed and item.revoked."""
 
     title: str = about(_TITLE)
 
@@ -206,7 +214,8 @@ class InvitationDetails:
 
 
 EventDetails = Annotated[
-    ItemDetails
+    ItemRaisedDetails
+    | ItemDetails
     | ItemSettledDetails
     | ItemVotedDetails
     | ItemRetargetedDetails

@@ -12,8 +12,10 @@ class ItemDetails(EventDetails):
     title: str
 
 
+@dataclass(frozen=True)
 class ItemRaised(ItemDetails):
     kind, template = EventKind.ITEM_RAISED, "asked: {title}"
+    roles: list[str]
 
 
 class ItemRedeemed(ItemDetails):

@@ -229,6 +229,16 @@ async def test_addresses_stay_out_of_the_feed_and_are_never_those_of_a_mere_requ
         assert [email in str(each) for each in seen] == [is_shown] * 3
 
 
+async def test_the_trail_keeps_the_names_of_the_roles_that_were_asked(hub, team, agent):
+    await team.role("finance")
+    await agent.ask("Wire it?", roles=["Finance"])
+
+    await team.manage("updateRole", role="finance", name="interns")
+
+    raised = (await trail(hub, team.slug, "details { ... on ItemRaisedDetails { title roles } }"))[-2]
+    assert raised["details"] == {"title": "Wire it?", "roles": ["finance"]}
+
+
 async def test_signing_out_records_the_end_of_a_token(hub, team, agent, approver):
     token = await approver.call("createToken", "token", label="Laptop")
 
