@@ -61,10 +61,11 @@ _CLEAR_DEFAULT = Statement("UPDATE roles SET is_default = false WHERE workspace_
 async def make_default(db: Database, caller: Caller, slug: str, role_name: str) -> Role:
     async with db.transaction() as tx:
         workspace = await workspaces.lock_as_manager(tx, caller, slug)
-        role = replace(await roles.named(tx, workspace.id, role_name), is_default=True)
-        await tx.run(_CLEAR_DEFAULT, workspace=workspace.id)
-        await _save(tx, role)
-        tx.record(RoleUpdated(role.name, role.authorities, made_default=True), caller, workspace.id)
+        role = await roles.named(tx, workspace.id, role_name)
+        if not role.is_default:
+            await tx.run(_CLEAR_DEFAULT, workspace=workspace.id)
+            await _save(tx, role := replace(role, is_default=True))
+            tx.record(RoleUpdated(role.name, role.authorities, made_default=True), caller, workspace.id)
     return role
 
 

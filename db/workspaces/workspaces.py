@@ -109,9 +109,11 @@ async def rename(db: Database, caller: Caller, slug: str, name: str) -> Workspac
     name = validation.name(name, "name")
     async with db.transaction() as tx:
         workspace = await lock_as_manager(tx, caller, slug)
-        await tx.run(_RENAME, id=workspace.id, name=name)
-        tx.record(WorkspaceRenamed(name, previous_name=workspace.name), caller, workspace.id)
-        tx.announce(keys.workspace(workspace.id))
+        workspace = await find(tx, caller, slug)  # It may have been renamed during the wait.
+        if name != workspace.name:
+            await tx.run(_RENAME, id=workspace.id, name=name)
+            tx.record(WorkspaceRenamed(name, previous_name=workspace.name), caller, workspace.id)
+            tx.announce(keys.workspace(workspace.id))
     return Workspace(workspace.id, workspace.slug, name)
 
 

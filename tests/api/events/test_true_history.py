@@ -239,6 +239,29 @@ async def test_the_trail_keeps_the_names_of_the_roles_that_were_asked(hub, team,
     assert raised["details"] == {"title": "Wire it?", "roles": ["finance"]}
 
 
+async def test_a_write_that_changes_nothing_records_nothing(hub, team):
+    before = await trail(hub, team.slug, "id")
+
+    await team.manage("renameWorkspace", name=team.slug.title())
+    await team.manage("setDefaultRole", role="approver")
+    await team.manage("updateRole", role="approver", name="approver")
+    await team.manage("setWorkspaceCap", cap=None)
+    await team.manage("restoreWorkspace")
+
+    assert await trail(hub, team.slug, "id") == before
+
+
+async def test_racing_renames_of_a_workspace_each_record_the_name_that_they_replaced(hub, team):
+    await race(team.manage("renameWorkspace", name=f"Name {number}") for number in range(8))
+
+    select = "details { ... on WorkspaceDetails { name previousName } }"
+    changes = [event["details"] for event in (await trail(hub, team.slug, select))[-8:]]
+    assert [change["previousName"] for change in changes] == [
+        team.slug.title(),
+        *(change["name"] for change in changes[:-1]),
+    ]
+
+
 async def test_signing_out_records_the_end_of_a_token(hub, team, agent, approver):
     token = await approver.call("createToken", "token", label="Laptop")
 
