@@ -92,11 +92,14 @@ def _keep_former_names() -> None:
         WITH decisions AS (
             SELECT actor_id, at, regexp_replace(
                 left(summary, -length(title) - 2),
-                '( \(with an issued token\))? ((edited and )?approved|denied|replied to|dismissed'
-                '|gave approval \d+ of \d+|revoked the approval of|withdrew the approval of .*)$',
+                '( \(with an issued token\))? ('
+                || CASE WHEN edited_arguments IS NULL THEN 'approved' ELSE 'edited and approved' END
+                || '|denied|replied to|dismissed'
+                || '|gave approval \d+ of \d+|revoked the approval of|withdrew the approval of .*)$',
                 ''
             ) AS name
             FROM events JOIN people ON people.id = actor_id JOIN items ON items.id = item_id
+            LEFT JOIN answers ON (answers.workspace_id, answers.item_id) = (items.workspace_id, items.id)
             WHERE events.kind IN ('item.settled', 'item.voted', 'item.revoked')
         ), with_next AS (
             SELECT actor_id, at, decisions.name,

@@ -100,6 +100,17 @@ async def test_an_approval_from_before_a_rename_gets_its_old_name_back(untouched
         assert [row["name"] for row in await sql.fetch("SELECT name FROM former_names")] == ["Old Name"]
 
 
+async def test_a_former_name_that_ends_like_a_verb_is_kept_whole(postgres, release, tmp_path):
+    with ZipFile(release.backup) as original, ZipFile(backup := tmp_path / "backup.zip", "w") as changed:
+        for name in original.namelist():
+            changed.writestr(name, original.read(name).replace(b"Old Name", b"Bob edited and"))
+
+    database, _ = await restore(postgres, SimpleNamespace(backup=backup))
+
+    async with connected(database) as sql:
+        assert [row["name"] for row in await sql.fetch("SELECT name FROM former_names")] == ["Bob edited and"]
+
+
 async def test_restoring_a_workspace_releases_only_the_stop_of_archiving(hub, release):
     restored = await hub.callers["operator"].call("restoreWorkspace", "holds { id }", workspace="archived")
 
