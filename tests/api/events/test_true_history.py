@@ -345,7 +345,7 @@ async def test_restoring_a_workspace_leaves_a_managers_stop_with_the_same_words(
         ("createWebhook", {"url": "https://example.com/hook"}),
     ],
 )
-async def test_an_archived_workspace_makes_no_new_secrets(team, manager, field, arguments):
+async def test_an_archived_workspace_makes_no_invitations_agents_or_webhooks(team, manager, field, arguments):
     await team.manage("archiveWorkspace")
 
     with refused("conflict", "archived"):
