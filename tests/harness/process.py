@@ -17,6 +17,7 @@ import httpx
 
 from holdhub.db.core.timings import VARIABLE as TIMINGS_VARIABLE
 from tests.harness.client import Client
+from tests.harness.forking import ForkedProcess
 from tests.harness.waiting import TIMEOUT, eventually
 
 # Every server and sender has these, unless it is given `timings` of its own. Shortening them only brings work
@@ -46,11 +47,15 @@ def living_processes():
     return parents
 
 
-async def _spawn(arguments, settings, **streams):
+def _environment(settings):
     assert {"HUB_DATABASE_URL", "HUB_DATA_DIR"} & settings.keys(), "That would use your own data directory."
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HUB_")}
-    environment = inherited | {name: str(value) for name, value in settings.items()}
+    return inherited | {name: str(value) for name, value in settings.items()}
+
+
+async def _spawn(arguments, settings, **streams):
     command = [sys.executable, "-m", "holdhub.app", *map(str, arguments)]
+    environment = _environment(settings)
     return await asyncio.create_subprocess_exec(*command, env=environment, start_new_session=True, **streams)
 
 
@@ -85,9 +90,18 @@ class _Process:
 
     async def start(self):
         settings = self.settings | {TIMINGS_VARIABLE: json.dumps(self.timings)}
-        with self._log.open("ab") as log:
-            self.process = await _spawn(self._arguments(), settings, stdin=DEVNULL, stdout=log, stderr=log)
+        if self._can_fork():
+            self.process = ForkedProcess(self._arguments(), _environment(settings), self._log)
+        else:
+            with self._log.open("ab") as log:
+                self.process = await _spawn(
+                    self._arguments(), settings, stdin=DEVNULL, stdout=log, stderr=log
+                )
         await eventually(self.ready, _START_SECONDS)
+
+    def _can_fork(self):
+        """Not with a Postgres of its own, or a variable such as PYTHONPATH that needs a new interpreter."""
+        return "HUB_DATABASE_URL" in self.settings and all(name.startswith("HUB_") for name in self.settings)
 
     async def ready(self):
         assert self.process.returncode is None, f"The process has exited:\n{self.log}"
@@ -141,6 +155,10 @@ class Server(_Process):
     def browser(self):
         """A client with no token that sends the hub's own Origin, as its pages do."""
         return self.client(origin=self.url)
+
+    def _can_fork(self):
+        """Only a server with no child processes, so that supervising them is tested as users run it."""
+        return self.flags == ("--no-sender",) and super()._can_fork()
 
     def _arguments(self):
         return ["serve", "--port", self.port, *self.flags]
