@@ -144,6 +144,14 @@ class PushService:
 
         await eventually(enough)
 
+    async def has_no_connections(self):
+        """Wait until it has read all that a killed sender left on its sockets."""
+
+        async def closed():
+            return not self._runner.server.connections
+
+        await eventually(closed)
+
     async def __aenter__(self):
         self._runner = web.ServerRunner(web.Server(self._receive, access_log=None, handler_cancellation=True))
         await self._runner.setup()

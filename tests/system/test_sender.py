@@ -70,6 +70,7 @@ async def test_senders_share_the_work_and_one_that_is_killed_loses_none(database
         async with Sender(hub, {"push_timeout": 3, "lease_margin": 0.5}) as killed:
             await service.has_stalled(200)
             await killed.kill()
+            await service.has_no_connections()
             assert not any(phone.pushes for phone in phones)
             service.resume()
             async with Sender(hub) as first, Sender(hub) as second:
