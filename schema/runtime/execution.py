@@ -4,6 +4,7 @@ Strawberry executes the operations of a schema that has extensions. With none, t
 graphql-core, because Strawberry's hooks cost time even when they are empty.
 """
 
+import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass
@@ -116,6 +117,7 @@ class Schema(strawberry.Schema):
                 aclosing(await self._start(operation, context)) as results,
             ):
                 async for result in results:
+                    _raise_if_cancelled()
                     result.errors = result.errors and _coded(result)
                     # The protocols send a first result of this type as an `error` message.
                     if document.kind is OperationType.SUBSCRIPTION and not result.data:
@@ -123,6 +125,7 @@ class Schema(strawberry.Schema):
                     yield result
                     context.rows = context.characters = 0  # The limits are for each result.
         except Exception as error:
+            _raise_if_cancelled()
             yield PreExecutionError(None, errors.coded(error))
 
     async def _start(self, operation: Operation, context: Context) -> AsyncGenerator[ExecutionResult, None]:
@@ -211,6 +214,12 @@ def _share(key: tuple[Document, Badge], data: object) -> None:
     if len(_badge_results) >= _CACHED_BADGES:
         _badge_results.clear()
     _badge_results[key] = ExecutionResult(cast(Any, orjson.Fragment(orjson.dumps(data))), None)
+
+
+def _raise_if_cancelled() -> None:
+    """If a field fails just as its operation is cancelled, `asyncio.gather` raises only the field's error."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
 
 
 async def _awaited(value: Awaitable[T] | T) -> T:

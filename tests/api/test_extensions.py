@@ -2,14 +2,25 @@
 
 import pytest
 
-from tests.harness import PROTOCOLS, refused, serving
+from tests.harness import PROTOCOLS, eventually, refused, serving
 
 # Python imports this at the server's start, which has the effect of naming the extensions in schema/api.py.
 SITECUSTOMIZE = """
+import asyncio
+
 from graphql import NoSchemaIntrospectionCustomRule
 from strawberry.extensions import AddValidationRules, SchemaExtension
 
+from holdhub.db.core.errors import Forbidden
 from holdhub.schema import api
+
+
+async def fail_when_cancelled(name):
+    print(name, "is waiting", flush=True)
+    try:
+        await asyncio.Future()
+    except asyncio.CancelledError:
+        raise Forbidden("No.") from None
 
 
 class Tracer(SchemaExtension):
@@ -33,6 +44,8 @@ class Tracer(SchemaExtension):
 
     def resolve(self, next_, root, info, **arguments):
         self.seen.append(info.field_name)
+        if info.path.key.startswith("failsLate"):
+            return fail_when_cancelled(info.path.key)
         return next_(root, info, **arguments)
 
     def get_results(self):
@@ -116,3 +129,22 @@ async def test_a_bug_in_one_is_logged_and_not_sent(database, settings):
     [error] = reply["errors"]
     assert error["extensions"]["code"] == "internal"
     assert "secret" not in error["message"]
+
+
+@pytest.mark.parametrize("number", range(len(PROTOCOLS)))
+async def test_a_subscription_ends_even_if_a_field_fails_just_as_it_is_stopped(hub, agent, number):
+    """The extension makes certain what is otherwise a rare race."""
+    alias = f"failsLate{number}"
+
+    async def is_waiting():
+        return f"{alias} is waiting" in hub.log
+
+    async def none_is_left():
+        return "\nholdhub_subscriptions 0" in (await hub.operator.http.get("/metrics")).text
+
+    async with agent.subscribe(
+        "itemChanged", f"{alias}: body", PROTOCOLS[number], id=await agent.ask()
+    ) as socket:
+        await eventually(is_waiting)
+        await socket.send(type=("complete", "stop")[number], id="1")
+        await eventually(none_is_left)
