@@ -1,7 +1,7 @@
 """The connection pool, and the one place that commits."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeAlias
 from uuid import UUID
@@ -12,7 +12,13 @@ import orjson
 from holdhub.db.core import ids, notifications, recording
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.batching import Batcher
-from holdhub.db.core.errors import Internal, SetupError, Unavailable
+from holdhub.db.core.connecting import (
+    CONNECT_SECONDS,
+    CONNECTION_ERRORS,
+    connection_errors_explained,
+    open_connection,
+)
+from holdhub.db.core.errors import Internal, Unavailable
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.locks import Lock
 from holdhub.db.core.recording import NewEvent
@@ -24,20 +30,7 @@ Row: TypeAlias = asyncpg.Record
 Connection: TypeAlias = "asyncpg.pool.PoolConnectionProxy[Row]"
 
 POOL_SIZE = 10
-CONNECT_SECONDS = 5
 STATEMENT_SECONDS = 30
-
-CONNECTION_ERRORS = (
-    OSError,  # Timeouts too.
-    asyncpg.InterfaceError,
-    asyncpg.InternalClientError,
-    asyncpg.PostgresConnectionError,
-    asyncpg.OperatorInterventionError,
-    asyncpg.InsufficientResourcesError,
-    asyncpg.IdleInTransactionSessionTimeoutError,
-    asyncpg.InvalidCatalogNameError,
-    asyncpg.ObjectNotInPrerequisiteStateError,
-)
 
 
 NOTIFY = Statement("SELECT pg_notify($channel, $payload)")
@@ -235,19 +228,9 @@ async def connect(url: str, timings: Timings | None = None) -> AsyncIterator[Dat
         pool.terminate()
 
 
-@contextmanager
-def connection_errors_explained() -> Iterator[None]:
-    """Turn a failure to connect at start-up into one line, which never holds the password."""
-    try:
-        yield
-    except (*CONNECTION_ERRORS, asyncpg.PostgresError, ValueError) as error:
-        reason = " ".join(str(error).split()) or "no answer in time"
-        raise SetupError(f"Cannot use the database ({reason}). Check HUB_DATABASE_URL.") from error
-
-
 async def _is_pooled(url: str) -> bool:
     """A pooler makes up the process id that it gives a client. Behind one, no session is ours to keep."""
-    connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
+    connection = await open_connection(url)
     try:
         return bool(connection.get_server_pid() != await connection.fetchval("SELECT pg_backend_pid()"))
     finally:

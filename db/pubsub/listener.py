@@ -9,7 +9,8 @@ from uuid import uuid4
 import asyncpg
 from broadcaster import BroadcastBackend, Event
 
-from holdhub.db.core.database import CONNECT_SECONDS, CONNECTION_ERRORS, NOTIFY, Database, Queries
+from holdhub.db.core.connecting import CONNECT_SECONDS, CONNECTION_ERRORS, open_connection
+from holdhub.db.core.database import NOTIFY, Database, Queries
 from holdhub.db.core.errors import Unavailable
 from holdhub.db.core.notifications import CHANNEL
 from holdhub.db.core.statements import Statement
@@ -77,12 +78,8 @@ class Listener(BroadcastBackend):
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _listen(self) -> None:
-        connection = await asyncpg.connect(
-            self._url,
-            timeout=CONNECT_SECONDS,
-            command_timeout=self._db.timings.listener_timeout,
-            server_settings={"application_name": NAMES[self._role]},
-            statement_cache_size=0,
+        connection = await open_connection(
+            self._url, name=NAMES[self._role], statement_seconds=self._db.timings.listener_timeout
         )
         lost = asyncio.Event()
         try:

@@ -20,13 +20,12 @@ from sqlalchemy import select
 from holdhub.db import tables
 from holdhub.db.core import locks
 from holdhub.db.core.actors import HUB, PLATFORM
+from holdhub.db.core.connecting import connection_errors_explained, open_connection
 from holdhub.db.core.database import (
-    CONNECT_SECONDS,
     Database,
     Row,
     SingleConnection,
     connect,
-    connection_errors_explained,
 )
 from holdhub.db.core.errors import SetupError
 from holdhub.db.core.statements import Statement
@@ -75,7 +74,7 @@ async def write(url: str, archive: ZipFile, progress: Progress) -> None:
     async with connect(url) as db:
         live = bool(await listener.running(db, "server"))
     with connection_errors_explained():
-        connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
+        connection = await open_connection(url)
         try:
             async with connection.transaction(isolation="repeatable_read", readonly=True):
                 await connection.execute(_COPY_SETTINGS)

@@ -14,7 +14,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from holdhub.db.core import locks
-from holdhub.db.core.database import CONNECT_SECONDS, Queries, connection_errors_explained
+from holdhub.db.core.connecting import connection_errors_explained, open_connection
+from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import SetupError
 from holdhub.db.core.statements import Statement
 
@@ -30,7 +31,7 @@ async def upgrade(url: str, revision: str = "head") -> None:
 
 async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
     with connection_errors_explained():
-        opened = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
+        opened = await open_connection(url)
 
     async def already_opened() -> "asyncpg.Connection[asyncpg.Record]":
         return opened
