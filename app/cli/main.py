@@ -99,5 +99,5 @@ def schema() -> None:
     click.echo(api.sdl(), nl=False)
 
 
-for command in (upkeep.backup, upkeep.restore, upkeep.prune, doctor.doctor):
+for command in (upkeep.backup, upkeep.restore, upkeep.mark_restored, upkeep.prune, doctor.doctor):
     main.add_command(command)

@@ -1,4 +1,4 @@
-"""The commands that maintain a hub's data: `backup`, `restore` and `prune`."""
+"""The commands that maintain a hub's data: `backup`, `restore`, `mark-restored` and `prune`."""
 
 import asyncio
 import os
@@ -18,7 +18,8 @@ from holdhub.app.processes import startup
 from holdhub.app.settings import Settings
 from holdhub.db.core.database import Database
 from holdhub.db.core.errors import SetupError
-from holdhub.db.upkeep import backups, migrations, pruning
+from holdhub.db.upkeep import backups, migrations, pruning, restored
+from holdhub.db.upkeep.restored import Restored
 
 _UNITS = {"s": "seconds", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -51,23 +52,54 @@ def backup(file: Path, force: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--no-pause", is_flag=True, help="Do not pause agents, even if an approval might run twice.")
+@click.option(
+    "--no-pause", is_flag=True, help="Do not pause agents. Only for a hub that has not run since the backup."
+)
 def restore(file: Path, no_pause: bool) -> None:
-    """Load a backup into an empty database, embedded or not."""
+    """Load a backup into an empty database, embedded or not.
+
+    If it holds unspent approvals or open items, the platform is paused, since they may have run by now.
+    """
     settings = Settings()
     try:
         with ZipFile(file) as archive, startup.any_database(settings) as url:
-            live = asyncio.run(backups.restore(settings.direct(url), archive, _report))
-            unspent = startup.run(url, backups.pause_if_unspent) if live and not no_pause else []
+            result = asyncio.run(backups.restore(settings.direct(url), archive, _report, pause=not no_pause))
     except (BadZipFile, zlib.error, KeyError, TypeError, ValueError, asyncpg.PostgresError) as error:
         reason = " ".join(str(error).split())[:200]
         raise SetupError(f"{file} is not a whole holdhub backup ({reason}). Nothing was changed.") from None
     click.echo("The hub is restored.", err=True)
-    if unspent:
-        click.echo("\n".join(map(str, unspent)))
+    _warn(result)
+
+
+@click.command()
+def mark_restored() -> None:
+    """Run this before serving data that pg_restore, a snapshot or a copied folder brought back.
+
+    As restore does, it pauses the platform if the data holds unspent approvals or open items.
+    """
+    settings = Settings()
+    with startup.existing_database(settings) as url:
+        result = asyncio.run(restored.mark(settings.direct(url)))
+    click.echo("The restore is recorded.", err=True)
+    _warn(result)
+
+
+def _warn(result: Restored) -> None:
+    counts = f"Unspent approvals: {len(result.unspent):,}. Open items: {result.open_items:,}."
+    if result.paused:
+        for item_id in result.unspent:
+            click.echo(item_id)
         click.echo(
-            f"Unspent approvals: {len(unspent)}, listed above. Some may be spent by now, so the "
-            "platform is paused. Revoke those that have run, then release the pause.",
+            f"Warning: the platform is paused, so no agent can go on. {counts}\n"
+            "If the hub ran after the backup was made, some of these may have run already, and would run "
+            "a second time. Start the hub, revoke each approval that has run (standard output lists their "
+            "items), dismiss each item that was already answered, and then release the pause as an operator.",
+            err=True,
+        )
+    elif result.unspent or result.open_items:
+        click.echo(
+            f"Not paused, because of --no-pause. {counts} "
+            "If the hub ran after the backup was made, any of these could run a second time.",
             err=True,
         )
 

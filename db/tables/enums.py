@@ -117,6 +117,7 @@ class EventKind(StrEnum):
     TOKEN_CREATED = "token.created"
     TOKEN_REVOKED = "token.revoked"
     PASSWORD_CHANGED = "password.changed"
+    HUB_RESTORED = "hub.restored"
 
 
 class TokenCause(StrEnum):

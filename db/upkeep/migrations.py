@@ -1,27 +1,30 @@
 """Bringing a database up to this release's format."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib.resources import files
+from typing import TypeVar
 
-import asyncpg
 from alembic import command
 from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, NullPool, func, select, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from holdhub.db.core import locks
+from holdhub.db.core import connecting, locks
 from holdhub.db.core.connecting import connection_errors_explained, open_connection
-from holdhub.db.core.database import Queries
+from holdhub.db.core.database import Queries, SingleConnection
 from holdhub.db.core.errors import SetupError
 from holdhub.db.core.statements import Statement
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _OLDEST_POSTGRES = 14
+# Every format has these. They tell a hub from another user of Alembic, whose revisions may have our names.
+_OWN_TABLES = ("actors", "holds", "items", "workspaces")
 
 
 async def upgrade(url: str, revision: str = "head") -> None:
@@ -29,22 +32,29 @@ async def upgrade(url: str, revision: str = "head") -> None:
     await with_alembic(url, lambda config: command.upgrade(config, revision))
 
 
-async def with_alembic(url: str, work: Callable[[Config], object]) -> None:
+async def with_alembic(url: str, work: Callable[[Config], T]) -> T:
+    """Do the work in one transaction, which holds the migration lock."""
     with connection_errors_explained():
         opened = await open_connection(url)
 
-    async def already_opened() -> "asyncpg.Connection[asyncpg.Record]":
+    async def already_opened() -> connecting.Connection:
         return opened
 
     engine = create_async_engine("postgresql+asyncpg://", async_creator=already_opened, poolclass=NullPool)
     try:
         async with engine.begin() as connection:
-            await connection.run_sync(_locked, work)
+            return await connection.run_sync(_locked, work)
     except DBAPIError as error:
         reason = str(error.orig).splitlines()[0]
         raise SetupError(f"Cannot migrate the database ({reason}). Nothing was changed.") from error
     finally:
         await engine.dispose()
+
+
+def on_driver(config: Config, work: Callable[[connecting.Connection], Awaitable[T]]) -> T:
+    """Inside `with_alembic`: work on the asyncpg connection itself, in the same transaction."""
+    result: T = config.attributes["connection"].connection.dbapi_connection.run_async(work)
+    return result
 
 
 def formats() -> list[str]:
@@ -61,9 +71,22 @@ async def table_exists(db: Queries, table: str) -> bool:
 
 
 async def stored_format(db: Queries) -> str | None:
-    """None for an empty database. A newer one is refused."""
-    stored: str | None = await db.value(_FORMAT) if await table_exists(db, "alembic_version") else None
+    """None for an empty database. A newer one is refused, and so is another program's."""
+    if not await table_exists(db, "alembic_version"):
+        return None
+    if not all([await table_exists(db, table) for table in _OWN_TABLES]):
+        raise SetupError(
+            "This database's alembic_version table belongs to another program, not to an older or newer "
+            "holdhub. Nothing was changed. Give holdhub a database of its own in HUB_DATABASE_URL."
+        )
+    stored: str | None = await db.value(_FORMAT)
     require_known(stored)
+    return stored
+
+
+async def require_format(db: Queries) -> str:
+    if (stored := await stored_format(db)) is None:
+        raise SetupError("This database holds no hub. Check HUB_DATABASE_URL or HUB_DATA_DIR.")
     return stored
 
 
@@ -78,13 +101,14 @@ def _config(connection: Connection | None = None) -> Config:
     return config
 
 
-def _locked(connection: Connection, work: Callable[[Config], object]) -> None:
+def _locked(connection: Connection, work: Callable[[Config], T]) -> T:
     _check_server(connection)
     connection.execute(select(func.pg_advisory_xact_lock(locks.MIGRATION)))
-    require_known(stored := MigrationContext.configure(connection).get_current_revision())
+    config = _config(connection)
+    stored = on_driver(config, lambda driver: stored_format(SingleConnection(driver)))
     if stored not in (None, formats()[0]):
         logger.info("Migrating the database from format %s. With a long history this takes minutes.", stored)
-    work(_config(connection))
+    return work(config)
 
 
 def _check_server(connection: Connection) -> None:

@@ -1,11 +1,12 @@
 """The typed details of events. Fields of one name have one type, so that a query can select them together."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 import strawberry
 
-from holdhub.db.core.event_details import agents, holds, items, people, workspaces
+from holdhub.db.core.event_details import agents, holds, hub, items, people, workspaces
 from holdhub.db.tables.enums import Authority, HoldScope, InvitationCause, Outcome, Strength, TokenCause
 from holdhub.schema.runtime.declare import about, object_type
 
@@ -213,6 +214,14 @@ class InvitationDetails:
     invitation_cause: InvitationCause = about("How it came to be made or ended.")
 
 
+@_shows(hub.HubRestored)
+class HubRestoredDetails:
+    """For hub.restored."""
+
+    last_event_at: datetime | None = about("The time of the backup's last event. What came later is undone.")
+    paused: bool = about("Whether the restore paused the platform.")
+
+
 EventDetails = Annotated[
     ItemRaisedDetails
     | ItemDetails
@@ -234,7 +243,8 @@ EventDetails = Annotated[
     | PersonLinkedDetails
     | PasswordDetails
     | TokenDetails
-    | InvitationDetails,
+    | InvitationDetails
+    | HubRestoredDetails,
     strawberry.union(
         "EventDetails", description="The facts of an event, as they were then. Later releases may add types."
     ),

@@ -83,14 +83,15 @@ async def test_commands_that_start_together_migrate_once(database):
 
 
 async def test_a_database_newer_than_the_code_is_refused(database):
+    await upgrade(database)
     async with connected(database) as sql:
-        await sql.execute("CREATE TABLE alembic_version AS SELECT 'from_the_future'::text AS version_num")
+        await sql.execute("UPDATE alembic_version SET version_num = 'from_the_future'")
 
     done = await holdhub("serve", "--port", free_port(), HUB_DATABASE_URL=database)
 
     [line] = done.stderr.splitlines()
     assert done.returncode != 0
-    assert "newer" in line
+    assert "newer than this holdhub" in line
 
 
 async def test_data_in_the_first_format_opens_whole(upgraded):

@@ -37,9 +37,10 @@ async def restore(postgres, release, *flags):
 
 @pytest.fixture(scope="module")
 async def template(postgres, release):
-    """The name of a restored database that no hub has run on."""
+    """The name of a restored database that no hub has run on, without the one row that a restore adds."""
     database, _ = await restore(postgres, release, "--no-pause")
     async with connected(database) as sql:
+        assert await sql.execute("DELETE FROM events WHERE kind = 'hub.restored'") == "DELETE 1"
         return await sql.fetchval("SELECT current_database()")
 
 

@@ -112,7 +112,7 @@ async def test_a_backup_moves_a_running_embedded_hub_to_a_database_given_by_url(
     assert unspent in restored.stdout.split()
     now = await moved.rows()
     [_pause] = now["holds"] - rows["holds"]
-    [its_event] = now["events"] - rows["events"]
+    [its_event] = [row for row in now["events"] - rows["events"] if "hub.restored" not in row]
     assert "hold.taken" in its_event
     assert "holdhub paused the whole platform: Restored from a backup" in its_event
     assert now | {table: now[table] & rows[table] for table in ("holds", "events")} == rows

@@ -85,7 +85,9 @@ async def history(postgres):
 
 
 def test_every_kind_has_details_and_an_action_that_completes_its_sentence(history):
-    assert {event["kind"] for event in history.events} == set(history.kinds)
+    assert {event["kind"] for event in history.events} == set(history.kinds) - {
+        "hub.restored"
+    }  # Not by the API.
     for event in history.events:
         assert event["details"], event
         if event["kind"] != "notice.posted":

@@ -22,6 +22,7 @@ const ICONS: Record<string, LucideIcon> = {
   agent: Bot,
   cap: Gauge,
   hold: CirclePause,
+  hub: ArchiveRestore,
   item: Inbox,
   "item.escalated": BellRing,
   "item.voted": Vote,
