@@ -1,13 +1,13 @@
 """Holds, and the verdicts that follow from them."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from datetime import datetime
 
 import strawberry
 from strawberry import Parent
 
 from holdhub.db.admin import pauses
-from holdhub.db.holds import reading, verdicts
+from holdhub.db.holds import reading, session_names, verdicts
 from holdhub.db.holds.verdicts import VerdictKind
 from holdhub.db.items import sessions
 from holdhub.db.tables.enums import HoldScope, Strength
@@ -49,6 +49,15 @@ class Hold:
     released_by: Actor | None = about("Who released it. The hub, if it expired.")
     release_text: str | None = long_text("The reason given for releasing it.")
 
+    @field(bool | None)
+    @staticmethod
+    def session_known(hold: Parent[reading.Hold], info: Info) -> Awaitable[bool] | bool | None:
+        """Whether the agent has an item or a turn in this session. If not, the name may be mistyped, and
+        then the hold stops nothing. Null unless the scope is SESSION."""
+        if hold.agent is None or hold.session is None:
+            return None
+        return hold.for_item or info.context.batched(session_names.known, (hold.agent.id, hold.session))
+
 
 @object_type
 class Verdict:
@@ -73,7 +82,9 @@ class HoldInput:
     reason: str = about("Why, for the people and agents that it affects.")
     workspace: str | None = about("The slug, for WORKSPACE.")
     agent_id: strawberry.ID | None = about("For AGENT and SESSION.")
-    session: str | None = about("For SESSION.")
+    session: str | None = about(
+        "For SESSION. If no session has exactly this name, the one that differs only in case or Unicode form."
+    )
     expires_in_seconds: int | None = about("Left out: it lasts until it is released.")
 
 

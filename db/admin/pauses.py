@@ -23,7 +23,7 @@ from holdhub.db.core.statements import (
     param,
     row_exists,
 )
-from holdhub.db.holds import holds, reading
+from holdhub.db.holds import holds, reading, session_names
 from holdhub.db.holds.reading import Hold
 from holdhub.db.items import locking, sessions, settling, visibility
 from holdhub.db.items import reading as items
@@ -61,6 +61,10 @@ async def take(
     seconds = validation.seconds(expires_in_seconds, "expiresInSeconds")
     async with db.transaction() as tx:
         workspace_id, agent = await _locate(tx, caller, workspace, agent_id)
+        if agent and session:
+            # The lock is on the real name, so this comes first. Its refusal names sessions.
+            await access.require(tx, caller, Authority.AGENTS_INHIBIT, workspace_id)
+            session = await session_names.resolve_unscoped(tx, agent, session)
         await _lock_and_authorize(tx, caller, workspace_id, agent, session)
         return await holds.take(
             tx,

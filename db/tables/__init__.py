@@ -18,6 +18,7 @@ from holdhub.db.tables.event_tables import events, read_marks
 from holdhub.db.tables.hold_tables import holds
 from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
 from holdhub.db.tables.item_tables import answers, escalations, grants, items, targets, votes
+from holdhub.db.tables.session_keys import session_key
 from holdhub.db.tables.turn_tables import parkings, turns
 from holdhub.db.tables.workspace_tables import (
     actors,
@@ -54,6 +55,7 @@ __all__ = [
     "read_marks",
     "removed_devices",
     "roles",
+    "session_key",
     "sightings",
     "targets",
     "throttles",

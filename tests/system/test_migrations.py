@@ -26,6 +26,8 @@ SHAPE = """
     SELECT column_name || ' ' || generation_expression FROM information_schema.columns
     WHERE table_schema = 'public' AND is_generated = 'ALWAYS'
 """
+# Indexes call these, and only the migrations define them.
+FUNCTIONS = "SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace"
 
 
 async def with_sqlalchemy(url, work):
@@ -61,6 +63,9 @@ async def test_the_migrated_database_is_the_declared_one(hub, database):
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         return compare_metadata(context, metadata)
 
+    async with hub.sql() as migrated, connected(database) as declared:
+        for [function] in await migrated.fetch(FUNCTIONS):
+            await declared.execute(function)
     await with_sqlalchemy(database, metadata.create_all)
 
     assert await with_sqlalchemy(hub.database, differences) == []

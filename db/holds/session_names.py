@@ -1,0 +1,96 @@
+"""Which sessions an agent has. A session is known for as long as one of its items or turns is stored."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Select, Text, func, literal, select
+
+from holdhub.db import tables
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Queries
+from holdhub.db.core.errors import Conflict
+from holdhub.db.core.statements import CALLER, LIMIT, Statement, array_param, nested, param
+from holdhub.db.tables.session_keys import INDEXED_SESSIONS, session_key
+from holdhub.db.workspaces import access
+
+_MOST_NAMED = 10
+
+
+def _first_alike(
+    agent_id: ColumnElement[Any], typed: ColumnElement[Any], start: ColumnElement[Any], *, inclusive: bool
+) -> ColumnElement[str]:
+    """Of the sessions that equal `typed` but for case and form, the first from `start` on, or null."""
+
+    firsts = (
+        nested(table, name)
+        .where(key == session_key(agent_id, typed), name >= start if inclusive else name > start)
+        .order_by(name)
+        .limit(1)
+        .scalar_subquery()
+        for table, (key, name) in INDEXED_SESSIONS.items()
+    )
+    return func.least(*firsts)
+
+
+def _is_known(agent_id: ColumnElement[Any], session: ColumnElement[Any]) -> ColumnElement[bool]:
+    return (_first_alike(agent_id, session, session, inclusive=True) == session).is_(True)
+
+
+def _select_alike() -> Select[Any, Any]:
+    """One step down the index for each name, however many items have it."""
+    agent_id, typed = param("agent"), param("typed", Text)
+    first = _first_alike(agent_id, typed, literal(""), inclusive=True)
+    alike = select(first.label("name")).cte("alike", recursive=True)
+    following = _first_alike(agent_id, typed, alike.c.name, inclusive=False)
+    alike = alike.union_all(select(following).where(alike.c.name.is_not(None)))
+    return select(alike.c.name, _is_known(agent_id, typed)).where(alike.c.name.is_not(None)).limit(LIMIT)
+
+
+_ALIKE = Statement(_select_alike())
+
+
+async def resolve_unscoped(db: Queries, agent_id: UUID, typed: str) -> str:
+    """The session that someone means by this name. The caller has checked that they may hold the agent.
+
+    With several to choose from it refuses, since a hold on one would leave the others running.
+    """
+    rows = await db.rows(_ALIKE, agent=agent_id, typed=typed, limit=_MOST_NAMED + 1)
+    if not rows or rows[0][1]:
+        return typed
+    names: list[str] = sorted(name for name, _ in rows)
+    if len(names) == 1:
+        return names[0]
+    # Names that differ only in form look the same, unless they are escaped.
+    listed = ", ".join(map(ascii, names[:_MOST_NAMED])) + (" and more" if names[_MOST_NAMED:] else "")
+    raise Conflict(
+        f"Nothing was paused or stopped. No session is named exactly {typed!a}, and several differ from it "
+        f"only in letter case or Unicode form: {listed}. Hold each by its exact name, or hold the agent.",
+        sessions=names[:_MOST_NAMED],
+    )
+
+
+_wanted = (
+    func.unnest(array_param("agents"), array_param("sessions", Text))
+    .table_valued("agent_id", "session", with_ordinality="number")
+    .render_derived("wanted")
+)
+_agent = tables.agents.c
+_may_know = nested(tables.agents, access.belongs(CALLER, _agent.workspace_id)).where(
+    _agent.id == _wanted.c.agent_id
+)
+_KNOWN = Statement(
+    select(_may_know.scalar_subquery() & _is_known(_wanted.c.agent_id, _wanted.c.session))
+    .select_from(_wanted)
+    .order_by(_wanted.c.number)
+)
+
+
+async def known(db: Queries, caller: Caller, sessions: Sequence[tuple[UUID, str]]) -> list[bool]:
+    """For each agent and name, whether the agent has a session of exactly that name."""
+    return await db.column(
+        _KNOWN,
+        caller=caller.id,
+        agents=[agent_id for agent_id, _ in sessions],
+        sessions=[name for _, name in sessions],
+    )
