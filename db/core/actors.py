@@ -1,6 +1,6 @@
 """Who acts: people, agents and the hub itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -25,6 +25,14 @@ class Actor:
 HUB = Actor(UUID(int=0), ActorKind.HUB, "holdhub")
 
 
+@dataclass(slots=True)
+class CredentialCheck:
+    """What a request last learned of its credential. See `credential_checks`."""
+
+    trusted_until: float = 0
+    ended: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Caller(Actor):
     """An actor who has presented a live credential. It carries no rights: each operation looks those up."""
@@ -32,6 +40,9 @@ class Caller(Actor):
     credential_id: UUID
     agent_workspace: UUID | None = None
     delegated: bool = False  # The credential is from `issueToken`.
+    # The workspace whose share of the hub its requests use. For a person in several, always the same one.
+    share: UUID = field(default=PLATFORM, compare=False)
+    check: CredentialCheck = field(default_factory=CredentialCheck, compare=False)
 
     def require_own_credential(self) -> None:
         if self.delegated:
