@@ -19,7 +19,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
 from holdhub.app.processes.server import _bound, _Server, tune_gc
-from holdhub.db.core.database import POOL_SIZE
+from holdhub.db.core.pool import POOL_SIZE
 
 _TABLE = """
     CREATE TABLE floor_items (

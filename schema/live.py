@@ -26,7 +26,7 @@ class Badge:
 
 
 async def current(context: Context) -> badges.Badge:
-    return await context.shared("badge", lambda: badges.read(context.db, context.caller.id))
+    return await context.shared("badge", lambda: badges.read(context.db, context.caller))
 
 
 @object_type

@@ -10,16 +10,16 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route, WebSocketRoute
 
 from holdhub.app import logs
-from holdhub.app.http import graphql_http, health, metrics, pages, v1
+from holdhub.app.http import authentication, graphql_http, health, metrics, pages, v1
 from holdhub.app.http.graphql_sockets import Sockets
 from holdhub.app.mcp.endpoint import McpEndpoint
 from holdhub.app.sender import push_settings
 from holdhub.app.settings import Settings
 from holdhub.db.admin import deadlines
 from holdhub.db.core import database
+from holdhub.db.core.background import in_background
 from holdhub.db.core.timings import Timings
 from holdhub.db.live import service
-from holdhub.db.pubsub.background import in_background
 from holdhub.db.upkeep.processes import report_counters
 from holdhub.schema.runtime.context import Hub
 
@@ -54,6 +54,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
         metrics.route(settings.metrics_token),
         *pages.routes(),
     ]
-    app = Starlette(routes=routes, middleware=[Middleware(logs.RequestIds), cors], lifespan=lifespan)
+    middleware = [Middleware(logs.RequestIds), Middleware(authentication.StartAnonymous), cors]
+    app = Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
     app.state.origins = {public_url, *settings.allowed_origins}
     return app

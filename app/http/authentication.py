@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from holdhub.db.core import requester
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.errors import Forbidden, Unauthenticated
 from holdhub.db.core.origins import origin_of
@@ -24,6 +26,17 @@ class PresentedCredential:
 
     async def caller(self, hub: Hub, *, renew: bool) -> Caller:
         return await credentials.authenticate(hub.db, self.kind, self.secret, renew=renew)
+
+
+class StartAnonymous:
+    """A request works for nobody until it has authenticated, whatever ran before it on its connection."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with requester.working_for(requester.HUB if scope["type"] == "lifespan" else requester.ANONYMOUS):
+            await self._app(scope, receive, send)
 
 
 def hub_of(connection: HTTPConnection) -> Hub:

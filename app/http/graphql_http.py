@@ -59,7 +59,7 @@ async def _serve(request: Request) -> Response:
 
     browser = Browser(request.client.host if request.client else "")
     work = SCHEMA.run(operation, Context(authentication.hub_of(request), caller, document, browser))
-    result = await (responses.while_connected(request, work) if document.may_wait else work)
+    result = await (work if writes and not document.may_wait else responses.while_connected(request, work))
 
     response = _reply(result, wrote=writes and _any_mutation_succeeded(document, result))
     cookie = credential.secret if credential and credential.kind is CredentialKind.COOKIE else None

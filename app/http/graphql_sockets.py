@@ -19,14 +19,14 @@ from strawberry.types.unset import UNSET, UnsetType
 from holdhub.app.http import authentication
 from holdhub.app.http.authentication import PresentedCredential
 from holdhub.db.core import exact_json
-from holdhub.db.core.errors import Refusal, TooManyRequests, Unavailable
+from holdhub.db.core.errors import Refusal, TooManyRequests, Unauthenticated, Unavailable
 from holdhub.db.live.presence import Link
 from holdhub.schema.api import SCHEMA
 from holdhub.schema.runtime import errors
 from holdhub.schema.runtime.context import Context, sign_in_first
 from holdhub.schema.runtime.limits import Document
 
-_FORBIDDEN = 4403
+_CREDENTIAL_ENDED = 4403, "Credential ended"
 _TRY_LATER = 1013
 _NORMAL_CLOSES = (1000, 1001)
 
@@ -41,17 +41,24 @@ class _Socket:
     closing: asyncio.Task[None] | None = field(default=None, repr=False)
 
     def end(self) -> None:
-        self.closing = self.closing or asyncio.create_task(
-            _close(self.websocket, _FORBIDDEN, "Credential ended")
-        )
+        self.closing = self.closing or asyncio.create_task(_close(self.websocket, *_CREDENTIAL_ENDED))
 
     @asynccontextmanager
     async def operation(self, document: Document) -> AsyncIterator[Context]:
         assert self.credential, "Both protocols refuse operations before the connection is accepted"
         hub = authentication.hub_of(self.websocket)
-        caller = await self.credential.caller(hub, renew=True)
-        with hub.live.limits.counting(caller, "subscriptions"):
-            yield Context(hub, caller, document, over_socket=self.link)
+        try:
+            caller = await self.credential.caller(hub, renew=True)
+            context = Context(hub, caller, document, over_socket=self.link)
+            with hub.live.limits.counting(caller, "subscriptions"):
+                try:
+                    yield context
+                finally:
+                    context.cancel_reads()
+        except Unauthenticated:
+            # A client reconnects after a close, but takes an error as the end of its subscription.
+            await _close(self.websocket, *_CREDENTIAL_ENDED)
+            raise
 
 
 class _Adapter(ASGIWebSocketAdapter):

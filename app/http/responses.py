@@ -12,6 +12,7 @@ from holdhub.db.core import errors
 from holdhub.db.core.errors import Refusal, TooLarge, TooManyRequests
 
 MAX_BODY_BYTES = 10 * 1024 * 1024
+_WATCH_AFTER_SECONDS = 0.02
 
 # The refusals that show in the HTTP status of every endpoint.
 STATUSES: dict[type[Refusal], int] = {
@@ -50,7 +51,8 @@ async def body_of(request: Request) -> bytes:
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
-    """Do the work, but cancel it if the client disconnects, so that an abandoned long poll ends."""
+    """Do the work, but cancel it if the client disconnects, so that an abandoned read or long poll ends."""
+    watching: list[asyncio.Task[None]] = []
 
     async def watch(limit: asyncio.Timeout) -> None:
         while (await request.receive())["type"] != "http.disconnect":
@@ -59,11 +61,16 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
 
     try:
         async with asyncio.timeout(None) as limit:
-            watching = asyncio.create_task(watch(limit))
+            # Most work is done before a task to watch it would have paid off.
+            starting = asyncio.get_running_loop().call_later(
+                _WATCH_AFTER_SECONDS, lambda: watching.append(asyncio.create_task(watch(limit)))
+            )
             try:
                 return await work
             finally:
-                watching.cancel()
+                starting.cancel()
+                for task in watching:
+                    task.cancel()
     except TimeoutError:
         if limit.expired():
             raise ClientDisconnect from None

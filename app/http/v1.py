@@ -55,9 +55,7 @@ async def _count(request: Request, caller: Caller) -> object:
 
 async def _badge(request: Request, caller: Caller) -> Badge:
     since, wait = request.query_params.get("since"), _number(request, "wait", 0)
-    return await responses.while_connected(
-        request, authentication.hub_of(request).live.badge_after(caller, since, wait)
-    )
+    return await authentication.hub_of(request).live.badge_after(caller, since, wait)
 
 
 def _number(request: Request, name: str, default: int) -> int:
@@ -78,7 +76,7 @@ def authenticated(
         return await read(request, await credential.caller(authentication.hub_of(request), renew=False))
 
     async def endpoint(request: Request) -> Response:
-        return await respond(as_caller(request))
+        return await respond(responses.while_connected(request, as_caller(request)))
 
     return endpoint
 

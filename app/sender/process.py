@@ -13,11 +13,11 @@ from holdhub.app.sender.push import Pusher
 from holdhub.app.sender.webhooks import WebhookSender
 from holdhub.app.settings import Settings
 from holdhub.db.core import database
+from holdhub.db.core.background import in_background
 from holdhub.db.core.errors import Unavailable
 from holdhub.db.core.timings import Timings
 from holdhub.db.delivery import push_keys
 from holdhub.db.live import service
-from holdhub.db.pubsub.background import in_background
 from holdhub.db.upkeep import processes
 
 DEFAULT_URL = "http://127.0.0.1:8000"

@@ -7,6 +7,10 @@ waits for a batch to fill, none gets a result from before it arrived, and a key 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
+from uuid import UUID
+
+from holdhub.db.core import requester
+from holdhub.db.core.requester import Requester
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -25,11 +29,14 @@ class Batcher:
         self._waiting: dict[Hashable, list[Request]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def submit(self, key: Hashable, work: Work[R, T], argument: R, batch_size: int = 1000) -> T:
-        """Every request with one key must pass the same work."""
+    async def submit(
+        self, key: Hashable, work: Work[R, T], argument: R, share: UUID | None = None, batch_size: int = 1000
+    ) -> T:
+        """Every request with one key must pass the same work and share. The work runs for no caller."""
         if key not in self._waiting:
             self._waiting[key] = []
-            self._tasks.add(task := asyncio.create_task(self._run_batches(key, work, batch_size)))
+            with requester.working_for(Requester(share=share)):
+                self._tasks.add(task := asyncio.create_task(self._run_batches(key, work, batch_size)))
             task.add_done_callback(self._tasks.discard)
         result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting[key].append(Request(argument, result))

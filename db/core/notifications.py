@@ -1,14 +1,15 @@
-"""The NOTIFY that a transaction sends: a list of keys. `pubsub/keys.py` says what each key stands for."""
+"""The notification of a transaction: a list of keys. `pubsub/keys.py` says what each key stands for."""
 
 from collections.abc import Collection
 from uuid import UUID
 
 CHANNEL = "holdhub"
-_PAYLOAD_BYTES = 7999
+_PAYLOAD_BYTES = 7900  # Postgres takes 7,999, and `notifier` adds a prefix.
 
 EVERYTHING = "*"
 ANY_WORKSPACE = "workspace"
 ANY_FEED = "feed"
+ANY_CREDENTIAL = "credential"
 
 
 class HubWideKey(str):
@@ -23,6 +24,11 @@ def workspace(workspace_id: UUID) -> str:
 def feed(workspace_or_subject_id: UUID) -> str:
     """There is a new event in this workspace, or about this actor."""
     return f"{ANY_FEED}:{workspace_or_subject_id}"
+
+
+def credential(credential_id: UUID) -> str:
+    """The credential has ended."""
+    return HubWideKey(f"{ANY_CREDENTIAL}:{credential_id}")
 
 
 def payload(changed: Collection[str], workspaces: Collection[UUID]) -> str:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import orjson
 
+from holdhub.db.core import horizon
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.statements import Statement
 from holdhub.db.tables.enums import Audience, EventKind
@@ -32,14 +33,11 @@ class NewEvent:
 
 _COLUMNS = ", ".join(NewEvent.__slots__)
 
-# Positions are drawn under one lock that lasts until the commit, so they become visible in order and a
-# cursor skips nothing. The lock has a two-number key, so it cannot collide with those of `locks`.
-APPEND_AND_NOTIFY = Statement(f"""
-    WITH feed_lock AS MATERIALIZED (SELECT pg_advisory_xact_lock(1, 1)), appended AS (
-        INSERT INTO events ({_COLUMNS})
-        SELECT {_COLUMNS} FROM feed_lock, json_populate_recordset(NULL::events, $events)
-    )
-    SELECT pg_notify($channel, $payload)
+# The join makes the positions be drawn after the lock is taken, which `horizon` relies on.
+APPEND = Statement(f"""
+    WITH writers_lock AS MATERIALIZED ({horizon.TAKE_WRITERS_LOCK})
+    INSERT INTO events ({_COLUMNS})
+    SELECT {_COLUMNS} FROM writers_lock, json_populate_recordset(NULL::events, $events::json)
 """)
 
 

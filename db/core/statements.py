@@ -58,6 +58,15 @@ class Statement:
         sql = re.sub(r"\$([a-z_]+)", lambda name: f"${numbers.setdefault(name[1], len(numbers) + 1)}", sql)
         return Compiled(sql, tuple(numbers))
 
+    def with_texts(self, **texts: str) -> str:
+        """The SQL with its parameters written in, to share a round trip, which a prepared statement cannot.
+
+        They are written in hexadecimal, so no text can be read as SQL.
+        """
+        sql, names = self.compiled
+        literals = [f"convert_from(decode('{texts[name].encode().hex()}', 'hex'), 'UTF8')" for name in names]
+        return re.sub(r"\$(\d+)", lambda number: literals[int(number[1]) - 1], sql)
+
 
 class Variants(Generic[P]):
     """Decorates a function that builds a statement from a few choices, each a bool or an enum."""

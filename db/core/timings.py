@@ -28,6 +28,8 @@ class Timings:
     # A listening connection that dies silently is noticed within the sum of these two.
     listener_heartbeat: float = 2
     listener_timeout: float = 2
+    watchdog_interval: float = 1  # A pooled one, within three of these from its next statement.
+    notification_poll: float = 1  # For the notifications of a process that died just after a commit.
 
     @property
     def push_lease(self) -> float:

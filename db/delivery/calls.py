@@ -94,15 +94,16 @@ _QUEUE_NUDGES = Statement(_queue_nudges())
 _LOCK_CURSOR = Statement("SELECT position FROM push_state FOR UPDATE")
 _NEXT_EVENTS = Statement(f"""
     SELECT position, extract(epoch FROM at + $grace - clock_timestamp())::float AS seconds_left
-    FROM events WHERE position > $start ORDER BY position LIMIT {_BATCH + 1}
+    FROM events WHERE position > $start AND position <= $horizon ORDER BY position LIMIT {_BATCH + 1}
 """)
 
 
 async def queue_nudges(db: Database) -> float | None:
     """For the events whose grace is over. Returns the seconds until there are more."""
+    horizon, grace = await db.horizon(), timedelta(seconds=db.timings.push_grace)
     async with db.transaction() as tx:
         start = await tx.value(_LOCK_CURSOR)
-        waiting = await tx.rows(_NEXT_EVENTS, start=start, grace=timedelta(seconds=db.timings.push_grace))
+        waiting = await tx.rows(_NEXT_EVENTS, start=start, horizon=horizon, grace=grace)
         due = list(takewhile(lambda event: event["seconds_left"] <= 0, waiting[:_BATCH]))
         if due and await tx.value(_QUEUE_NUDGES, start=start, end=due[-1]["position"]):
             tx.announce(keys.NUDGES)

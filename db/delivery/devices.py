@@ -13,6 +13,7 @@ from sqlalchemy import select
 from holdhub.db import tables
 from holdhub.db.core import validation
 from holdhub.db.core.actors import PLATFORM, Caller
+from holdhub.db.core.credential_checks import LIVE
 from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.errors import InvalidInput
 from holdhub.db.core.origins import plain_origin_of
@@ -30,9 +31,7 @@ _TESTS = Throttle("test pushes", 10, timedelta(minutes=1), "That is enough test 
 
 _device = tables.devices.c
 SIGNED_IN = (
-    nested(tables.credentials, 1)
-    .where(tables.credentials.c.id == _device.credential_id, credentials.LIVE)
-    .exists()
+    nested(tables.credentials, 1).where(tables.credentials.c.id == _device.credential_id, LIVE).exists()
 )
 
 

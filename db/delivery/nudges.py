@@ -36,7 +36,7 @@ from holdhub.db.core.database import Database, Queries, Row
 from holdhub.db.core.statements import LIMIT, Statement, array_param, nested, param, row_exists, seconds_until
 from holdhub.db.delivery import devices
 from holdhub.db.delivery.calls import EVENTS_WITH_ITEMS, IS_OPEN_CALL
-from holdhub.db.events.reading import NEWEST_POSITION
+from holdhub.db.events.reading import HORIZON
 from holdhub.db.items import eligibility
 from holdhub.db.live import badges
 from holdhub.db.tables.enums import Priority
@@ -149,9 +149,7 @@ def _lease_due() -> Select[*tuple[Any, ...]]:
             *workspace["slug", "name"],
             func.coalesce(nudge.calm_until > func.now(), false()).label("hurried"),
             func.coalesce(presence.c.looking_until > func.now(), false()).label("looking"),
-            case((nudge.is_test, nudge.wanted), else_=func.greatest(nudge.wanted, NEWEST_POSITION)).label(
-                "covers"
-            ),
+            case((nudge.is_test, nudge.wanted), else_=func.greatest(nudge.wanted, HORIZON)).label("covers"),
             unseen_call().label("unseen"),
             is_urgent.label("is_urgent"),
         )
@@ -165,9 +163,11 @@ _LEASE_DUE = Statement(_lease_due())
 
 async def claim(db: Database, limit: int, busy_services: Collection[str]) -> list[Nudge]:
     """Lease nudges that are due, and check again that each has something to tell."""
+    horizon, lease = await db.horizon(), timedelta(seconds=db.timings.push_lease)
     async with db.transaction() as tx:
-        lease = timedelta(seconds=db.timings.push_lease)
-        rows = await tx.rows(_LEASE_DUE, limit=limit, busy_services=list(busy_services), lease=lease)
+        rows = await tx.rows(
+            _LEASE_DUE, limit=limit, busy_services=list(busy_services), lease=lease, horizon=horizon
+        )
         counts = await badges.read_all(tx, {row["person_id"] for row in rows}) if rows else {}
         sending, put_back = [], []
         for row in rows:

@@ -11,7 +11,7 @@ from holdhub.db.core.actors import HUB
 from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import Statement, any_of, nested, param, seconds_until
 from holdhub.db.events import audit, reading
-from holdhub.db.events.reading import NEWEST_POSITION, Event
+from holdhub.db.events.reading import WITHIN_HORIZON, Event
 from holdhub.db.holds.verdicts import Verdict
 from holdhub.db.items import reading as items
 from holdhub.db.items import sessions
@@ -48,10 +48,10 @@ _IS_BEHIND = or_(
 _LEASE_END = func.now() + param("lease", Interval)
 
 
-def _next_position(hook: FromClause) -> ColumnElement[int]:
+def _next_position(hook: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[int]:
     of_a_wanted_kind = func.coalesce(_event.kind == any_(hook.c.kinds), true())
     unsent = audit.positions(
-        hook.c.workspace_id, _event.position > hook.c.position, of_a_wanted_kind, limit=1
+        hook.c.workspace_id, _event.position > hook.c.position, of_a_wanted_kind, *conditions, limit=1
     )
     return unsent.scalar_subquery()
 
@@ -110,15 +110,14 @@ _RENEW = Statement(
     select(
         _redelivery.label("redelivery_id"),
         nested(tables.events, _event.position).where(_event.id == _redelivery).label("redelivery"),
-        _next_position(_renewed).label("next"),
-        NEWEST_POSITION.label("newest"),
+        _next_position(_renewed, WITHIN_HORIZON).label("next"),
         _renewed.c.failures,
     )
 )
 _EVENT_AT = Statement(reading.select_unscoped().where(_event.position == param("position", BigInteger)))
 # This skips events of other kinds, and a redelivery whose event has been pruned.
 _CAUGHT_UP = Statement("""
-    UPDATE webhooks SET lease = NULL, held_until = NULL, position = greatest(position, $newest),
+    UPDATE webhooks SET lease = NULL, held_until = NULL, position = greatest(position, $horizon),
         redeliveries = array_remove(redeliveries, $redelivery)
     WHERE (id, lease) = ($id, $token)
 """)
@@ -126,9 +125,8 @@ _CAUGHT_UP = Statement("""
 
 async def next_for(db: Database, lease: Lease) -> Outgoing | None:
     """Renew the lease for the next event. With none left, or the lease lost, give it up."""
-    row = await db.row(
-        _RENEW, id=lease.webhook_id, token=lease.token, lease=timedelta(seconds=db.timings.webhook_lease)
-    )
+    horizon, duration = await db.horizon(), timedelta(seconds=db.timings.webhook_lease)
+    row = await db.row(_RENEW, id=lease.webhook_id, token=lease.token, lease=duration, horizon=horizon)
     if row is None:
         return None
     if not (position := row["redelivery"] or row["next"]):
@@ -136,7 +134,7 @@ async def next_for(db: Database, lease: Lease) -> Outgoing | None:
             _CAUGHT_UP,
             id=lease.webhook_id,
             token=lease.token,
-            newest=row["newest"],
+            horizon=horizon,
             redelivery=row["redelivery_id"],
         )
         return None

@@ -106,7 +106,7 @@ async def _lock_as_manager(tx: Transaction, caller: Caller, webhook_id: str) -> 
 
 _INSERT = Statement("""
     INSERT INTO webhooks (workspace_id, id, url, kinds, secret, created_by, position)
-    VALUES ($workspace, $id, $url, $kinds, $secret, $by, $position)
+    VALUES ($workspace, $id, $url, $kinds, $secret, $by, (SELECT coalesce(max(position), 0) FROM events))
 """)
 
 
@@ -128,7 +128,6 @@ async def create(
             kinds=wanted,
             secret=secret,
             by=caller.id,
-            position=await reading.newest_position(tx),
         )
         tx.record(WebhookCreated(webhook_id, plain_origin_of(url) or ""), caller, workspace.id)
     return WebhookSecret(webhook_id, f"whsec_{b64encode(secret).decode()}")

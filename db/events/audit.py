@@ -12,12 +12,10 @@ from sqlalchemy import ColumnElement, CompoundSelect, Select
 from holdhub.db import tables
 from holdhub.db.core import paging
 from holdhub.db.core.actors import Actor, Caller
-from holdhub.db.core.database import Queries
-from holdhub.db.core.errors import credential_ended
+from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import CALLER, LIMIT, WORKSPACE, Statement, Variants
 from holdhub.db.events import reading
 from holdhub.db.events.reading import Event, EventPage
-from holdhub.db.identity import credentials
 from holdhub.db.items import reading as items
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ActorKind, Audience
@@ -71,10 +69,15 @@ def _trail(newest_first: bool) -> Select[*tuple[Any, ...]]:
 
 
 async def _read(
-    db: Queries, caller: Caller, workspace_id: UUID, start: int, limit: int, newest_first: bool = False
+    db: Database, caller: Caller, workspace_id: UUID, start: int, limit: int, newest_first: bool = False
 ) -> list[Event]:
     rows = await db.rows(
-        _trail(newest_first), caller=caller.id, workspace=workspace_id, start=start, limit=limit
+        _trail(newest_first),
+        caller=caller.id,
+        workspace=workspace_id,
+        start=start,
+        horizon=await db.horizon(),
+        limit=limit,
     )
     # After the read, so that someone who has just lost access is refused, and does not get a short trail.
     await access.require_manager(db, caller, workspace_id)
@@ -82,7 +85,7 @@ async def _read(
 
 
 async def page(
-    db: Queries, caller: Caller, workspace_id: UUID, first: int, after: str | None, newest_first: bool
+    db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None, newest_first: bool
 ) -> EventPage:
     start = reading.start_of(after, newest_first)
     return reading.page_of(
@@ -141,15 +144,13 @@ async def identities_unscoped(db: Queries, _: Caller, mentions: Sequence[Mention
     return [Identity(*row) for row in rows]
 
 
-async def export(db: Queries, caller: Caller, workspace_id: UUID) -> AsyncIterator[list[ExportRecord]]:
+async def export(db: Database, caller: Caller, workspace_id: UUID) -> AsyncIterator[list[ExportRecord]]:
     """The trail as far as it went at the start, in batches. The first may be empty.
 
     It holds no connection between batches, and checks the caller again for each.
     """
-    last, end = 0, await reading.newest_position(db)
+    last, end = 0, await db.horizon()
     while True:
-        if not await credentials.life_left(db, [caller.credential_id]):
-            raise credential_ended()
         events = [
             event
             for event in await _read(db, caller, workspace_id, last, _EXPORT_BATCH)

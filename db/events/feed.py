@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, CompoundSelect, Select, any_, case, func, 
 from holdhub.db import tables
 from holdhub.db.core import paging
 from holdhub.db.core.actors import Caller
-from holdhub.db.core.database import Queries
+from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import CALLER, Statement, Variants, param, row_exists
 from holdhub.db.events import reading
 from holdhub.db.events.reading import Event, EventPage
@@ -64,13 +64,14 @@ def _shown(newest_first: bool) -> Select[*tuple[Any, ...]]:
 
 
 async def _read(
-    db: Queries, caller: Caller, start: int, limit: int, newest_first: bool = False
+    db: Database, caller: Caller, start: int, limit: int, newest_first: bool = False
 ) -> list[Event]:
     rows = await db.rows(
         _shown(newest_first),
         caller=caller.id,
         agent_workspace=caller.agent_workspace,
         start=start,
+        horizon=await db.horizon(),
         limit=limit,
     )
     return list(map(reading.from_row, rows))
@@ -89,7 +90,7 @@ async def page(
 
 async def follow(pubsub: PubSub, caller: Caller, after: str | None) -> AsyncGenerator[Event, None]:
     db = pubsub.db
-    last = reading.position_of(after) if after else await when_available(partial(reading.newest_position, db))
+    last = reading.position_of(after) if after else await when_available(db.horizon)
     while True:
         # Gaining a role is an event for whoever gains it, so the keys are renewed in time.
         wanted = await when_available(partial(_keys, db, caller))
@@ -126,8 +127,8 @@ _MOVE_MARK = Statement("""
 """)
 
 
-async def mark_read(db: Queries, caller: Caller, cursor: str) -> int:
+async def mark_read(db: Database, caller: Caller, cursor: str) -> int:
     """The mark never moves back, nor past the newest event. Returns how many are still unread."""
-    position = min(reading.position_of(cursor), await reading.newest_position(db))
+    position = min(reading.position_of(cursor), await db.horizon())
     await db.run(_MOVE_MARK, caller=caller.id, position=position)
     return await unread(db, caller)

@@ -23,11 +23,11 @@ from sqlalchemy import (
 from holdhub.db import tables
 from holdhub.db.core import paging
 from holdhub.db.core.actors import Actor, actor_from, actor_json
-from holdhub.db.core.database import Queries, Row
+from holdhub.db.core.database import Row
 from holdhub.db.core.event_details import parsing
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.paging import PageInfo
-from holdhub.db.core.statements import CALLER, LIMIT, Statement, any_of, nested, param
+from holdhub.db.core.statements import CALLER, LIMIT, any_of, nested, param
 from holdhub.db.tables.enums import Audience, EventKind
 from holdhub.db.workspaces import access
 from holdhub.db.workspaces.workspaces import Workspace
@@ -76,6 +76,10 @@ class EventPage:
 
 _event, _workspace, _mark = tables.events.c, tables.workspaces.c, tables.read_marks.c
 
+# Whatever gives out a cursor, or moves one, reads no further than `await db.horizon()`.
+HORIZON = param("horizon", BigInteger)
+WITHIN_HORIZON = _event.position <= HORIZON
+
 # How far `$caller` has read.
 READ_MARK = func.coalesce(select(_mark.position).where(_mark.reader_id == CALLER).scalar_subquery(), 0)
 
@@ -103,7 +107,7 @@ def select_unscoped_at(positions: CompoundSelect[Any], newest_first: bool) -> Se
 
 def beyond_start(newest_first: bool) -> ColumnElement[bool]:
     start = param("start", BigInteger)
-    return _event.position < start if newest_first else _event.position > start
+    return and_(_event.position < start if newest_first else _event.position > start, WITHIN_HORIZON)
 
 
 def first_positions(
@@ -136,14 +140,6 @@ def page_of(found: Sequence[Event], first: int, after: str | None) -> EventPage:
     """An empty page ends where it began, so that a reader can always go on from `end_cursor`."""
     nodes = found[:first]
     return EventPage(nodes, PageInfo(len(found) > first, nodes[-1].cursor if nodes else after))
-
-
-NEWEST_POSITION = nested(tables.events, func.coalesce(func.max(_event.position), 0)).scalar_subquery()
-_NEWEST = Statement(select(NEWEST_POSITION))
-
-
-async def newest_position(db: Queries) -> int:
-    return int(await db.value(_NEWEST))
 
 
 def from_row(row: Row, *, audited: bool = False) -> Event:

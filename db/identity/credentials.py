@@ -2,21 +2,22 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
+from time import monotonic
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import LargeBinary, any_, func, or_, select
+from sqlalchemy import LargeBinary, any_, func, select
 
 from holdhub.db import tables
-from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core import credential_checks, requester
+from holdhub.db.core.actors import Actor, Caller, CredentialCheck
+from holdhub.db.core.credential_checks import LIVE
 from holdhub.db.core.database import Database, Queries, Transaction
 from holdhub.db.core.errors import credential_ended
-from holdhub.db.core.statements import Statement, array_param, param
-from holdhub.db.pubsub import keys
+from holdhub.db.core.statements import Statement, array_param, nested, param
 from holdhub.db.tables.enums import ActorKind, CredentialKind
 from holdhub.db.workspaces import people
 
@@ -25,7 +26,6 @@ COOKIE_LIFE = timedelta(days=90)
 _RENEW_AFTER = timedelta(minutes=10)
 
 _credential, _actor, _agent = tables.credentials.c, tables.actors.c, tables.agents.c
-LIVE = or_(_credential.expires_at.is_(None), _credential.expires_at > func.clock_timestamp())
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +61,12 @@ _RENEW = Statement("UPDATE credentials SET expires_at = now() + $life WHERE id =
 
 
 async def authenticate(db: Database, kind: CredentialKind, secret: str, *, renew: bool = False) -> Caller:
-    """Who holds this secret. With `renew`, the use extends a cookie's life."""
-    found = await db.batcher.submit("authenticate", partial(_find_each, db), digest(secret))
+    """Who holds this secret. The task then works for them. With `renew`, the use extends a cookie's life."""
+    with requester.working_for(requester.ANONYMOUS):
+        found = await db.batched("authenticate", partial(_find_each, db), digest(secret))
     if found is None or found.kind is not kind:
         raise credential_ended()
+    requester.authenticated_as(found.caller)
     if (
         renew
         and kind is CredentialKind.COOKIE
@@ -75,6 +77,13 @@ async def authenticate(db: Database, kind: CredentialKind, secret: str, *, renew
     return found.caller
 
 
+_member = tables.memberships.c
+_first_workspace = (
+    nested(tables.memberships, _member.workspace_id)
+    .where(_member.person_id == _actor.id)
+    .order_by(_member.workspace_id)
+    .limit(1)
+)
 _BY_HASH = Statement(
     select(
         _credential.secret_hash,
@@ -86,6 +95,7 @@ _BY_HASH = Statement(
         _actor.kind,
         _actor.name,
         _agent.workspace_id,
+        func.coalesce(_agent.workspace_id, _first_workspace.scalar_subquery(), _actor.id).label("share"),
     )
     .join_from(tables.credentials, tables.actors, _actor.id == _credential.actor_id)
     .outerjoin(tables.agents, _agent.id == _credential.actor_id)
@@ -94,6 +104,7 @@ _BY_HASH = Statement(
 
 
 async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
+    asked_at = monotonic()
     found = {
         row["secret_hash"]: _Found(
             Caller(
@@ -103,6 +114,8 @@ async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
                 row["credential_id"],
                 row["workspace_id"],
                 row["delegated"],
+                row["share"],
+                CredentialCheck(credential_checks.trusted_until(asked_at, row["life_left"])),
             ),
             CredentialKind(row["credential_kind"]),
             row["life_left"],
@@ -110,18 +123,6 @@ async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
         for row in await db.rows(_BY_HASH, hashes=hashes)
     }
     return list(map(found.get, hashes))
-
-
-_LIFE_LEFT = Statement(
-    select(_credential.id, _credential.expires_at - func.clock_timestamp()).where(
-        _credential.id == any_(array_param("ids")), LIVE
-    )
-)
-
-
-async def life_left(db: Queries, ids: Collection[UUID]) -> dict[UUID, timedelta | None]:
-    """For each of these credentials that is still live, how long it has."""
-    return {row[0]: row[1] for row in await db.rows(_LIFE_LEFT, ids=list(ids))}
 
 
 _INSERT = Statement("""
@@ -168,7 +169,7 @@ _END_ALL = Statement("DELETE FROM credentials WHERE actor_id = $owner RETURNING 
 
 
 async def end_all(tx: Transaction, owner_id: UUID) -> None:
-    tx.announce(*map(keys.credential, await tx.column(_END_ALL, owner=owner_id)))
+    tx.announce_ended(await tx.column(_END_ALL, owner=owner_id))
 
 
 _END_COOKIES = Statement("""
@@ -178,7 +179,7 @@ _END_COOKIES = Statement("""
 
 
 async def end_cookies(tx: Transaction, owner_id: UUID, *, keep: UUID | None = None) -> None:
-    tx.announce(*map(keys.credential, await tx.column(_END_COOKIES, owner=owner_id, kept=keep)))
+    tx.announce_ended(await tx.column(_END_COOKIES, owner=owner_id, kept=keep))
 
 
 async def lock_own(tx: Transaction, caller: Caller) -> timedelta | None:

@@ -10,12 +10,12 @@ from sqlalchemy import select
 from holdhub.db import tables
 from holdhub.db.core import locks, validation
 from holdhub.db.core.actors import HUB, PLATFORM, Actor, Caller
+from holdhub.db.core.credential_checks import LIVE
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.event_details.people import TokenCreated, TokenRevoked
 from holdhub.db.core.statements import CALLER, Statement
 from holdhub.db.identity import credentials
 from holdhub.db.identity.credentials import Issued
-from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import Authority, CredentialKind, TokenCause
 from holdhub.db.workspaces import members, people, roles
 
@@ -31,7 +31,7 @@ class Token:
 _credential = tables.credentials.c
 _OF_CALLER = Statement(
     select(_credential.id, _credential.label, _credential.created_at, _credential.expires_at)
-    .where(_credential.actor_id == CALLER, _credential.kind == CredentialKind.TOKEN, credentials.LIVE)
+    .where(_credential.actor_id == CALLER, _credential.kind == CredentialKind.TOKEN, LIVE)
     .order_by(_credential.created_at)
 )
 
@@ -128,7 +128,7 @@ async def _end(tx: Transaction, caller: Caller, credential_id: UUID, cause: Toke
     """Signing in to a browser makes no event, so neither does signing out of one."""
     if (row := await tx.row(_DELETE, owner=caller.id, id=credential_id)) is None:
         return False
-    tx.announce(keys.credential(credential_id))
+    tx.announce_ended([credential_id])
     if row["kind"] == CredentialKind.TOKEN or cause is not TokenCause.SIGN_OUT:
         details = TokenRevoked(credential_id, row["label"], caller.name, cause)
         tx.record(details, caller, caller.agent_workspace or PLATFORM, subject=caller.id)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID, uuid4
 
-from holdhub.db.core import locks, validation
+from holdhub.db.core import credential_checks, locks, validation
 from holdhub.db.core.actors import HUB, Caller
 from holdhub.db.core.database import Database, Transaction
-from holdhub.db.core.errors import Conflict, RateLimited, Refusal
+from holdhub.db.core.errors import Conflict, RateLimited, Refusal, credential_ended
 from holdhub.db.core.statements import Statement
 from holdhub.db.holds import scopes, verdicts
 from holdhub.db.holds.scopes import AgentScope
@@ -45,11 +45,9 @@ class Request:
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
     scope = scopes.of(caller, "raise items", draft.session or str(uuid4()))
     await check_schemas(caller, [draft])
-    work = partial(_raise_batch, db, limits)
+    work, request = partial(_raise_batch, db, limits), Request(caller, scope, [draft])
     try:
-        return await db.batcher.submit(
-            ("raise", scope.workspace_id), work, Request(caller, scope, [draft]), _BATCH_SIZE
-        )
+        return await db.batched(("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE)
     except RateLimited:
         await asyncio.sleep(_CAP_PAUSE_SECONDS)
         raise
@@ -90,6 +88,12 @@ async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> l
     cap = locks.cap(requests[0].scope.workspace_id)
     async with db.transaction() as tx:
         admissions = await verdicts.admit_each(tx, [request.scope for request in requests], cap)
+        # A batch runs for no one caller, so `db` does not check their credentials.
+        await credential_checks.check_each(tx, credential_checks.due(each.caller for each in requests))
+        admissions = [
+            credential_ended() if request.caller.check.ended else admission
+            for request, admission in zip(requests, admissions, strict=True)
+        ]
         admitted = [
             request
             for request, admission in zip(requests, admissions, strict=True)

@@ -9,6 +9,7 @@ from sqlalchemy import ARRAY, Select, Uuid, any_, case, func, select, true
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from holdhub.db import tables
+from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import Statement, any_of, array_param, nested
 from holdhub.db.items import eligibility
@@ -102,8 +103,8 @@ async def read_all(db: Queries, people: Collection[UUID]) -> dict[UUID, Badge]:
     return {person_id: built[numbers] for person_id, numbers in shares.items()}
 
 
-async def read(db: Database, person_id: UUID) -> Badge:
+async def read(db: Database, caller: Caller) -> Badge:
     async def read_batch(people: list[UUID]) -> list[Badge]:
         return list(map((await read_all(db, set(people))).__getitem__, people))
 
-    return await db.batcher.submit("badge", read_batch, person_id)
+    return await db.batched(("badge", caller.share), read_batch, caller.id, share=caller.share)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
+from holdhub.db.core import credential_checks
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
-from holdhub.db.identity import credentials
 from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.dispatcher import Dispatcher
 from holdhub.db.pubsub.timer import set_within
@@ -52,7 +52,7 @@ class Revocations:
                 self._wake.clear()
                 due = {credential for credential, deadline in self._deadlines.items() if deadline <= clock()}
                 unchecked, self._unchecked = (self._unchecked | due) & self._callbacks.keys(), set()
-                alive = await credentials.life_left(self._db, unchecked) if unchecked else {}
+                alive = await credential_checks.life_left(self._db, unchecked) if unchecked else {}
                 for credential_id in unchecked & self._callbacks.keys():
                     self._deadlines.pop(credential_id, None)
                     if credential_id not in alive:

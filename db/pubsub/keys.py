@@ -13,6 +13,7 @@ from holdhub.db.core.notifications import HubWideKey
 EVERYTHING = notifications.EVERYTHING
 ANY_WORKSPACE, workspace = notifications.ANY_WORKSPACE, notifications.workspace
 ANY_FEED, feed = notifications.ANY_FEED, notifications.feed
+ANY_CREDENTIAL, credential = notifications.ANY_CREDENTIAL, notifications.credential
 
 NUDGES = "nudges"  # One may have come due.
 WEBHOOKS = "webhooks"  # One may have come due.
@@ -20,7 +21,6 @@ ANY_QUEUE = "queue"
 ANY_AGENT = "agent"
 ANY_DEADLINE = "deadline"
 ANY_PERSON = "person"
-ANY_CREDENTIAL = "credential"
 
 
 def queue(workspace_id: UUID) -> str:
@@ -55,10 +55,6 @@ def deadline(seconds: int) -> str:
 def person(person_id: UUID) -> str:
     """The roles that the person holds."""
     return HubWideKey(f"{ANY_PERSON}:{person_id}")
-
-
-def credential(credential_id: UUID) -> str:
-    return HubWideKey(f"{ANY_CREDENTIAL}:{credential_id}")
 
 
 def id_in(key: str) -> UUID:

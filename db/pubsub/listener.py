@@ -10,7 +10,7 @@ import asyncpg
 from broadcaster import BroadcastBackend, Event
 
 from holdhub.db.core.connecting import CONNECT_SECONDS, CONNECTION_ERRORS, open_connection
-from holdhub.db.core.database import NOTIFY, Database, Queries
+from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.errors import Unavailable
 from holdhub.db.core.notifications import CHANNEL
 from holdhub.db.core.statements import Statement
@@ -24,6 +24,7 @@ _RETRY_SECONDS = 0.25
 # How each kind of process shows in pg_stat_activity.
 NAMES = {"server": "holdhub-listener", "sender": "holdhub-sender", "doctor": "holdhub-doctor"}
 
+_NOTIFY = Statement("SELECT pg_notify($channel, $payload)")
 _COUNT_LISTENERS = Statement("""
     SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = ANY($names)
@@ -64,7 +65,7 @@ class Listener(BroadcastBackend):
         await self.unsubscribe(CHANNEL)
 
     async def publish(self, channel: str, message: Any) -> None:
-        await self._db.run(NOTIFY, channel=channel, payload=message)
+        await self._db.run(_NOTIFY, channel=channel, payload=message)
 
     async def next_published(self) -> Event:
         return Event(CHANNEL, await self._heard.get())
@@ -84,7 +85,7 @@ class Listener(BroadcastBackend):
         lost = asyncio.Event()
         try:
             connection.add_termination_listener(lambda _: lost.set())
-            await connection.add_listener(CHANNEL, lambda *heard: self._heard.put_nowait(str(heard[-1])))
+            await connection.add_listener(CHANNEL, lambda *heard: self._hear(str(heard[-1])))
             if not await self._can_hear(connection):
                 self._report("The listener hears nothing. Behind a pooler, set HUB_DIRECT_DATABASE_URL.")
                 return
@@ -95,6 +96,10 @@ class Listener(BroadcastBackend):
                 await connection.execute("SELECT 1")
         finally:
             connection.terminate()
+
+    def _hear(self, payload: str) -> None:
+        if not payload.startswith(self._db.notifier.own_prefix):
+            self._heard.put_nowait(payload)
 
     async def _can_hear(self, connection: "asyncpg.Connection[asyncpg.Record]") -> bool:
         """Behind a pooler LISTEN succeeds and hears nothing, so test it from another connection."""

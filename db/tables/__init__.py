@@ -14,7 +14,7 @@ from holdhub.db.tables.delivery_tables import (
     webhook_attempts,
     webhooks,
 )
-from holdhub.db.tables.event_tables import events, read_marks
+from holdhub.db.tables.event_tables import events, pending_notifications, read_marks
 from holdhub.db.tables.hold_tables import holds
 from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
 from holdhub.db.tables.item_tables import answers, escalations, grants, items, targets, votes
@@ -50,6 +50,7 @@ __all__ = [
     "metadata",
     "nudges",
     "parkings",
+    "pending_notifications",
     "people",
     "push_state",
     "read_marks",

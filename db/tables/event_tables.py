@@ -1,4 +1,4 @@
-"""Events, and how far each reader has read."""
+"""Events, their notifications, and how far each reader has read."""
 
 from sqlalchemy import (
     ARRAY,
@@ -55,6 +55,9 @@ events = Table(
     partial_index("events_of_item", "item_id", where="item_id IS NOT NULL"),
     partial_index("events_for_all", "position", where="audience IN ('WORKSPACE', 'EVERYONE')"),
 )
+
+# What committed transactions have yet to tell the other processes. A row lives for a few milliseconds.
+pending_notifications = Table("pending_notifications", metadata, key("id"), required("payload", Text))
 
 read_marks = Table(
     "read_marks",

@@ -57,7 +57,7 @@ async def follow_up(tx: Transaction, by: Actor, workspace_id: UUID) -> None:
                 PLATFORM,
                 subject=owner_id,
             )
-            tx.announce(keys.credential(token_id))
+            tx.announce_ended([token_id])
     for invitation_id, invited_to, granted in await tx.rows(_ORPHANED_INVITATIONS, workspace=workspace_id):
         await tx.run(DELETE_INVITATION, id=invitation_id)
         names = roles.names(roles.roles_from(granted))

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 import strawberry
 from strawberry.dataloader import DataLoader
 
+from holdhub.db.core import requester
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
 from holdhub.db.core.errors import InvalidInput, TooLarge, Unauthenticated
@@ -59,6 +60,7 @@ class Context:
     rows: int = 0
     characters: int = 0
     _loaders: dict[Hashable, DataLoader[Any, Any]] = field(default_factory=dict)
+    _loading: set[asyncio.Task[Any]] = field(default_factory=set)
     _reading: dict[Hashable, asyncio.Task[Any]] = field(default_factory=dict)
 
     @property
@@ -87,6 +89,7 @@ class Context:
     def sign_in(self, signed_in: SignedIn) -> Caller:
         self.browser.new_cookie = signed_in.cookie
         self.authenticated = signed_in.caller
+        requester.authenticated_as(signed_in.caller)
         return signed_in.caller
 
     def batched(
@@ -96,6 +99,9 @@ class Context:
         if load not in self._loaders:
 
             async def load_distinct(keys: list[K]) -> list[T]:
+                if task := asyncio.current_task():
+                    self._loading.add(task)
+                    task.add_done_callback(self._loading.discard)
                 distinct = list(dict.fromkeys(keys))
                 values = dict(zip(distinct, await load(self.db, self.caller, distinct), strict=True))
                 return [values[key] for key in keys]
@@ -129,6 +135,11 @@ class Context:
         page = await self.read(operation, *arguments)
         self.count_rows(len(page.nodes))
         return page
+
+    def cancel_reads(self) -> None:
+        """When the operation ends. A shared read outlives any one of its fields, but not all of them."""
+        for task in (*self._reading.values(), *self._loading):
+            task.cancel()
 
     def count_characters(self, text: T) -> T:
         self.characters += len(text) if isinstance(text, str) else 0

@@ -21,7 +21,7 @@ from strawberry.extensions import SchemaExtension
 from strawberry.schema.config import StrawberryConfig
 from strawberry.types.execution import ExecutionResult, PreExecutionError
 
-from holdhub.db.core.errors import InvalidInput
+from holdhub.db.core.errors import InvalidInput, credential_ended
 from holdhub.db.live.badges import Badge
 from holdhub.schema.runtime import errors, limits
 from holdhub.schema.runtime.context import Context
@@ -86,10 +86,15 @@ class Schema(strawberry.Schema):
         """Run a query or a mutation that came over HTTP."""
         if context.document.kind is OperationType.SUBSCRIPTION:
             raise InvalidInput("A subscription needs a websocket. Open one to this same address.")
-        if self.extensions:
-            result = await self.execute(operation.query, operation.variables, context, None, operation.name)
-        else:
-            result = await _execute(self.core_schema, operation, context)
+        try:
+            if self.extensions:
+                result = await self.execute(
+                    operation.query, operation.variables, context, None, operation.name
+                )
+            else:
+                result = await _execute(self.core_schema, operation, context)
+        finally:
+            context.cancel_reads()
         return graphql.ExecutionResult(result.data, _coded(result), result.extensions or None)
 
     async def stream(  # type: ignore[override]
@@ -118,6 +123,8 @@ class Schema(strawberry.Schema):
             ):
                 async for result in results:
                     _raise_if_cancelled()
+                    if context.caller.check.ended:
+                        raise credential_ended()
                     result.errors = result.errors and _coded(result)
                     # The protocols send a first result of this type as an `error` message.
                     if document.kind is OperationType.SUBSCRIPTION and not result.data:

@@ -5,7 +5,7 @@ import asyncio
 import httpx
 import pytest
 
-from holdhub.db.core.database import POOL_SIZE
+from holdhub.db.core.pool import WORKSPACE_SHARE
 from tests.harness import Postgres, Proxy, eventually, pending, refused, serving, sessions_blocked_by
 
 LISTENERS = (
@@ -117,16 +117,16 @@ async def test_waiting_holds_no_connection_and_polls_nothing(behind_proxy):
         mine = "SELECT state FROM pg_stat_activity WHERE datname = current_database()"
         assert "idle in transaction" not in [state for [state] in await sql.fetch(mine)]
 
-        # Only if the waiters hold no connection can other requests have the whole pool at once.
+        # Only if the waiters hold no connection can other requests use their workspace's whole share.
         async with sql.transaction():
             await sql.execute("LOCK TABLE devices")
 
-            async def the_whole_pool_is_in_use():
-                return await sessions_blocked_by(sql) == POOL_SIZE
+            async def the_whole_share_is_in_use():
+                return await sessions_blocked_by(sql) == WORKSPACE_SHARE
 
-            calls = [person.call("viewer", "devices { id }") for _ in range(POOL_SIZE)]
-            reads = await pending(*calls, until=the_whole_pool_is_in_use)
-        assert await reads == [{"devices": []}] * POOL_SIZE
+            calls = [person.call("viewer", "devices { id }") for _ in range(WORKSPACE_SHARE)]
+            reads = await pending(*calls, until=the_whole_share_is_in_use)
+        assert await reads == [{"devices": []}] * WORKSPACE_SHARE
 
         await person.answer(item)
         assert await waiters == ["APPROVED"] * 60

@@ -23,6 +23,8 @@ def test_the_defaults_are_the_documented_values(monkeypatch):
         presence_lifetime=25,
         listener_heartbeat=2,
         listener_timeout=2,
+        watchdog_interval=1,
+        notification_poll=1,
     )
     assert (timings.push_lease, timings.webhook_lease) == (15, 20)
 

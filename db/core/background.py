@@ -12,21 +12,22 @@ logger = logging.getLogger(__name__)
 _RETRY_SECONDS = 0.5
 
 
+async def until_it_succeeds(work: Callable[[], Awaitable[None]]) -> None:
+    """For work that no caller waits for, so that a failure can only be logged and tried again."""
+    while True:
+        try:
+            return await work()
+        except Unavailable:
+            pass
+        except Exception:
+            logger.exception("Work in the background failed, and starts again.")
+        await asyncio.sleep(_RETRY_SECONDS)
+
+
 @asynccontextmanager
 async def in_background(*loops: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
     """Run loops for the length of the block. One that fails starts again, and reads everything afresh."""
-
-    async def keep_running(loop: Callable[[], Awaitable[None]]) -> None:
-        while True:
-            try:
-                await loop()
-            except Unavailable:
-                pass
-            except Exception:
-                logger.exception("A background loop failed, and starts again.")
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    tasks = [asyncio.create_task(keep_running(loop)) for loop in loops]
+    tasks = [asyncio.create_task(until_it_succeeds(loop)) for loop in loops]
     try:
         yield
     finally:

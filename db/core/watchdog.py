@@ -1,0 +1,82 @@
+"""Finding pooled connections that have died silently, as after a failover.
+
+To a client, such a connection looks like a slow statement. So when a reply is late, the watchdog asks
+Postgres over a new connection whether it is working on one.
+"""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from time import monotonic
+
+import asyncpg
+
+from holdhub.db.core.connecting import CONNECTION_ERRORS, Connection, open_connection
+from holdhub.db.core.pool import Pool, Pooled
+from holdhub.db.core.statements import Statement
+from holdhub.db.core.timings import Timings
+
+logger = logging.getLogger(__name__)
+
+_WORKING = Statement("""
+    SELECT pid FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = 'holdhub' AND state NOT LIKE 'idle%'
+""")
+
+
+class Watchdog:
+    def __init__(self, pool: Pool, url: str, timings: Timings, *, behind_pooler: bool) -> None:
+        self._pool = pool
+        self._url = url
+        self._interval = timings.watchdog_interval
+        self._behind_pooler = behind_pooler
+        self._probe: Connection | None = None  # Open only while some reply is late.
+
+    async def run(self) -> None:
+        suspects: dict[Pooled, float] = {}
+        try:
+            while True:
+                await asyncio.sleep(self._interval)
+                self._pool.close_unused()
+                late = self._late()
+                if not late:
+                    self._close_probe()
+                unattended = {pooled: late[pooled] for pooled in await self._not_worked_on(late)}
+                # A reply may have been on its way, so it takes two checks of the same statement.
+                self._close([one for one, at in unattended.items() if suspects.get(one) == at == one.sent_at])
+                suspects = unattended
+        finally:
+            self._close_probe()
+
+    def _late(self) -> dict[Pooled, float]:
+        before = monotonic() - self._interval
+        return {one: one.sent_at for one in self._pool.lent if one.sent_at and one.sent_at < before}
+
+    async def _not_worked_on(self, late: Collection[Pooled]) -> Collection[Pooled]:
+        if not late:
+            return ()
+        try:
+            self._probe = self._probe or await open_connection(
+                self._url, name="holdhub-watchdog", statement_seconds=2 * self._interval
+            )
+            working = {pid for (pid,) in await self._probe.fetch(_WORKING.compiled.sql)}
+        except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
+            self._close_probe()
+            # A refusal, as at the connection limit, says nothing of ours. Nor does a pooler's queue.
+            unreachable = isinstance(error, OSError) and not self._behind_pooler
+            return late if unreachable else ()
+        if self._behind_pooler:  # It makes up process ids, so all we can tell is that nothing is running.
+            return () if working else late
+        return [one for one in late if one.connection.get_server_pid() not in working]
+
+    def _close(self, dead: list[Pooled]) -> None:
+        if dead:
+            logger.warning("%d database connections stopped answering, and are being replaced.", len(dead))
+            self._pool.close_idle()  # Whatever ended those has most likely ended these too.
+        for pooled in dead:
+            pooled.connection.terminate()
+
+    def _close_probe(self) -> None:
+        if self._probe:
+            self._probe.terminate()
+        self._probe = None
