@@ -1,5 +1,6 @@
 """The HUB_* settings. A wrong value stops start-up, by name."""
 
+import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -7,14 +8,18 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
+from asyncpg import ClientConfigurationError
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from holdhub.app.embedded import default_data_dir
+from holdhub.db.core import connection_options, database_url
 from holdhub.db.core.errors import SetupError
 from holdhub.db.core.origins import origin_of
 from holdhub.db.items.caps import Caps
 from holdhub.db.pubsub.limits import PerCredential
+
+_QUOTES = tuple("\"'`\u2018\u2019\u201c\u201d")
 
 
 def _variable(field: str) -> str:
@@ -28,14 +33,33 @@ def _parsed(parse: Callable[[str, str], object]) -> PlainValidator:
     """
 
     def validate(value: str, info: ValidationInfo) -> object:
-        return parse(_variable(str(info.field_name)), value.strip())
+        name = _variable(str(info.field_name))
+        return parse(name, _without_quotes(name, value.strip()))
 
     return PlainValidator(validate)
 
 
+def _without_quotes(name: str, value: str) -> str:
+    """Taking them off would lead a hub that has been running with them to another, empty directory."""
+    if value.startswith(_QUOTES) and value.endswith(_QUOTES):
+        raise SetupError(
+            f"{name} is in quotes, which have become part of its value, as they do in docker run --env-file. "
+            "Remove them."
+        )
+    return value
+
+
+def _shown(value: str) -> str:
+    return (
+        "a value that may hold a password"
+        if re.search(r"(?s):.*@|password|^postgres", value)
+        else repr(value)
+    )
+
+
 def _cap(name: str, value: str) -> int:
     if not re.fullmatch(r"\d{1,9}", value):
-        raise SetupError(f"{name} is {value!r}. Give a whole number, or 0 for no cap.")
+        raise SetupError(f"{name} is {_shown(value)}. Give a whole number, or 0 for no cap.")
     return int(value)
 
 
@@ -49,25 +73,37 @@ def _contact(name: str, value: str) -> str | None:
     if mail := re.fullmatch(r"(?:mailto:)?\s*([^@\s:/]+@[^@\s/]+)", value, re.IGNORECASE):
         return f"mailto:{mail[1]}"
     if value and not (origin_of(value) or "").startswith("https:"):
-        raise SetupError(f"{name} is {value!r}. Give an e-mail address or an https:// address.")
+        raise SetupError(f"{name} is {_shown(value)}. Give an e-mail address or an https:// address.")
     return value or None
 
 
 def _database_url(name: str, value: str) -> str:
     # An empty value is more likely a secret that failed to load than a wish for a new, empty database.
-    if not value.startswith(("postgres://", "postgresql://")):
+    if not database_url.is_url(value):
         raise SetupError(f"{name} must look like postgresql://user:password@host/database, or be unset.")
+    try:
+        connection_options.of(value)
+    except ClientConfigurationError as error:
+        raise SetupError(f"{name} cannot be used: {error}.") from None
     return value
 
 
-def _data_dir(_: str, value: str) -> Path:
+def _data_dir(name: str, value: str) -> Path:
+    # Each would name a new folder under the working directory, and so start an empty hub.
+    if value.startswith((*_QUOTES, "$")) or re.match(r"\w+://", value):
+        raise SetupError(
+            f"{name} starts with a quote, a variable that was not expanded, or a URL. Give a folder's path. "
+            "If the folder really has that name, put ./ before it."
+        )
     return Path(value) if value else default_data_dir()
 
 
 def _origin(name: str, value: str) -> str | None:
     origin = origin_of(value)
     if value and (origin is None or any(urlsplit(value.rstrip("/"))[2:])):
-        raise SetupError(f"{name} has {value!r}. Give an origin with no path, like https://hub.example.com.")
+        raise SetupError(
+            f"{name} has {_shown(value)}. Give an origin with no path, like https://hub.example.com."
+        )
     return origin
 
 
@@ -77,7 +113,7 @@ def _origins(name: str, value: str) -> frozenset[str]:
 
 def _choice(allowed: list[str], name: str, value: str) -> str | None:
     if value and value.lower() not in allowed:
-        raise SetupError(f"{name} is {value.lower()!r}. Give one of: {', '.join(allowed)}.")
+        raise SetupError(f"{name} is {_shown(value.lower())}. Give one of: {', '.join(allowed)}.")
     return value.lower() or None
 
 
@@ -127,6 +163,12 @@ class Settings(_FromEnvironment):
                 "HUB_DIRECT_DATABASE_URL is for use beside HUB_DATABASE_URL. Set both, or neither."
             )
         return given
+
+    @model_validator(mode="after")
+    def _check_uvicorns_setting(self) -> "Settings":
+        """In quotes, it would silently match no proxy."""
+        _without_quotes("FORWARDED_ALLOW_IPS", os.environ.get("FORWARDED_ALLOW_IPS", "").strip())
+        return self
 
     @property
     def caps(self) -> Caps:
