@@ -34,6 +34,8 @@ services:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, holdhub]
       interval: 2s
       retries: 30
+      # Recovery after a crash can take long, and is no failure. The first success ends this period.
+      start_period: 24h
     restart: unless-stopped
 
 volumes:

@@ -55,6 +55,7 @@ async def _findings(settings: Settings, url: str) -> AsyncIterator[Finding]:
 async def _database(db: Database) -> Finding:
     server = await health.server(db)
     stored = await migrations.stored_format(db)
+    await health.ping(db)
     if not server.durable:
         return Finding(
             "FAIL", "Database", "A crash could lose answers. Turn fsync and synchronous_commit on."

@@ -1,11 +1,12 @@
 """Starting and stopping the server. Any process may do either, whichever one started it."""
 
+import logging
 import os
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from holdhub.app.embedded import account, address, binaries, cluster, locks
 from holdhub.app.embedded.paths import Layout
 from holdhub.db.core.errors import SetupError
 
-_TIMEOUT_SECONDS = 300  # Replaying the log after a crash can take minutes.
+logger = logging.getLogger(__name__)
+
+_TIMEOUT_SECONDS = 300
 _LOG_BYTES = 10_000_000
 # `home`, seen from the cluster. A relative path is never too long and needs no quoting.
 _SOCKET_DIR = ".."
@@ -31,8 +34,13 @@ _PID_LINE, _SOCKET_DIR_LINE, _TCP_LINE, _STATUS_LINE = 1, 5, 6, 8
 
 def ensure_running(layout: Layout, socket_dir: Path) -> None:
     """Return once Postgres takes connections. One that a killed hub left running is used as it is."""
+
+    def is_recovering() -> bool:
+        return _pid_file(layout).get(_STATUS_LINE) == "starting" and cluster.in_use(layout)
+
     log_offset = None
-    for _ in _poll(layout, "start"):
+    # A recovery that was cut short would begin again at the next start, and so never end.
+    for _ in _poll(layout, "start", go_on=is_recovering):
         if _pid_file(layout).get(_STATUS_LINE) == "ready" and address.accepts_connections(socket_dir):
             return
         if cluster.in_use(layout):
@@ -106,9 +114,13 @@ def _pid_file(layout: Layout) -> dict[int, str]:
     return {number: line.strip() for number, line in enumerate(lines, start=1)}
 
 
-def _poll(layout: Layout, verb: str) -> Iterator[None]:
-    deadline = time.monotonic() + _TIMEOUT_SECONDS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(0.02)
-    raise SetupError(f"Postgres did not {verb} within {_TIMEOUT_SECONDS} seconds. See {layout.log}.")
+def _poll(layout: Layout, verb: str, go_on: Callable[[], bool] = lambda: False) -> Iterator[None]:
+    """Until the timeout, which starts again if `go_on` says so."""
+    while True:
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
+        while time.monotonic() < deadline:
+            yield
+            time.sleep(0.02)
+        if not go_on():
+            raise SetupError(f"Postgres did not {verb} within {_TIMEOUT_SECONDS} seconds. See {layout.log}.")
+        logger.warning("Postgres is still recovering, and holdhub waits for it. See %s.", layout.log)

@@ -28,6 +28,9 @@ SOCKET_VARIABLE = "HOLDHUB_SOCKET"  # Passes the listening socket's descriptor t
 
 _BACKLOG = 4096
 _DRAIN_SECONDS = 5
+# Longer than proxies, load balancers and clients keep an idle connection. If the hub closed it first, a POST
+# that was sent just then would be lost, and none of them repeats a POST.
+IDLE_SECONDS = 620
 
 
 def serve(
@@ -108,6 +111,7 @@ class _Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             backlog=_BACKLOG,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
             ws_max_size=responses.MAX_BODY_BYTES,
             ws_ping_interval=timings.ping_interval,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from holdhub.db.core.database import Queries
+from holdhub.db.core.errors import Unavailable
 from holdhub.db.core.statements import Statement
 
 
@@ -18,7 +19,7 @@ class DeviceCounts:
     failing: int
 
 
-_PING = Statement("SELECT 1")
+_PING = Statement("SELECT pg_is_in_recovery(), current_setting('transaction_read_only') = 'on'")
 _SERVER = Statement("""
     SELECT split_part(current_setting('server_version'), ' ', 1),
            current_setting('fsync') = 'on' AND current_setting('synchronous_commit') != 'off'
@@ -27,7 +28,15 @@ _DEVICE_COUNTS = Statement("SELECT count(*), count(failure) FROM devices")
 
 
 async def ping(db: Queries) -> None:
-    await db.run(_PING)
+    """Raises `Unavailable` unless the database answers and takes writes."""
+    standby, read_only = await db.one(_PING)
+    if standby:
+        raise Unavailable("The database is a read-only standby. Promote it, or connect to the primary.")
+    if read_only:
+        raise Unavailable(
+            "The database is read-only. Turn default_transaction_read_only off. "
+            "A managed Postgres may turn it on when its disk is full."
+        )
 
 
 async def server(db: Queries) -> Server:
