@@ -5,11 +5,14 @@ from contextlib import asynccontextmanager
 from uuid import uuid4
 
 from holdhub.db.core.database import connect
+from holdhub.db.core.statements import Statement
 from holdhub.db.identity.tokens import issue_by_email
 from holdhub.db.pubsub import listener
 from tests.harness.postgres import connected
 from tests.harness.process import Server
 from tests.harness.waiting import eventually, pending
+
+_PENDING_NOTIFICATIONS = Statement("SELECT FROM pending_notifications")
 
 
 def unique(prefix):
@@ -44,9 +47,13 @@ class Hub(Server):
         The processes hear this question after any change that has committed, so a poll that such a change
         woke is not idle until it has read again.
         """
+        await eventually(self._has_notified)
         metrics = (await self.operator.http.get("/metrics")).raise_for_status().text
         samples = dict(line.rsplit(" ", 1) for line in metrics.splitlines())
         return float(samples["holdhub_waits"]), float(samples["holdhub_idle_waits"])
+
+    async def _has_notified(self):
+        return not await self.db.rows(_PENDING_NOTIFICATIONS)
 
     async def has_waiters(self, count):
         """Whether exactly so many long polls are open, and each has read, found nothing and gone to sleep."""
@@ -77,6 +84,7 @@ class Hub(Server):
             return {
                 table: {row for [row] in await sql.fetch(f"SELECT whole::text FROM {table} whole")}
                 for [table] in tables
+                if table != "pending_notifications"
             }
 
 

@@ -78,20 +78,28 @@ class Proxy:
 
     def __init__(self, database):
         self.statements = self.bytes_read = 0
+        self.withhold = None  # A connection goes silent at the first message that has these bytes.
+        self.stalled = False  # New connections are accepted, and then silent.
         query = {name: value for name, [value] in parse_qs(urlsplit(database).query).items()}
         self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
         self._upstream = f"{query['host']}/.s.PGSQL.{query['port']}"
         self._path = f"{self._folder.name}/.s.PGSQL.{query['port']}"
         self._writers = set()
+        self.silent = set()
         self.url = database.replace(quote(query["host"]), quote(self._folder.name))
 
     async def restore(self):
+        self.withhold, self.stalled = None, False
         self._listener = await asyncio.start_unix_server(self._relay, self._path)
 
     def cut(self):
         self._listener.close()
         for writer in self._writers:
             writer.close()
+
+    def silence(self):
+        """Nothing more passes on the connections that are open, and neither end is told."""
+        self.silent |= self._writers
 
     async def __aenter__(self):
         await self.restore()
@@ -104,10 +112,24 @@ class Proxy:
     async def _relay(self, from_hub, to_hub):
         from_postgres, to_postgres = await asyncio.open_unix_connection(self._upstream)
         self._writers |= {to_hub, to_postgres}
+        if self.stalled:
+            self.silent |= {to_hub, to_postgres}
         await asyncio.gather(
-            _pipe(self._requests(from_hub), to_postgres), _pipe(self._replies(from_postgres), to_hub)
+            self._pipe(self._requests(from_hub), to_postgres),
+            self._pipe(self._replies(from_postgres), to_hub),
         )
-        self._writers -= {to_hub, to_postgres}
+        self._writers -= {to_hub, to_postgres} - self.silent
+
+    async def _pipe(self, chunks, writer):
+        with suppress(OSError, EOFError):
+            async for chunk in chunks:
+                if self.withhold and self.withhold in chunk:
+                    self.silent.add(writer)
+                if writer not in self.silent:
+                    writer.write(chunk)
+                    await writer.drain()
+        if writer not in self.silent:
+            writer.close()
 
     async def _requests(self, reader):
         kind = b""  # Only the start-up message has no type byte.
@@ -121,11 +143,3 @@ class Proxy:
         while chunk := await reader.read(65536):
             self.bytes_read += len(chunk)
             yield chunk
-
-
-async def _pipe(chunks, writer):
-    with suppress(OSError, EOFError):
-        async for chunk in chunks:
-            writer.write(chunk)
-            await writer.drain()
-    writer.close()
