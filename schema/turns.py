@@ -17,7 +17,7 @@ from holdhub.schema.holds import Verdict
 from holdhub.schema.items.raising import RaiseInput
 from holdhub.schema.items.reading import ActionItem
 from holdhub.schema.runtime.context import Info
-from holdhub.schema.runtime.declare import about, field, input_type, long_text, object_type
+from holdhub.schema.runtime.declare import about, field, input_type, object_type
 
 
 @input_type
@@ -48,7 +48,18 @@ class Turn:
 
     id: strawberry.ID = about("Stays the same when it is parked again.")
     session: str = about("The conversation or run.")
-    state: str = long_text("As it was last parked.")
+
+    @field(str)
+    @staticmethod
+    async def state(turn: Parent[turns.Turn], info: Info) -> str:
+        """As it was last parked."""
+        state = (
+            turn.state
+            if isinstance(turn.state, str)
+            else await info.context.read(turns.load_state, turn.state)
+        )
+        return info.context.count_characters(state)
+
     attempt: int = about("How often it has been claimed since then.")
 
     @field(list[ActionItem])

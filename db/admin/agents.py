@@ -160,6 +160,7 @@ async def _new_token(tx: Transaction, caller: Caller, agent: Actor) -> AgentToke
 _of_agent = _hold.workspace_id == WORKSPACE, _hold.agent_id == param("agent")
 _LOCK_OPEN_ITEMS = Statement(holds.select_locked(*_of_agent, OPEN_ITEM))
 _LOCK_PAUSES_AND_STOPS = Statement(holds.select_locked(*_of_agent, PAUSE_OR_STOP))
+_UNFINISHED_TURNS = Statement("SELECT id FROM turns WHERE agent_id = $agent AND finished_at IS NULL")
 _REVOKE = Statement("UPDATE agents SET revoked_at = now() WHERE id = $id")
 
 
@@ -186,7 +187,7 @@ async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
             agent_id=agent.id,
             audience=Audience.AUDIT_ONLY,
         )
-        discarded = await turns.discard_all_of(tx, agent.id)
+        discarded = await turns.discard(tx, await tx.column(_UNFINISHED_TURNS, agent=agent.id))
         tx.record(AgentRevoked(agent.name, discarded), caller, workspace_id, subject=agent.id)
     return agent
 

@@ -21,7 +21,7 @@ from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.items import approvals, reading, settling
 from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import Authority
-from holdhub.db.turns import turns
+from holdhub.db.turns import marks, turns
 from holdhub.db.workspaces import access
 
 
@@ -101,7 +101,9 @@ async def discard(db: Database, caller: Caller, turn_id: str) -> None:
         await settling.dismiss(tx, caller, workspace_id, hold_ids, reason)
         for item in await read_items():
             await approvals.revoke_if_unspent(tx, caller, item, reason)
-        if not await turns.discard(tx, wanted):
+        await marks.lock_key_of(tx, wanted)
+        if not await turns.discard(tx, [wanted]):
             raise Conflict("This turn has ended already. Nothing was changed.")
+        await marks.clear_behind(tx, [wanted])
         tx.record(TurnDiscarded(wanted, session), caller, workspace_id, subject=agent_id)
         tx.announce(keys.turns(agent_id))

@@ -1,19 +1,22 @@
 """Parking a turn, together with the items that it waits for."""
 
+import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
 
 import orjson
-from sqlalchemy import Text, select
+from sqlalchemy import LargeBinary, Text, func, literal_column, null, select
+from sqlalchemy.dialects.postgresql import insert
 
 from holdhub.db import tables
 from holdhub.db.core import locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import Conflict, InvalidInput, Refusal, TooLarge
-from holdhub.db.core.statements import WORKSPACE, Statement, param
+from holdhub.db.core.locks import Lock
+from holdhub.db.core.statements import WORKSPACE, Statement, array_param, param
 from holdhub.db.holds import scopes, verdicts
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.identity import credentials
@@ -21,11 +24,13 @@ from holdhub.db.items import caps, raising
 from holdhub.db.items.caps import Caps
 from holdhub.db.items.drafts import Draft
 from holdhub.db.pubsub import keys
-from holdhub.db.turns import turns
+from holdhub.db.turns import marks, turns
 from holdhub.db.turns.turns import Turn
 
 MAX_STATE_BYTES = 8 * 1024 * 1024
 MAX_ITEMS = 100
+# Hashing or writing a state of more characters than this takes long enough to keep others waiting.
+_LARGE_STATE = 64 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +38,7 @@ class Parking:
     """What an agent wants parked, checked before anything is locked."""
 
     session: str
-    state: bytes
+    state: str
     drafts: list[Draft]
     serial_key: str | None
     queue: str
@@ -43,9 +48,14 @@ class Parking:
     def fingerprint(self) -> bytes:
         items = [draft.fingerprint().hex() for draft in self.drafts]
         lease = self.lease and credentials.digest(self.lease).hex()
-        return hashlib.sha256(
-            orjson.dumps([self.session, self.serial_key, self.queue, lease, items]) + self.state
-        ).digest()
+        digest = hashlib.sha256(orjson.dumps([self.session, self.serial_key, self.queue, lease, items]))
+        for start in range(0, len(self.state), _LARGE_STATE):
+            digest.update(self.state[start : start + _LARGE_STATE].encode())
+        return digest.digest()
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.state) > _LARGE_STATE
 
 
 def validated(
@@ -59,14 +69,14 @@ def validated(
     idempotency_key: str | None,
 ) -> Parking:
     session = validation.line(session, "session")
-    if len(stored := validation.encoded(state, "state")) > MAX_STATE_BYTES:
+    if len(state if state.isascii() else validation.encoded(state, "state")) > MAX_STATE_BYTES:
         raise TooLarge(f"state is over {MAX_STATE_BYTES // 2**20} MB. Park a reference to it instead.")
     item_keys = [draft.idempotency_key for draft in drafts if draft.idempotency_key]
     if len(set(item_keys)) < len(item_keys):
         raise InvalidInput("Two of the items have the same idempotencyKey. Give each its own.")
     return Parking(
         session=session,
-        state=stored,
+        state=state,
         drafts=[replace(draft, session=session) for draft in drafts],
         serial_key=validation.optional_line(serial_key, "serialKey"),
         queue=validation.line(queue, "queue"),
@@ -83,22 +93,65 @@ def check_item_count(count: int) -> None:
 async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> Turn:
     scope = scopes.of(caller, "park turns", wanted.session)
     await raising.check_schemas(caller, wanted.drafts)
+    fingerprint = await _fingerprint(wanted)
     async with db.transaction() as tx:
-        await verdicts.admit(tx, scope, locks.cap(scope.workspace_id))
-        if earlier := await _parked_before(tx, scope, wanted):
+        await verdicts.admit(tx, scope, *_idempotency_locks(scope, wanted))
+        if earlier := await _parked_before(tx, scope, wanted, fingerprint):
             return earlier
+        turn_id = uuid4() if wanted.lease is None else await _take_back(tx, caller, wanted.lease, scope)
+        columns = {
+            "workspace": scope.workspace_id,
+            "id": turn_id,
+            "agent": caller.id,
+            "session": wanted.session,
+            "queue": wanted.queue,
+            "serial_key": wanted.serial_key,
+        }
+        if wanted.is_large:
+            await tx.run(_STORE_STATE, **columns, state=wanted.state.encode())
+        # Every raise in the workspace waits for this lock. Its holder waits for no turn, so it can come last.
+        await tx.lock(locks.cap(scope.workspace_id))
         if wanted.lease is None:
             await caps.require_room_for_turn(tx, limits, caller.id)
-            turn_id = uuid4()
-        else:
-            turn_id, session = await turns.lock_leased(tx, caller, wanted.lease)
-            if session != wanted.session:
-                raise InvalidInput("A turn keeps its session. Give the claimed turn's, or park a new turn.")
         item_ids = await _raise(tx, limits, raising.Request(caller, scope, wanted.drafts))
-        await _store(tx, scope, turn_id, wanted, item_ids)
-        await turns.mark_blocked(tx, scope)
-        tx.announce(keys.turns(caller.id), within=scope.workspace_id)
-    return Turn(turn_id, wanted.session, wanted.state.decode(), item_ids, attempt=0)
+        key_is_locked = await tx.value(
+            _STORE,
+            **columns,
+            state=None if wanted.is_large else wanted.state.encode(),
+            items=item_ids,
+            key=wanted.idempotency_key,
+            fingerprint=fingerprint,
+        )
+        waits = key_is_locked and await marks.mark_parked(tx, turn_id)
+        if wanted.lease is not None or not waits:
+            tx.announce(keys.turns(caller.id), within=scope.workspace_id)
+    return Turn(turn_id, wanted.session, wanted.state, item_ids, attempt=0)
+
+
+async def _fingerprint(wanted: Parking) -> bytes | None:
+    if wanted.idempotency_key is None:
+        return None
+    return await asyncio.to_thread(wanted.fingerprint) if wanted.is_large else wanted.fingerprint()
+
+
+def _idempotency_locks(scope: AgentScope, wanted: Parking) -> list[Lock]:
+    """A retry waits here for the call that it repeats."""
+    if wanted.idempotency_key is None:
+        return []
+    digest = hashlib.blake2b(
+        wanted.idempotency_key.encode(), key=scope.agent_id.bytes, digest_size=8
+    ).digest()
+    return [Lock(int.from_bytes(digest, signed=True), exclusive=True)]
+
+
+async def _take_back(tx: Transaction, caller: Caller, lease: str, scope: AgentScope) -> UUID:
+    """Lock the claimed turn that is being parked again, and let those behind it go first."""
+    await marks.lock_key_of_lease(tx, caller, lease)
+    turn_id, session = await turns.lock_leased(tx, caller, lease)
+    if session != scope.session:
+        raise InvalidInput("A turn keeps its session. Give the claimed turn's, or park a new turn.")
+    await marks.clear_behind(tx, [turn_id])
+    return turn_id
 
 
 async def _raise(tx: Transaction, limits: Caps, request: raising.Request) -> list[UUID]:
@@ -122,44 +175,59 @@ _BY_KEY = Statement(
 )
 
 
-async def _parked_before(tx: Transaction, scope: AgentScope, wanted: Parking) -> Turn | None:
+async def _parked_before(
+    tx: Transaction, scope: AgentScope, wanted: Parking, fingerprint: bytes | None
+) -> Turn | None:
     if wanted.idempotency_key is None:
         return None
     row = await tx.row(
         _BY_KEY, workspace=scope.workspace_id, agent=scope.agent_id, key=wanted.idempotency_key
     )
-    if row and row["fingerprint"] != wanted.fingerprint():
+    if row and row["fingerprint"] != fingerprint:
         raise Conflict("This idempotencyKey was used for a turn with other content. Use a new key.")
     return turns.from_row(row) if row else None
 
 
-# A turn that is parked again keeps its row, and loses its lease.
-_STORE = Statement("""
-    WITH parking AS (
-        INSERT INTO parkings (workspace_id, agent_id, idempotency_key, fingerprint, turn_id)
-        SELECT $workspace, $agent, $key, $fingerprint, $id WHERE $key::text IS NOT NULL
+# A large state is written ahead of the rest. Until then a new turn is finished, so no cap counts it.
+_STORE_STATE = Statement("""
+    INSERT INTO turns (
+        workspace_id, id, agent_id, session, queue, serial_key, state, item_ids, attempt, finished_at
+    ) VALUES (
+        $workspace, $id, $agent, $session, $queue, coalesce($serial_key, $session), $state, '{}', 0, now()
     )
-    INSERT INTO turns (workspace_id, id, agent_id, session, queue, serial_key, state, item_ids, attempt)
-    VALUES ($workspace, $id, $agent, $session, $queue, coalesce($serial_key, $session), $state, $items, 0)
-    ON CONFLICT (workspace_id, id) DO UPDATE SET
-        queue = $queue, serial_key = coalesce($serial_key, turns.serial_key), state = $state,
-        item_ids = $items, attempt = 0, parked_at = clock_timestamp(), lease_hash = NULL, lease_ends_at = NULL
+    ON CONFLICT (workspace_id, id) DO UPDATE SET state = $state
 """)
-
-
-async def _store(
-    tx: Transaction, scope: AgentScope, turn_id: UUID, wanted: Parking, item_ids: list[UUID]
-) -> None:
-    await tx.run(
-        _STORE,
-        workspace=scope.workspace_id,
-        id=turn_id,
-        agent=scope.agent_id,
-        session=wanted.session,
-        queue=wanted.queue,
-        serial_key=wanted.serial_key,
-        state=wanted.state,
-        items=item_ids,
-        key=wanted.idempotency_key,
-        fingerprint=wanted.fingerprint() if wanted.idempotency_key else None,
+# A turn that is parked again keeps its row, and loses its lease.
+_state, _serial_key = param("state", LargeBinary), param("serial_key", Text)
+_given = {"queue": param("queue", Text), "item_ids": array_param("items"), "attempt": literal_column("0")}
+_key = param("key", Text)
+_keyed = insert(tables.parkings).from_select(
+    ["workspace_id", "agent_id", "idempotency_key", "fingerprint", "turn_id"],
+    select(WORKSPACE, param("agent"), _key, param("fingerprint", LargeBinary), param("id")).where(
+        _key.is_not(None)
+    ),
+)
+_STORE = Statement(
+    insert(tables.turns)
+    .values(
+        workspace_id=WORKSPACE,
+        id=param("id"),
+        agent_id=param("agent"),
+        session=param("session", Text),
+        serial_key=func.coalesce(_serial_key, param("session", Text)),
+        state=func.coalesce(_state, literal_column("''")),
+        **_given,
     )
+    .on_conflict_do_update(
+        index_elements=["workspace_id", "id"],
+        set_=_given
+        | {
+            "serial_key": func.coalesce(_serial_key, tables.turns.c.serial_key),
+            "state": func.coalesce(_state, tables.turns.c.state),
+            "parked_at": func.clock_timestamp(),
+        }
+        | dict.fromkeys(["lease_hash", "lease_ends_at", "finished_at"], null()),
+    )
+    .add_cte(_keyed.cte("parking"))
+    .returning(marks.try_lock(tables.turns))
+)

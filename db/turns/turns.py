@@ -1,17 +1,20 @@
 """Turns: pieces of an agent's work, stored until no hold covers them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
     FromClause,
     LargeBinary,
-    Text,
     Update,
     and_,
-    exists,
+    any_,
+    case,
     func,
+    literal_column,
     null,
     select,
     update,
@@ -19,51 +22,83 @@ from sqlalchemy import (
 
 from holdhub.db import tables
 from holdhub.db.core.actors import Caller
-from holdhub.db.core.database import Row, Transaction
-from holdhub.db.core.errors import Conflict
-from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, any_of, param, row_exists
-from holdhub.db.holds.scopes import AgentScope
+from holdhub.db.core.database import Queries, Row, Transaction
+from holdhub.db.core.errors import Conflict, Unavailable
+from holdhub.db.core.large_text import INLINE_BYTES
+from holdhub.db.core.statements import CALLER, Statement, array_param, nested, param
 from holdhub.db.identity import credentials
-from holdhub.db.tables.enums import HoldScope
-from holdhub.db.tables.hold_tables import HELD, scope_keys
-from holdhub.db.tables.turn_tables import turn_is_ready
+
+
+@dataclass(frozen=True, slots=True)
+class StoredState:
+    """A long state that was left in the database, for `load_state`."""
+
+    turn_id: UUID
+    parked_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
     id: UUID
     session: str
-    state: str
+    state: str | StoredState
     item_ids: list[UUID]
     attempt: int
 
 
-_turn, _hold = tables.turns.c, tables.holds.c
-_agent, _session = param("agent"), param("session", Text)
+_turn = tables.turns.c
 
-COLUMNS = _turn.id, _turn.session, _turn.state, _turn.item_ids, _turn.attempt
-# The turn of the agent `$caller` that has, or last had, the lease whose hash is `$hash`.
-HAS_LEASE = and_(_turn.agent_id == CALLER, _turn.lease_hash == param("hash", LargeBinary))
-HAS_LIVE_LEASE = and_(HAS_LEASE, _turn.lease_ends_at > func.clock_timestamp())
+# Postgres knows a value's length without reading it.
+_short_state = case((func.octet_length(_turn.state) <= literal_column(str(INLINE_BYTES)), _turn.state))
+COLUMNS = _turn.id, _turn.session, _short_state.label("state"), _turn.parked_at, _turn.item_ids, _turn.attempt
+# The turn of the agent `$caller` that has, or last had, the lease whose hash is `$hash`. IS TRUE keeps
+# Postgres from going through the agent's turns to find it.
+HAS_LEASE = and_((_turn.agent_id == CALLER).is_(True), _turn.lease_hash == param("hash", LargeBinary))
+HAS_LIVE_LEASE = and_(HAS_LEASE, (_turn.lease_ends_at > func.clock_timestamp()).is_(True))
 FINISH: Update = update(tables.turns).values(
-    finished_at=func.clock_timestamp(), lease_ends_at=null(), blocked_by=null()
+    finished_at=func.clock_timestamp(),
+    lease_ends_at=null(),
+    blocked_by=null(),
+    behind_in_session=null(),
+    behind_in_key=null(),
 )
 
 
 def from_row(row: Row) -> Turn:
-    return Turn(row["id"], row["session"], row["state"].decode(), row["item_ids"], row["attempt"])
+    state = StoredState(row["id"], row["parked_at"]) if row["state"] is None else row["state"].decode()
+    return Turn(row["id"], row["session"], state, row["item_ids"], row["attempt"])
+
+
+_STATE = Statement("SELECT state FROM turns WHERE id = $id AND agent_id = $caller AND parked_at = $parked_at")
+
+
+async def load_state(db: Queries, caller: Caller, stored: StoredState) -> str:
+    """Never the state of a later park, which would not go with the items that were read."""
+    state: bytes | None = await db.value(
+        _STATE, id=stored.turn_id, caller=caller.id, parked_at=stored.parked_at
+    )
+    if state is None:
+        raise Unavailable("The turn was parked again while it was being read. Try again.")
+    return state.decode()
+
+
+def running_with_key_of(turn: FromClause) -> ColumnElement[UUID]:
+    """The id of the running turn that has the same serial key, or null."""
+    other = tables.turns.alias("running")
+    return (
+        nested(other, other.c.id)
+        .where(
+            other.c.agent_id == turn.c.agent_id,
+            other.c.serial_key == turn.c.serial_key,
+            other.c.lease_ends_at.is_not(None),
+        )
+        .scalar_subquery()
+    )
 
 
 def key_busy(turn: FromClause) -> ColumnElement[bool]:
     """Whether another turn with the same serial key is running."""
-    other = tables.turns.alias("running")
-    return row_exists(
-        other,
-        other.c.agent_id == turn.c.agent_id,
-        other.c.serial_key == turn.c.serial_key,
-        other.c.lease_ends_at.is_not(None),
-        other.c.id != turn.c.id,
-    )
+    return (running_with_key_of(turn) != turn.c.id).is_(True)
 
 
 _LOCK_LEASED = Statement(
@@ -83,63 +118,13 @@ def lease_lost() -> Conflict:
     return Conflict("This lease has ended, and another worker may have the turn. Drop it and claim again.")
 
 
-_session_hold = (
-    select(_hold.id)
-    .where(_hold.covers == scope_keys(WORKSPACE, _agent, _session)[HoldScope.SESSION], HELD)
-    .limit(1)
-)
-_SESSION_HOLD = Statement(_session_hold)
-
-
-async def session_is_held(tx: Transaction, scope: AgentScope) -> bool:
-    return bool(await tx.rows(_SESSION_HOLD, agent=scope.agent_id, session=scope.session))
-
-
-_blocker = (
-    _session_hold.with_for_update(read=True, skip_locked=True).cte("blocker").prefix_with("MATERIALIZED")
-)
-_blocked = (
-    select(_turn.id)
-    .where(
-        _turn.agent_id == _agent, _turn.session == _session, turn_is_ready(), exists().select_from(_blocker)
-    )
-    .with_for_update(key_share=True, skip_locked=True)
-    .cte("blocked")
-    .prefix_with("MATERIALIZED")
-)
-_MARK_BLOCKED = Statement(
-    update(tables.turns)
-    .values(blocked_by=select(_blocker.c.id).scalar_subquery())
-    .where(_turn.workspace_id == WORKSPACE, _turn.id == any_of(select(_blocked.c.id)))
-    .returning(_turn.id)
-)
-
-
-async def mark_blocked(tx: Transaction, scope: AgentScope) -> bool:
-    """Mark a session's turns with one of its holds, so that claims skip them until it is released.
-
-    This waits for no lock: a later claim marks whatever it skips. Returns whether it marked any.
-    """
-    return bool(
-        await tx.rows(
-            _MARK_BLOCKED, workspace=scope.workspace_id, agent=scope.agent_id, session=scope.session
-        )
-    )
-
-
-_discard = (
+_DISCARD = Statement(
     FINISH.values(lease_hash=null(), error="Discarded.")
-    .where(_turn.finished_at.is_(None))
+    .where(_turn.id == any_(array_param("ids")), _turn.finished_at.is_(None))
     .returning(_turn.id)
 )
-_DISCARD_ONE = Statement(_discard.where(_turn.id == param("id")))
-_DISCARD_ALL = Statement(_discard.where(_turn.agent_id == _agent))
 
 
-async def discard(tx: Transaction, turn_id: UUID) -> bool:
-    """End a turn with its lease. Returns whether it was unfinished."""
-    return bool(await tx.rows(_DISCARD_ONE, id=turn_id))
-
-
-async def discard_all_of(tx: Transaction, agent_id: UUID) -> int:
-    return len(await tx.rows(_DISCARD_ALL, agent=agent_id))
+async def discard(tx: Transaction, turn_ids: Collection[UUID]) -> int:
+    """End turns with their leases, and count those that were unfinished. This clears no mark behind them."""
+    return len(await tx.rows(_DISCARD, ids=list(turn_ids)))
