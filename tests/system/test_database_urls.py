@@ -20,7 +20,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from holdhub.app.embedded import account, binaries
 from holdhub.db.core.connecting import connection_errors_explained, open_connection
 from holdhub.db.core.errors import SetupError
-from tests.harness import connected, free_port
+from tests.harness import connected, free_port, holdhub, serving
 
 WHO = """
     SELECT concat_ws(' ', current_user, current_database(), ssl, version, client_dn,
@@ -244,3 +244,14 @@ async def test_no_error_shows_any_part_of_a_password(fill, url):
 async def test_an_error_whose_text_is_withheld_keeps_its_class(fill):
     with pytest.raises(asyncpg.InvalidCatalogNameError, match="%40"):
         await open_connection(fill("postgresql://hub:pw@{at}/not@here"))
+
+
+async def test_a_hub_runs_on_such_a_url(fill):
+    url = fill("{hub}?sslmode=require&channel_binding=require&{root}&connect_timeout=10&keepalives=1")
+
+    async with serving(url) as hub:
+        agent = await (await hub.team()).agent()
+        waiter = await hub.waiting(agent.outcome(item := await agent.ask(roles=["admin"]), wait=60))
+        await hub.operator.answer(item)
+        assert await waiter == "APPROVED"
+        assert "ok    Listener" in (await holdhub("doctor", HUB_DATABASE_URL=url)).stdout
