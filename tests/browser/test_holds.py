@@ -73,6 +73,7 @@ async def test_an_operator_holds_a_session_an_agent_and_the_platform(visit, hub,
     await expect(dialog.get_by_role("alert")).to_contain_text("reason")
     await dialog.get_by_label("Reason").fill("<b>Refunding twice</b>")
     await button(dialog, "Stop now").click()
+    await button(page, "Done").click()  # The agent has not used that session.
     stop = rows(page).filter(has_text=f"Stopped session run-7 of {agent.name}")
     await expect(stop).to_contain_text("<b>Refunding twice</b>")
     assert (await agent.verdict("run-7"), await agent.verdict("run-8")) == ("STOPPED", "PROCEED")

@@ -10,7 +10,7 @@ from holdhub_client.cli.signin import as_person
 from holdhub_client.cli.waiting import duration
 
 _SELECTION = """
-    id scope strength reason workspace { slug } agent { id name } session
+    id scope strength reason workspace { slug } agent { id name } session sessionKnown
     heldBy { name } takenAt expiresAt releasedAt
 """
 
@@ -48,6 +48,9 @@ def _hold_command(name: str, strength: str, summary: str) -> click.Command:
         hold = hub.graphql(query, {"input": given})["takeHold"]
         undo = f"hold release {finding.short(hold['id'])}"
         output.result(hold, [f"{_state(hold).title()} {_covered(hold)}. To end that: {undo}"])
+        if session is not None and hold["session"] != session.strip():
+            output.note(f"No session is named exactly {session!a}, so this holds {hold['session']!a}.")
+        _warn_if_unknown(hold)
 
     return take
 
@@ -65,6 +68,8 @@ def holds() -> None:
     output.result(found, table if found else [])
     if not found:
         output.note("Nothing is paused or stopped.")
+    for hold in found:
+        _warn_if_unknown(hold)
 
 
 @click.command()
@@ -78,6 +83,14 @@ def release(hold: str, comment: str | None) -> None:
     query = f"mutation($id: ID!, $text: String) {{ releaseHold(id: $id, text: $text) {{ {_SELECTION} }} }}"
     released = hub.graphql(query, {"id": hold_id, "text": comment})["releaseHold"]
     output.result(released, [f"Released this hold on {_covered(released)}."])
+
+
+def _warn_if_unknown(hold: Any) -> None:
+    if hold["sessionKnown"] is False:
+        output.note(
+            f"Warning: {hold['agent']['name']} has no item or turn in a session named {hold['session']!r}. "
+            "If the name is wrong, the agent carries on. To hold all of its sessions, leave out --session."
+        )
 
 
 def _in_force(hub: Hub) -> Any:

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { HoldsReleaseDocument, type HoldFactsFragment } from "../api/generated";
+import { HoldsReleaseDocument, type CheckedHoldFragment } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
 import { Dialog } from "../ui/Dialog";
@@ -8,9 +8,10 @@ import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
 import { mayRelease } from "./authority";
+import { UnknownSession } from "./SessionNotes";
 import { STATES, Target } from "./Target";
 
-export function HoldRow({ hold }: { hold: HoldFactsFragment }) {
+export function HoldRow({ hold }: { hold: CheckedHoldFragment }) {
   const viewer = useViewer();
   const [releasing, setReleasing] = useState(false);
   return (
@@ -26,7 +27,7 @@ export function HoldRow({ hold }: { hold: HoldFactsFragment }) {
   );
 }
 
-function Facts({ hold }: { hold: HoldFactsFragment }) {
+function Facts({ hold }: { hold: CheckedHoldFragment }) {
   const { label, tone } = STATES[hold.strength];
   return (
     <div className="grow holds-facts">
@@ -43,6 +44,7 @@ function Facts({ hold }: { hold: HoldFactsFragment }) {
         By <Plain>{hold.heldBy.name}</Plain>, <Time at={hold.takenAt} /> ·{" "}
         {hold.expiresAt ? <>until {deadline(hold.expiresAt)}</> : "until it is released"}
       </small>
+      <UnknownSession hold={hold} />
     </div>
   );
 }
@@ -54,7 +56,7 @@ function deadline(at: string) {
 }
 
 /** Asks for confirmation, since the list is live and may have moved just before the tap. */
-function Release({ hold, onClose }: { hold: HoldFactsFragment; onClose: () => void }) {
+function Release({ hold, onClose }: { hold: CheckedHoldFragment; onClose: () => void }) {
   const release = useAction(HoldsReleaseDocument);
   const submit = submitted(async (field) => {
     if (await release.run({ id: hold.id, text: field("text").trim() || null })) onClose();

@@ -1,5 +1,10 @@
 import { useState } from "react";
-import { HoldsTakeDocument, type HoldScope, type HoldStrength } from "../api/generated";
+import {
+  HoldsTakeDocument,
+  type HoldScope,
+  type CheckedHoldFragment,
+  type HoldStrength,
+} from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
 import { Dialog } from "../ui/Dialog";
@@ -9,6 +14,7 @@ import { placesFor, scopesFor } from "./authority";
 import "./holds.css";
 import { workspaceInView } from "./inView";
 import { AgentPicker, likeliest, WorkspacePicker } from "./pickers";
+import { CheckSession } from "./SessionNotes";
 
 const STRENGTHS = {
   SUSPENDED: { verb: "Pause", effect: "Agents wait, then carry on once you release it. No work is lost." },
@@ -33,6 +39,7 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
     return places.find((place) => place.slug === inView)?.slug ?? likeliest(places);
   });
   const take = useAction(HoldsTakeDocument);
+  const [toCheck, setToCheck] = useState<{ hold: CheckedHoldFragment; typed: string }>();
 
   const submit = submitted(async (field) => {
     const input = {
@@ -45,7 +52,11 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
       reason: field("reason").trim() || "No reason given",
       expiresInSeconds: Number(field("seconds")) || null,
     };
-    if (await take.run({ input })) onClose();
+    const hold = (await take.run({ input }))?.takeHold;
+    if (!hold) return;
+    const typed = input.session?.trim();
+    if (typed && (!hold.sessionKnown || hold.session !== typed)) setToCheck({ hold, typed });
+    else onClose();
   });
 
   return (
@@ -103,6 +114,8 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
           </button>
         </div>
       </form>
+      {/* Over the form, which keeps what was typed for another try. */}
+      {toCheck && <CheckSession {...toCheck} onClose={onClose} onAnother={() => setToCheck(undefined)} />}
     </Dialog>
   );
 }
