@@ -4,7 +4,19 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ColumnElement, FromClause, Interval, any_, func, or_, select, true, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    FromClause,
+    Interval,
+    and_,
+    any_,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from holdhub.db import tables
 from holdhub.db.core.actors import HUB
@@ -48,11 +60,13 @@ _IS_BEHIND = or_(
 _LEASE_END = func.now() + param("lease", Interval)
 
 
+def _is_unsent(hook: FromClause) -> ColumnElement[bool]:
+    """The event will be sent when its turn comes, or is being tried now."""
+    return and_(_event.position > hook.c.position, func.coalesce(_event.kind == any_(hook.c.kinds), true()))
+
+
 def _next_position(hook: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[int]:
-    of_a_wanted_kind = func.coalesce(_event.kind == any_(hook.c.kinds), true())
-    unsent = audit.positions(
-        hook.c.workspace_id, _event.position > hook.c.position, of_a_wanted_kind, *conditions, limit=1
-    )
+    unsent = audit.positions(hook.c.workspace_id, _is_unsent(hook), *conditions, limit=1)
     return unsent.scalar_subquery()
 
 
@@ -105,14 +119,25 @@ _renewed = (
     .returning(*_hook["workspace_id", "position", "kinds", "redeliveries", "failures"])
     .cte("renewed")
 )
-_redelivery = _renewed.c.redeliveries[1]
+_asked = (
+    func.unnest(_renewed.c.redeliveries).table_valued("id", with_ordinality="number").render_derived("asked")
+)
+_asked_event = nested(tables.events, _event.position).where(_event.id == _asked.c.id)
+# An event that is still unsent is left for its turn, or it would go out twice.
+_redelivery = (
+    nested(_asked, _asked.c.id, _asked_event.label("position"))
+    .where(_asked_event.where(_is_unsent(_renewed)).scalar_subquery().is_(None))
+    .order_by(_asked.c.number)
+    .limit(1)
+    .lateral("redelivery")
+)
 _RENEW = Statement(
     select(
-        _redelivery.label("redelivery_id"),
-        nested(tables.events, _event.position).where(_event.id == _redelivery).label("redelivery"),
+        _redelivery.c.id.label("redelivery_id"),
+        _redelivery.c.position.label("redelivery"),
         _next_position(_renewed, WITHIN_HORIZON).label("next"),
         _renewed.c.failures,
-    )
+    ).outerjoin_from(_renewed, _redelivery, true())
 )
 _EVENT_AT = Statement(reading.select_unscoped().where(_event.position == param("position", BigInteger)))
 # This skips events of other kinds, and a redelivery whose event has been pruned.
@@ -164,10 +189,9 @@ def _recording_attempt(change: str) -> str:
 _FAILED = Statement(
     _recording_attempt("failures = failures + 1, lease = NULL, held_until = now() + $backoff")
 )
-_REDELIVERED = Statement(
-    _recording_attempt("failures = 0, redeliveries = array_remove(redeliveries, $event)")
-)
-_DELIVERED = Statement(_recording_attempt("failures = 0, position = $position"))
+_SUCCEEDED = "failures = 0, redeliveries = array_remove(redeliveries, $event)"
+_REDELIVERED = Statement(_recording_attempt(_SUCCEEDED))
+_DELIVERED = Statement(_recording_attempt(f"{_SUCCEEDED}, position = $position"))
 
 
 async def record(

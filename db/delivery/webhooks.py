@@ -16,7 +16,7 @@ from holdhub.db.core import paging, validation
 from holdhub.db.core.actors import Actor, Caller, actor_from, actor_json
 from holdhub.db.core.database import Database, Queries, Row, Transaction
 from holdhub.db.core.errors import InvalidInput, TooLarge
-from holdhub.db.core.event_details.workspaces import WebhookCreated, WebhookDeleted
+from holdhub.db.core.event_details.workspaces import WebhookCreated, WebhookDeleted, WebhookRetried
 from holdhub.db.core.origins import plain_origin_of
 from holdhub.db.core.paging import Page
 from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, param
@@ -155,13 +155,14 @@ async def redeliver(db: Database, caller: Caller, webhook_id: str, event_id: str
     """End any back-off, and have one event of the workspace's trail sent again if one is named."""
     async with db.transaction() as tx:
         hook = await _lock_as_manager(tx, caller, webhook_id)
-        if event_id is not None:
-            event = validation.identifier(event_id, "event")
+        event = None if event_id is None else validation.identifier(event_id, "event")
+        if event is not None:
             if not await tx.rows(_IN_TRAIL, workspace=hook.workspace_id, event=event):
                 raise validation.unknown("event")
             if await tx.value(_QUEUE_REDELIVERY, id=hook.id, event=event) > MAX_REDELIVERIES:
                 raise TooLarge(f"{MAX_REDELIVERIES} redeliveries are waiting already. Let them go out first.")
         await tx.run(_END_BACKOFF, id=hook.id)
+        tx.record(WebhookRetried(hook.id, hook.origin, event), caller, hook.workspace_id)
         tx.announce(keys.WEBHOOKS)
         return await find(tx, caller, webhook_id)
 

@@ -109,6 +109,7 @@ class EventKind(StrEnum):
     CAP_CHANGED = "cap.changed"
     WEBHOOK_CREATED = "webhook.created"
     WEBHOOK_DELETED = "webhook.deleted"
+    WEBHOOK_RETRIED = "webhook.retried"
     PERSON_CREATED = "person.created"
     PERSON_RENAMED = "person.renamed"
     PERSON_LINKED = "person.linked"

@@ -171,6 +171,15 @@ class WebhookDetails:
     origin: str = about("The origin of its address. The rest may be a secret.")
 
 
+@_shows(workspaces.WebhookRetried)
+class WebhookRetriedDetails:
+    """For webhook.retried, which `redeliverWebhook` records."""
+
+    webhook_id: strawberry.ID = about("The webhook.")
+    origin: str = about("The origin of its address. The rest may be a secret.")
+    event_id: strawberry.ID | None = about("The event that is to be sent again, if one was named.")
+
+
 @_shows(people.PersonDetails)
 class PersonDetails:
     """For person.created, person.renamed, person.disabled and person.enabled."""
@@ -239,6 +248,7 @@ EventDetails = Annotated[
     | MembershipDetails
     | CapDetails
     | WebhookDetails
+    | WebhookRetriedDetails
     | PersonDetails
     | PersonLinkedDetails
     | PasswordDetails

@@ -261,6 +261,7 @@ async def test_prune_keeps_the_events_that_a_webhook_is_owed(hub, team, agent, a
     events = await trail()
     assert [event["kind"] for event in events[:3]] == ["item.raised", "item.settled", "item.raised"]
     await hub.operator.call("redeliverWebhook", id=hook["id"], eventId=events[0]["id"])
+    events = await trail()
 
     await prune(hub)
     assert await trail() == events[:2] + events[4:]

@@ -115,3 +115,14 @@ class WebhookCreated(WebhookDetails):
 
 class WebhookDeleted(WebhookDetails):
     kind, template = EventKind.WEBHOOK_DELETED, "deleted the webhook to {origin}"
+
+
+@dataclass(frozen=True)
+class WebhookRetried(EventDetails):
+    kind = EventKind.WEBHOOK_RETRIED
+    webhook_id: UUID
+    origin: str
+    event_id: UUID | None
+
+    def describe(self, *, to_self: bool) -> str:
+        return f"{'asked for a redelivery by' if self.event_id else 'retried'} the webhook to {self.origin}"

@@ -29,6 +29,7 @@ async def do_everything(hub):
     ids = {"invitation": (await team.manage("createInvitation", "id", roles=["approver"]))["id"]}
     await operator.call("revokeInvitation", id=ids["invitation"])
     ids["webhook"] = (await team.manage("createWebhook", "id", url="https://example.com/secret"))["id"]
+    await operator.call("redeliverWebhook", id=ids["webhook"])
     await operator.call("deleteWebhook", id=ids["webhook"])
 
     ann = (await operator.call("ensurePerson", "id", externalId="u1", name="Ann"))["id"]

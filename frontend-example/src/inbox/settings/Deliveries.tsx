@@ -39,7 +39,7 @@ export function Deliveries({ id }: { id: string }) {
                 >
                   <p>
                     This <Name>{kind}</Name> event is sent once more, with the same <code>webhook-id</code>:{" "}
-                    {eventId}.
+                    {eventId}. If it has not been delivered yet, it is only tried now.
                   </p>
                 </Action>
               </Entry>
