@@ -19,6 +19,7 @@ from holdhub.db.admin import deadlines
 from holdhub.db.core import database
 from holdhub.db.core.background import in_background
 from holdhub.db.core.timings import Timings
+from holdhub.db.items import search_index
 from holdhub.db.live import service
 from holdhub.db.upkeep.processes import report_counters
 from holdhub.schema.runtime.context import Hub
@@ -32,7 +33,9 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
         async with (
             database.connect(database_url, Timings.from_environment()) as db,
             service.listening(db, settings.direct(database_url), "server", settings.per_credential) as live,
-            in_background(partial(deadlines.run, live), partial(report_counters, live)),
+            in_background(
+                partial(deadlines.run, live), partial(search_index.run, live), partial(report_counters, live)
+            ),
         ):
             app.state.live = live
             yield {"hub": Hub(db, live, settings.caps, public_url, settings.outbound_allow, push_problem)}

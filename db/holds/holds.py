@@ -87,11 +87,11 @@ async def lock(tx: Transaction, ids: Collection[UUID]) -> None:
     await tx.run(_LOCK, ids=list(ids))
 
 
-def releasing(*, for_item: bool) -> tuple[CTE, Select[*tuple[Any, ...]]]:
+def releasing(*, for_item: bool) -> tuple[CTE, CTE]:
     """Releases those of the holds `$ids` that are still held: as `$by`, with `$cause` and `$text`.
 
     One that is overdue expires instead, whether or not a timer has noticed yet. Returns the released rows,
-    and a statement to read them with.
+    and a write that their statement must include.
     """
     clock = select(func.clock_timestamp().label("now")).subquery("clock")
     overdue = _hold.expires_at <= clock.c.now
@@ -104,16 +104,17 @@ def releasing(*, for_item: bool) -> tuple[CTE, Select[*tuple[Any, ...]]]:
             release_cause=case((overdue, ReleaseCause.EXPIRED.value), else_=param("cause", Text)),
             release_text=case((overdue, null()), else_=param("text", Text)),
         )
-        .returning(_hold.id, _hold.workspace_id, _hold.agent_id, _hold.session, _hold.release_cause)
+        .returning(*_hold["id", "workspace_id", "agent_id", "session", "release_cause", "released_at"])
         .cte("released")
     )
     # A turn is marked as blocked only under a share lock on the hold, so no mark can appear after this.
     blocked = tables.turns.c.blocked_by == any_(array_param("ids"))
     unblocked = update(tables.turns).where(blocked).values(blocked_by=null()).cte("unblocked")
-    return released, select(released).add_cte(unblocked)
+    return released, unblocked
 
 
-_RELEASE = Statement(releasing(for_item=False)[1])
+_released, _unblocked = releasing(for_item=False)
+_RELEASE = Statement(select(_released.c.id).add_cte(_unblocked))
 
 
 async def release(

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, Flag, StrEnum, auto
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 from uuid import UUID
 
@@ -11,12 +13,14 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     DateTime,
+    FromClause,
     Select,
     Subquery,
     Text,
-    all_,
     and_,
+    any_,
     case,
+    false,
     func,
     select,
     true,
@@ -26,25 +30,25 @@ from sqlalchemy import (
 from holdhub.db import tables
 from holdhub.db.core import paging, validation
 from holdhub.db.core.actors import Caller
-from holdhub.db.core.database import Database
+from holdhub.db.core.database import Database, Row
 from holdhub.db.core.paging import Page
 from holdhub.db.core.statements import (
     CALLER,
     LIMIT,
     WORKSPACE,
     Variants,
-    any_of,
     array_of,
     array_param,
     nested,
     param,
+    per_row,
 )
-from holdhub.db.items import eligibility, reading, visibility
+from holdhub.db.items import eligibility, history, reading, search_index, search_words, visibility
 from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ActorKind, ItemKind
-from holdhub.db.tables.hold_tables import HELD, OPEN_ITEM, SETTLED_ITEM
-from holdhub.db.workspaces import access
+from holdhub.db.tables.hold_tables import OPEN_ITEM
+from holdhub.db.workspaces import access, role_match
 
 
 @dataclass(frozen=True)
@@ -71,13 +75,14 @@ class _Section(StrEnum):
 
 
 class _FilteredBy(Flag):
-    KIND = auto()
     AGENT = auto()
     SESSION = auto()
     WORDS = auto()
 
 
 _SECTIONS = {True: [_Section.OPEN], False: [_Section.SETTLED], None: [_Section.OPEN, _Section.SETTLED]}
+_BEFORE_ALL_SETTLED = {"time": datetime.max, "id": UUID(int=0)}
+_SEARCHED_FIRST = 50  # Beyond a page's worth of items.
 
 
 async def addressed(
@@ -115,26 +120,49 @@ async def _page(
     after: str | None,
 ) -> Page[Item]:
     limit = paging.limit(first)
-    filtered_by, parameters = _filters(wanted)
+    filtered_by, parameters = _filters(wanted, caller if listing is _Listing.RAISED else None)
     parameters |= {"caller": caller.id, "workspace": workspace_id}
-    sections, resumed = _SECTIONS[wanted.open], None
+    sections, resumed, position = _SECTIONS[wanted.open], None, {}
     if after:
         readers = partial(_section_named, sections), paging.whole_number, paging.timestamp, UUID
-        resumed, *position = paging.position(after, f"items {wanted.open}", *readers)
-        parameters |= zip(("priority", "time", "id"), position, strict=True)
+        resumed, *parts = paging.position(after, f"items {wanted.open}", *readers)
+        position = dict(zip(("priority", "time", "id"), parts, strict=True))
         sections = sections[sections.index(resumed) :]
 
     found: dict[UUID, Item] = {}  # By id, since an item that is settled between two reads is in both.
     for section in sections:
-        if len(found) < limit:
-            statement = _one_page(listing, section, filtered_by, section is resumed)
-            for item in map(reading.from_row, await db.rows(statement, limit=limit, **parameters)):
-                found.pop(item.id, None)
-                found[item.id] = item
+        if len(found) >= limit:
+            break
+        if section is _Section.OPEN:
+            statement = _open_page(listing, filtered_by, section is resumed)
+            rows = await db.rows(statement, limit=limit, **parameters, **position)
+        else:
+            start = position if section is resumed else _BEFORE_ALL_SETTLED
+            rows = await _read_settled(db, listing, filtered_by, limit, parameters | start)
+        for item in map(reading.from_row, rows):
+            found.pop(item.id, None)
+            found[item.id] = item
 
     only = None if wanted.open is None else _SECTIONS[wanted.open][0]
-    count = partial(db.value, _count(listing, only, filtered_by), **parameters)
+
+    async def count() -> int:
+        everything = search_index.window_parameters()
+        return int(await db.value(_count(listing, only, filtered_by), **parameters, **everything))
+
     return paging.page(list(found.values()), first, partial(_cursor, wanted), count)
+
+
+async def _read_settled(
+    db: Database, listing: _Listing, filtered_by: _FilteredBy, limit: int, parameters: dict[str, object]
+) -> list[Row]:
+    if _FilteredBy.WORDS in filtered_by:
+        # How long the latest items took to come shows how far back a search should look at first.
+        span = _span_of_page(listing, filtered_by & ~_FilteredBy.WORDS)
+        newest, recent, listed = await db.one(span, limit=limit + _SEARCHED_FIRST, **parameters)
+        if not listed:
+            return []
+        parameters |= search_index.window_parameters(newest, recent, older=listed == limit + _SEARCHED_FIRST)
+    return await db.rows(_settled_page(listing, filtered_by), limit=limit, **parameters)
 
 
 def _cursor(wanted: Filter, item: Item) -> str:
@@ -146,51 +174,42 @@ def _section_named(sections: list[_Section], name: str) -> _Section:
     return sections[sections.index(_Section(name))]
 
 
-_LIKE_ESCAPES = str.maketrans({"%": r"\%", "_": r"\_", "\\": "\\\\"})
-
-
-def _filters(wanted: Filter) -> tuple[_FilteredBy, dict[str, object]]:
+def _filters(wanted: Filter, raised_by: Caller | None) -> tuple[_FilteredBy, dict[str, object]]:
     used = _FilteredBy(0)
-    parameters: dict[str, object] = {}
+    facts: dict[str, object] = {}
     if wanted.kind is not None:
-        used, parameters["kind"] = used | _FilteredBy.KIND, wanted.kind
+        facts["kind"] = wanted.kind
     if wanted.agent_id is not None:
-        used, parameters["agent"] = used | _FilteredBy.AGENT, validation.identifier(wanted.agent_id, "agent")
+        used, facts["agent"] = used | _FilteredBy.AGENT, validation.identifier(wanted.agent_id, "agent")
     if wanted.session is not None:
-        used, parameters["session"] = used | _FilteredBy.SESSION, validation.line(wanted.session, "session")
-    if wanted.search and wanted.search.strip():
-        words = validation.line(wanted.search, "search").translate(_LIKE_ESCAPES).split()
-        used, parameters["words"] = used | _FilteredBy.WORDS, [f"%{word}%" for word in words]
+        used, facts["session"] = used | _FilteredBy.SESSION, validation.line(wanted.session, "session")
+    parameters = facts | {"kinds": list(ItemKind) if wanted.kind is None else [wanted.kind]}
+    if words := search_words.parse(wanted.search):
+        used |= _FilteredBy.WORDS
+        parameters |= search_words.parameters(words)
+        parameters |= search_index.term_parameters(
+            words, facts | ({"agent": raised_by.id} if raised_by else {})
+        )
     return used, parameters
 
 
-_hold, _item, _actor = tables.holds.c, ITEM_OF_HOLD.c, tables.actors.c
-_agent_name = nested(tables.actors, _actor.name).where(_actor.id == _item.agent_id).scalar_subquery()
-_searched = func.lower(func.concat_ws(" ", _item.title, _item.body, _item.tool, _item.arguments, _agent_name))
-_CONDITIONS = {
-    _FilteredBy.KIND: _item.kind == param("kind", Text),
-    _FilteredBy.AGENT: _hold.agent_id == param("agent"),
-    _FilteredBy.SESSION: _hold.session == param("session", Text),
-    _FilteredBy.WORDS: _searched.like(
-        all_(array_of(select(func.lower(func.unnest(array_param("words", Text))))))
-    ),
-}
-
-_time, _id = param("time", DateTime(timezone=True)), param("id")
-_AFTER_CURSOR = {
-    _Section.OPEN: tuple_(-_item.priority, _hold.taken_at, _item.id)
-    > tuple_(-param("priority", BigInteger), _time, _id),
-    # The first comparison is the one that the index can use.
-    _Section.SETTLED: and_(
-        _hold.released_at <= _time, tuple_(_hold.released_at, _item.id) < tuple_(_time, _id)
-    ),
-}
+_hold, _item, _role = tables.holds.c, ITEM_OF_HOLD.c, tables.roles.c
+_AGENT, _SESSION = param("agent"), param("session", Text)
 
 
-def _order(section: _Section, item: Any, hold: Any) -> Sequence[ColumnElement[Any]]:
-    if section is _Section.OPEN:
-        return item.priority.desc(), hold.taken_at, item.id
-    return hold.released_at.desc(), item.id.desc()
+def _passes(
+    belongs: ColumnElement[bool], filtered_by: _FilteredBy, item: FromClause, hold: FromClause
+) -> ColumnElement[bool]:
+    """The item belongs in the list, and passes the filters. Its text is read only if all else holds."""
+    cheap = and_(
+        belongs,
+        item.c.kind == any_(array_param("kinds", Text)),
+        hold.c.agent_id == _AGENT if _FilteredBy.AGENT in filtered_by else true(),
+        hold.c.session == _SESSION if _FilteredBy.SESSION in filtered_by else true(),
+    )
+    if _FilteredBy.WORDS in filtered_by:
+        return case((cheap, search_words.matches(item, hold)), else_=false())
+    return cheap
 
 
 def _workspaces(listing: _Listing) -> Subquery:
@@ -199,54 +218,126 @@ def _workspaces(listing: _Listing) -> Subquery:
     return select(WORKSPACE.label("workspace_id")).subquery("listed")
 
 
-def _in_list(
-    listing: _Listing, section: _Section | None, filtered_by: _FilteredBy
-) -> list[ColumnElement[bool]]:
-    """What puts an item in a section of a list or, with None, in either."""
+def _caller_kind(listing: _Listing) -> ActorKind:
+    return ActorKind.AGENT if listing is _Listing.RAISED else ActorKind.PERSON
+
+
+def _whole(listing: _Listing, ids: Select[Any]) -> Select[*tuple[Any, ...]]:
+    or_managed = listing is _Listing.UNATTENDED
+    return reading.select_visible_among(_caller_kind(listing), array_of(ids), or_managed=or_managed)
+
+
+# Open items. The caps bound how many a workspace has.
+
+
+def _open_in(listed: Subquery, listing: _Listing, filtered_by: _FilteredBy) -> Select[*tuple[Any, ...]]:
     belongs: ColumnElement[bool]
     if listing is _Listing.RAISED:
         belongs = _hold.agent_id == CALLER
     elif listing is _Listing.UNATTENDED:
         belongs = and_(access.manages(CALLER, WORKSPACE), eligibility.unattended(ITEM_OF_HOLD))
     else:
-        asked, was_asked = (
-            eligibility.asked_of(ITEM_OF_HOLD, CALLER),
-            visibility.addressed_to(ITEM_OF_HOLD, CALLER),
-        )
-        either = case((HELD, asked), else_=was_asked)
-        belongs = {_Section.OPEN: asked, _Section.SETTLED: was_asked, None: either}[section]
-    state = {_Section.OPEN: OPEN_ITEM, _Section.SETTLED: SETTLED_ITEM, None: true()}[section]
-    return [belongs, state, *(_CONDITIONS[each] for each in filtered_by)]
+        belongs = eligibility.asked_of(ITEM_OF_HOLD, CALLER)
+    return nested(HOLDS_WITH_ITEMS, _item.id, _item.priority, _hold.taken_at).where(
+        _hold.workspace_id == listed.c.workspace_id,
+        OPEN_ITEM,
+        _passes(belongs, filtered_by, ITEM_OF_HOLD, tables.holds),
+    )
+
+
+def _most_urgent_first(item: Any, hold: Any) -> Sequence[ColumnElement[Any]]:
+    return item.priority.desc(), hold.taken_at, item.id
 
 
 @Variants
-def _one_page(
-    listing: _Listing, section: _Section, filtered_by: _FilteredBy, resumed: bool
-) -> Select[*tuple[Any, ...]]:
-    """Each workspace walks its own index as far as one page, and only the best rows are read whole."""
+def _open_page(listing: _Listing, filtered_by: _FilteredBy, resumed: bool) -> Select[*tuple[Any, ...]]:
+    """Each workspace gives its best rows, and only the best of those are read whole."""
     listed = _workspaces(listing)
+    cursor = tuple_(-param("priority", BigInteger), param("time", DateTime(timezone=True)), param("id"))
     best = (
-        nested(HOLDS_WITH_ITEMS, _item.id, _item.priority, _hold.taken_at, _hold.released_at)
-        .where(_hold.workspace_id == listed.c.workspace_id, *_in_list(listing, section, filtered_by))
-        .where(_AFTER_CURSOR[section] if resumed else true())
-        .order_by(*_order(section, _item, _hold))
+        _open_in(listed, listing, filtered_by)
+        .where(tuple_(-_item.priority, _hold.taken_at, _item.id) > cursor if resumed else true())
+        .order_by(*_most_urgent_first(_item, _hold))
         .limit(LIMIT)
         .lateral("best")
     )
-    ids = nested(listed.join(best, true()), best.c.id).order_by(*_order(section, best.c, best.c)).limit(LIMIT)
-    caller = ActorKind.AGENT if listing is _Listing.RAISED else ActorKind.PERSON
-    return (
-        reading.select_visible(caller, or_managed=listing is _Listing.UNATTENDED)
-        .where(tables.items.c.id == any_of(ids))
-        .order_by(*_order(section, tables.items.c, _hold))
+    ids = nested(listed.join(best, true()), best.c.id).order_by(*_most_urgent_first(best.c, best.c))
+    whole = _whole(listing, ids.limit(LIMIT))
+    return whole.order_by(*_most_urgent_first(whole.selected_columns, whole.selected_columns))
+
+
+# Settled items, of which there is no end.
+
+
+def _roles(listing: _Listing) -> Subquery:
+    """The roles that a person holds, or all that an agent can ask."""
+    listed = _workspaces(listing)
+    held = (
+        true() if listing is _Listing.RAISED else role_match.holds_role(CALLER, _role.workspace_id, _role.id)
     )
+    its_roles = per_row(
+        nested(tables.roles, _role.id).where(_role.workspace_id == listed.c.workspace_id, held)
+    ).lateral("listed_role")
+    return nested(listed.join(its_roles, true()), its_roles.c.id).subquery("reader")
+
+
+def _settled(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> Subquery:
+    """Rows with `settled_at` and `item_id`."""
+    if _FilteredBy.WORDS in filtered_by:
+        return _searched(listing, filtered_by, one_page=one_page)
+    narrowed_by = {}
+    if listing is _Listing.RAISED:
+        is_wanted = CALLER == _AGENT if _FilteredBy.AGENT in filtered_by else true()
+        readers = select(CALLER.label("id")).where(is_wanted).subquery("reader")
+    else:
+        readers = _roles(listing)
+        if _FilteredBy.AGENT in filtered_by:
+            narrowed_by["agent"] = _AGENT
+    if _FilteredBy.SESSION in filtered_by:
+        narrowed_by["session"] = _SESSION
+    return history.entries(readers, narrowed_by, one_page=one_page).subquery("settled")
+
+
+def _searched(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> Subquery:
+    """Lateral joins keep the order of the windows, and of each one's candidates. So there is no sort at the
+    end, and Postgres stops reading as soon as the page is full."""
+    found = search_index.candidates(_roles(listing), _workspaces(listing))
+    in_order = per_row(
+        nested(found, found)
+        .where(history.before_cursor(found) if one_page else true())
+        .order_by(*history.newest_first(found))
+    ).lateral("in_order")
+    item, hold = search_index.item_and_hold(in_order.c.item_id)
+    belongs = and_(
+        true() if listing is _Listing.ADDRESSED_ANYWHERE else item.c.workspace_id == WORKSPACE,
+        visibility.visible(item, _caller_kind(listing)),
+    )
+    matching = nested(
+        search_index.WINDOWS.join(in_order, true()).join(item, true()).join(hold, true()), in_order
+    ).where(_passes(belongs, filtered_by, item, hold))
+    return (matching.limit(LIMIT) if one_page else matching).subquery("settled")
 
 
 @Variants
-def _count(listing: _Listing, section: _Section | None, filtered_by: _FilteredBy) -> Select[int]:
+def _settled_page(listing: _Listing, filtered_by: _FilteredBy) -> Select[*tuple[Any, ...]]:
+    settled = _settled(listing, filtered_by, one_page=True)
+    whole = _whole(listing, nested(settled, settled.c.item_id))
+    return whole.order_by(whole.selected_columns.released_at.desc(), whole.selected_columns.id.desc())
+
+
+@Variants
+def _span_of_page(listing: _Listing, filtered_by: _FilteredBy) -> Select[*tuple[Any, ...]]:
+    settled = _settled(listing, filtered_by, one_page=True).c
+    return select(func.max(settled.settled_at), func.min(settled.settled_at), func.count())
+
+
+@Variants
+def _count(listing: _Listing, section: _Section | None, filtered_by: _FilteredBy) -> Select[Any]:
+    """Of a section or, with None, of both at one moment."""
     listed = _workspaces(listing)
-    return (
-        select(func.count())
-        .select_from(listed, HOLDS_WITH_ITEMS)
-        .where(_hold.workspace_id == listed.c.workspace_id, *_in_list(listing, section, filtered_by))
-    )
+    sources = {
+        _Section.OPEN: listed.join(per_row(_open_in(listed, listing, filtered_by)).lateral("open"), true()),
+        _Section.SETTLED: _settled(listing, filtered_by, one_page=False),
+    }
+    counts = (select(func.count()).select_from(sources[each]) for each in _Section if section in (each, None))
+    return select(reduce(add, (count.scalar_subquery() for count in counts)))

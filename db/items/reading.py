@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, cast
 from uuid import UUID
 
-from sqlalchemy import Select, and_, any_, case, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Select, Table, and_, case, func, select, true
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from holdhub.db import tables
@@ -34,61 +34,106 @@ _SOURCE = (
     .outerjoin(tables.answers, and_(_answer.workspace_id == _item.workspace_id, _answer.item_id == _item.id))
     .outerjoin(tables.grants, and_(_grant.workspace_id == _item.workspace_id, _grant.item_id == _item.id))
 )
-_LARGE = {
-    name: LargeColumn(name, column, _SOURCE, _item.id)
-    for name, column in {
-        "body": _item.body,
-        "arguments": _item.arguments,
-        "metadata": _item.metadata,
-        "schema": _item.schema,
-        "release_text": _hold.release_text,
-        "edited_arguments": _answer.edited_arguments,
-        "data": _answer.data,
-        "grant_text": _grant.text,
-    }.items()
+_LARGE_COLUMNS = {
+    "body": _item.body,
+    "arguments": _item.arguments,
+    "metadata": _item.metadata,
+    "schema": _item.schema,
+    "release_text": _hold.release_text,
+    "edited_arguments": _answer.edited_arguments,
+    "data": _answer.data,
+    "grant_text": _grant.text,
 }
-_targets = nested(tables.targets, _target.workspace_id, _target.role_id).where(
-    _target.workspace_id == _item.workspace_id, _target.item_id == _item.id
-)
+_LARGE = {
+    name: LargeColumn(name, column, tables.items if column.table is tables.items else _SOURCE, _item.id)
+    for name, column in _LARGE_COLUMNS.items()
+}
 _voters = func.json_agg(aggregate_order_by(actor_json(_vote.person_id, named_at=_vote.at), _vote.at))
 
 
-def select_unscoped(caller: ActorKind) -> Select[*tuple[Any, ...]]:
-    """Every item, whether or not `$caller` may see it. Only for an operation that has made its own check."""
-    return (
-        select(
-            *_item["id", "workspace_id", "hold_id", "kind", "title", "tool", "options", "priority"],
-            *_item["approvals_required", "editable"],
-            *_hold["session", "taken_at", "expires_at", "released_at", "release_cause"],
-            *_answer["outcome", "option"],
-            *_grant["redeemed_at", "revoked_at", "reported_at", "succeeded"],
-            *_workspace["slug", "name"],
-            *(column.selected for column in _LARGE.values()),
-            roles.roles_json(_targets).label("targets"),
-            actor_json(_item.agent_id).label("agent"),
-            actor_json(_item.requested_by, named_at=_hold.taken_at).label("requested_by"),
-            actor_json(_hold.released_by, named_at=_hold.released_at).label("released_by"),
-            actor_json(_grant.revoked_by, named_at=_grant.revoked_at).label("revoked_by"),
-            case(
-                (_item.approvals_required > 1, eligibility.votes_on(tables.items, _voters).scalar_subquery())
-            ).label("votes"),
-            eligibility.of_caller(tables.items, caller).label("eligibility"),
-            visibility.managed(tables.items, caller).label("may_manage"),
-        )
-        .select_from(_SOURCE)
-        .join(tables.workspaces, _workspace.id == _item.workspace_id)
+def _small_columns(
+    caller: ActorKind,
+    item: FromClause,
+    hold: FromClause,
+    answer: FromClause,
+    grant: FromClause,
+    workspace: FromClause,
+) -> list[ColumnElement[Any]]:
+    targets = nested(tables.targets, _target.workspace_id, _target.role_id).where(
+        _target.workspace_id == item.c.workspace_id, _target.item_id == item.c.id
     )
+    votes = eligibility.votes_on(item, _voters).scalar_subquery()
+    return [
+        *item.c["id", "workspace_id", "hold_id", "kind", "title", "tool", "options", "priority"],
+        *item.c["approvals_required", "editable"],
+        *hold.c["session", "taken_at", "expires_at", "released_at", "release_cause"],
+        *answer.c["outcome", "option"],
+        *grant.c["redeemed_at", "revoked_at", "reported_at", "succeeded"],
+        *workspace.c["slug", "name"],
+        roles.roles_json(targets).label("targets"),
+        actor_json(item.c.agent_id).label("agent"),
+        actor_json(item.c.requested_by, named_at=hold.c.taken_at).label("requested_by"),
+        actor_json(hold.c.released_by, named_at=hold.c.released_at).label("released_by"),
+        actor_json(grant.c.revoked_by, named_at=grant.c.revoked_at).label("revoked_by"),
+        case((item.c.approvals_required > 1, votes)).label("votes"),
+        eligibility.of_caller(item, caller).label("eligibility"),
+        visibility.managed(item, caller).label("may_manage"),
+    ]
+
+
+def _allowed(item: FromClause, caller: ActorKind, or_managed: bool) -> ColumnElement[bool]:
+    return (visibility.visible_or_managed if or_managed else visibility.visible)(item, caller)
 
 
 def select_visible(caller: ActorKind, *, or_managed: bool = False) -> Select[*tuple[Any, ...]]:
-    """The items that `$caller` may see and, with `or_managed`, those in the workspaces that they manage."""
-    allowed = visibility.visible_or_managed if or_managed else visibility.visible
-    return select_unscoped(caller).where(allowed(tables.items, caller))
+    """The items that `$caller` may see and, with `or_managed`, those in the workspaces that they manage.
+
+    Postgres chooses how to join their tables. Where the ids are known, `select_visible_among` is safer.
+    """
+    small = _small_columns(
+        caller, tables.items, tables.holds, tables.answers, tables.grants, tables.workspaces
+    )
+    return (
+        select(*small, *(column.selected for column in _LARGE.values()))
+        .select_from(_SOURCE)
+        .join(tables.workspaces, _workspace.id == _item.workspace_id)
+        .where(_allowed(tables.items, caller, or_managed))
+    )
+
+
+def _row_of(table: Table, *conditions: ColumnElement[bool]) -> FromClause:
+    """One lookup for each outer row. Large columns are as `LargeColumn` selects them."""
+    large = {column: _LARGE[name].selected for name, column in _LARGE_COLUMNS.items()}
+    row = nested(table, *(large.get(column, column) for column in table.c)).where(*conditions)
+    return per_row(row).lateral(f"one_of_{table.name}")
+
+
+def _select_among(caller: ActorKind, ids: ColumnElement[Any]) -> tuple[Select[*tuple[Any, ...]], FromClause]:
+    """With joins, a plan that was made while the tables were small would read all of them for each call."""
+    wanted = func.unnest(ids).table_valued("id").render_derived("wanted_item")
+    item = _row_of(tables.items, _item.id == wanted.c.id)
+    workspace_id = item.c.workspace_id
+    hold = _row_of(tables.holds, _hold.workspace_id == workspace_id, _hold.id == item.c.hold_id)
+    answer = _row_of(tables.answers, _answer.workspace_id == workspace_id, _answer.item_id == item.c.id)
+    grant = _row_of(tables.grants, _grant.workspace_id == workspace_id, _grant.item_id == item.c.id)
+    workspace = _row_of(tables.workspaces, _workspace.id == workspace_id)
+    large = (column for row in (item, hold, answer, grant) for column in row.c if column.name in _LARGE)
+    source = wanted.join(item, true()).join(hold, true()).join(workspace, true())
+    whole = select(*_small_columns(caller, item, hold, answer, grant, workspace), *large)
+    return whole.select_from(source.outerjoin(answer, true()).outerjoin(grant, true())), item
+
+
+def select_visible_among(
+    caller: ActorKind, ids: ColumnElement[Any], *, or_managed: bool = False
+) -> Select[*tuple[Any, ...]]:
+    """The same as `select_visible`, for an array of distinct ids."""
+    whole, item = _select_among(caller, ids)
+    return whole.where(_allowed(item, caller, or_managed))
 
 
 @Variants
 def _by_ids(caller: ActorKind, or_managed: bool) -> Select[*tuple[Any, ...]]:
-    return select_visible(caller, or_managed=or_managed).where(_item.id == any_(array_param("ids")))
+    return select_visible_among(caller, array_param("ids"), or_managed=or_managed)
 
 
 async def by_ids(
@@ -96,7 +141,7 @@ async def by_ids(
 ) -> list[Item]:
     """Those of these items that the caller may see, in any order."""
     return list(
-        map(from_row, await db.rows(_by_ids(caller.kind, or_managed), caller=caller.id, ids=list(ids)))
+        map(from_row, await db.rows(_by_ids(caller.kind, or_managed), caller=caller.id, ids=list(set(ids))))
     )
 
 
@@ -115,12 +160,14 @@ async def find(db: Queries, caller: Caller, item_id: UUID) -> Item:
 
 @Variants
 def _unscoped_by_ids(reader: ActorKind) -> Select[*tuple[Any, ...]]:
-    return select_unscoped(reader).where(_item.id == any_(array_param("ids")))
+    return _select_among(reader, array_param("ids"))[0]
 
 
 async def by_ids_unscoped(db: Queries, reader: Actor, ids: Collection[UUID]) -> list[Item]:
     """For the hub's own work, or to return items that the reader was allowed to change."""
-    return list(map(from_row, await db.rows(_unscoped_by_ids(reader.kind), caller=reader.id, ids=list(ids))))
+    return list(
+        map(from_row, await db.rows(_unscoped_by_ids(reader.kind), caller=reader.id, ids=list(set(ids))))
+    )
 
 
 async def find_unscoped(db: Queries, reader: Actor, item_id: UUID) -> Item:

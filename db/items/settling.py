@@ -4,16 +4,16 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Select, Text, insert, select
+from sqlalchemy import Select, Text, insert, select, true
 
 from holdhub.db import tables
 from holdhub.db.core import counters, exact_json, large_text, validation
 from holdhub.db.core.actors import HUB, Actor, Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.event_details.items import ItemSettled, ItemVoted
-from holdhub.db.core.statements import Statement, param
+from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds
-from holdhub.db.items import answer_input, eligibility, forms, locking, reading
+from holdhub.db.items import answer_input, eligibility, forms, history, locking, reading
 from holdhub.db.items.answer_input import AnswerInput, Settlement
 from holdhub.db.items.eligibility import Eligibility
 from holdhub.db.items.records import Item
@@ -53,17 +53,25 @@ async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) 
 
 
 def _release_and_store_answers() -> Select[*tuple[Any, ...]]:
-    released, rows = holds.releasing(for_item=True)
-    item = tables.items.c
-    rows = rows.join(tables.items, item.hold_id == released.c.id)
+    released, unblocked = holds.releasing(for_item=True)
+    its_item = nested(tables.items, *tables.items.c["id", "kind", "title"])
+    item = per_row(its_item.where(tables.items.c.hold_id == released.c.id)).lateral("item")
+    settled = (
+        select(
+            *released.c["workspace_id", "agent_id", "session", "release_cause"],
+            released.c.released_at.label("settled_at"),
+            item.c.id.label("item_id"),
+            *item.c["kind", "title"],
+        )
+        .join_from(released, item, true())
+        .cte("settled")
+    )
     fields = ["outcome", "option", "edited_arguments", "data"]
-    answered = (
-        select(item.workspace_id, item.id, *(param(name, Text) for name in fields))
-        .join_from(released, tables.items, item.hold_id == released.c.id)
-        .where(released.c.release_cause == ReleaseCause.ANSWERED)
+    answered = select(*settled.c["workspace_id", "item_id"], *(param(name, Text) for name in fields)).where(
+        settled.c.release_cause == ReleaseCause.ANSWERED
     )
     stored = insert(tables.answers).from_select(["workspace_id", "item_id", *fields], answered).cte("stored")
-    return rows.add_columns(item.id.label("item_id"), item.title).add_cte(stored)
+    return select(settled).add_cte(unblocked, stored, *history.recording(settled))
 
 
 _SETTLE = Statement(_release_and_store_answers())

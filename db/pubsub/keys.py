@@ -18,6 +18,7 @@ ANY_CREDENTIAL, credential = notifications.ANY_CREDENTIAL, notifications.credent
 NUDGES = "nudges"  # One may have come due.
 WEBHOOKS = "webhooks"  # One may have come due.
 ANY_QUEUE = "queue"
+ANY_ITEM = "item"
 ANY_AGENT = "agent"
 ANY_DEADLINE = "deadline"
 ANY_PERSON = "person"
@@ -29,7 +30,7 @@ def queue(workspace_id: UUID) -> str:
 
 
 def item(item_id: UUID) -> str:
-    return f"item:{item_id}"
+    return f"{ANY_ITEM}:{item_id}"
 
 
 def agent(agent_id: UUID) -> str:

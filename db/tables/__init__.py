@@ -15,6 +15,7 @@ from holdhub.db.tables.delivery_tables import (
     webhooks,
 )
 from holdhub.db.tables.event_tables import events, pending_notifications, read_marks
+from holdhub.db.tables.history_tables import search_backlog, search_terms, settled_items
 from holdhub.db.tables.hold_tables import holds
 from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
 from holdhub.db.tables.item_tables import answers, escalations, grants, items, targets, votes
@@ -56,7 +57,10 @@ __all__ = [
     "read_marks",
     "removed_devices",
     "roles",
+    "search_backlog",
+    "search_terms",
     "session_key",
+    "settled_items",
     "sightings",
     "targets",
     "throttles",

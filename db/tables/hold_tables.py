@@ -93,11 +93,9 @@ holds = Table(
 _hold = holds.c
 HELD = _hold.released_at.is_(None)
 OPEN_ITEM = and_(_hold.for_item, HELD)
-SETTLED_ITEM = and_(_hold.for_item, ~HELD)
 PAUSE_OR_STOP = and_(~_hold.for_item, HELD)
 
 Index("holds_covering", _hold.covers, postgresql_where=HELD)
 Index("holds_imposed", _hold.workspace_id, postgresql_where=PAUSE_OR_STOP)
 Index("holds_expiring", _hold.expires_at, postgresql_where=and_(_hold.expires_at.is_not(None), HELD))
 Index("holds_open_items", _hold.workspace_id, _hold.agent_id, _hold.session, postgresql_where=OPEN_ITEM)
-Index("holds_settled_items", _hold.workspace_id, _hold.released_at, postgresql_where=SETTLED_ITEM)

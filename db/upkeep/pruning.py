@@ -54,6 +54,14 @@ _CATEGORIES = (
         """,
         (
             "DELETE FROM events WHERE item_id = ANY($ids)",
+            # This waits for a process that is indexing these items, so it comes before their terms.
+            """
+            DELETE FROM search_backlog WHERE workspace_id = $workspace AND item_id = ANY($ids)
+            AND settled_at = ANY(ARRAY(
+                SELECT settled_at FROM settled_items WHERE workspace_id = $workspace AND item_id = ANY($ids)
+            ))
+            """,
+            *map(_of_items, ("search_terms", "settled_items")),
             *map(_of_items, ("grants", "answers", "votes", "escalations", "targets")),
             """
             WITH gone AS (DELETE FROM items WHERE id = ANY($ids) RETURNING hold_id)

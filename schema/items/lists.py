@@ -21,7 +21,10 @@ class ActionItemFilter:
     kind: ItemKind | None = about("Only approvals, or only questions.")
     agent_id: strawberry.ID | None = about("Only this agent's.")
     session: str | None = about("Only this session's.")
-    search: str | None = about("Words in the title, body, tool, arguments or agent's name.")
+    search: str | None = about(
+        'Words, parts of words and "quoted phrases", all of which must be in the title, body, tool, '
+        "arguments, agent's name, session or answer. Also the start of the item's id. Case is ignored."
+    )
 
 
 def to_filter(given: ActionItemFilter | None) -> lists.Filter:

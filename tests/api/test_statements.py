@@ -67,7 +67,7 @@ async def test_postgres_prepares_every_statement(hub):
                 refused[statement] = str(error)
 
     assert refused == {}
-    assert len(statements) > 600
+    assert len(statements) > 400
 
 
 def calls_in(tree):

@@ -1,0 +1,78 @@
+"""Each reader's settled items, in the order in which they were settled.
+
+A reader is a role or an agent. Who holds a role is still joined at each read.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import (
+    CTE,
+    ColumnElement,
+    DateTime,
+    FromClause,
+    Select,
+    Text,
+    func,
+    insert,
+    select,
+    true,
+    tuple_,
+    union_all,
+)
+
+from holdhub.db import tables
+from holdhub.db.core.statements import LIMIT, array_param, nested, param, per_row
+from holdhub.db.tables.history_tables import list_key, list_key_name
+
+_entry, _target = tables.settled_items.c, tables.targets.c
+
+
+def recording(settled: CTE) -> list[CTE]:
+    """Lists newly settled items, and queues them for the search index.
+
+    Their targets must be final, so their holds' rows must have been locked in an earlier statement.
+    """
+    item = settled.c
+    readers = union_all(
+        nested(tables.targets, _target.role_id.label("id")).where(
+            _target.workspace_id == item.workspace_id, _target.item_id == item.item_id
+        ),
+        select(item.agent_id).correlate(settled),
+    ).lateral("reader")
+    place = ("workspace_id", "settled_at", "item_id")
+    facts = (*place, "agent_id", "kind", "session")
+    entries = select(*item[facts], readers.c.id).join_from(settled, readers, true())
+    return [
+        insert(tables.settled_items).from_select([*facts, "reader_id"], entries).cte("listed"),
+        insert(tables.search_backlog).from_select(place, select(*item[place])).cte("queued"),
+    ]
+
+
+def before_cursor(row: FromClause) -> ColumnElement[bool]:
+    cursor = tuple_(param("time", DateTime(timezone=True)), param("id"))
+    return tuple_(row.c.settled_at, row.c.item_id) < cursor
+
+
+def newest_first(row: FromClause) -> tuple[ColumnElement[Any], ...]:
+    return row.c.settled_at.desc(), row.c.item_id.desc()
+
+
+def entries(
+    readers: FromClause, narrowed_by: Mapping[str, ColumnElement[Any]], *, one_page: bool
+) -> Select[Any, Any]:
+    """`settled_at` and `item_id` of these readers' items of `$kinds`: all, or `$limit` from the cursor on."""
+    kinds = func.unnest(array_param("kinds", Text)).table_valued("kind").render_derived("kinds")
+    its_list = nested(tables.settled_items, _entry.settled_at, _entry.item_id).where(
+        _entry[list_key_name(narrowed_by)] == list_key(readers.c.id, kinds.c.kind, narrowed_by)
+    )
+    if one_page:
+        # A planner that knew the limit, and expected fewer rows than that, would fetch them all and sort.
+        its_list = (
+            its_list.where(before_cursor(tables.settled_items))
+            .order_by(*newest_first(tables.settled_items))
+            .limit(select(LIMIT).scalar_subquery())
+        )
+    found = per_row(its_list).lateral("entry")
+    merged = select(found).select_from(readers.join(kinds, true()).join(found, true())).distinct()
+    return merged.order_by(*newest_first(found)).limit(LIMIT) if one_page else merged
