@@ -1,5 +1,6 @@
 """One Postgres, with the hub and the floor running on it."""
 
+import asyncio
 import os
 import re
 import resource
@@ -45,6 +46,26 @@ class Stage:
         """Give the planner its statistics now, or autovacuum would change the plans between two rounds."""
         async with database.connect(self.database_url) as db:
             await db.run(Statement("ANALYZE"))
+
+    @asynccontextmanager
+    async def slow_commits(self, milliseconds: int) -> AsyncIterator[None]:
+        """Each flush waits this long first, as it would for a standby in another zone."""
+
+        async def set_delay(microseconds: int) -> None:
+            async with database.connect(self.database_url) as db:
+                await db.run(Statement("ALTER SYSTEM SET commit_siblings = 0"))
+                await db.run(Statement(f"ALTER SYSTEM SET commit_delay = {microseconds}"))
+                await db.run(Statement("SELECT pg_reload_conf()"))
+                while (
+                    await db.value(Statement("SELECT current_setting('commit_delay')::int")) != microseconds
+                ):
+                    await asyncio.sleep(0.01)
+
+        await set_delay(1000 * milliseconds)
+        try:
+            yield
+        finally:
+            await set_delay(0)
 
     @asynccontextmanager
     async def another_hub(self, **settings: str) -> AsyncIterator[tuple[str, Server]]:

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from functools import partial
 from typing import Any, Protocol
 
 import aiohttp
@@ -15,7 +14,12 @@ from bench.wire import HOST, Http, Socket
 AGENTS = 16
 BACKLOG = 200
 NO_CAPS = {"HUB_INBOX_ACTION_PER_AGENT": "0", "HUB_INBOX_ACTION_PER_PROJECT": "0", "HUB_TURNS_PER_AGENT": "0"}
-_ITEM = {"title": "Refund order 1042?", "tool": "refund", "arguments": {"order": 1042, "cents": 4900}}
+_RAISE = "mutation($input: RaiseInput!) { raiseActionItem(input: $input) { id } }"
+_ITEM: dict[str, object] = {
+    "title": "Refund order 1042?",
+    "tool": "refund",
+    "arguments": {"order": 1042, "cents": 4900},
+}
 _GRANT = """
     mutation($slug: String!, $id: ID!) { grantRole(workspace: $slug, role: "approver", personId: $id) { id } }
 """
@@ -65,6 +69,22 @@ def new_slug() -> str:
     return f"bench-{secrets.token_hex(4)}"
 
 
+async def many(database_url: str, port: int, count: int, agents: int = 1) -> list["HubTeam"]:
+    """Workspaces on the hub, each with one person."""
+    operator, people = _tokens(database_url, new_slug(), count, {})
+    made = [HubTeam(port, new_slug()) for _ in people]
+    for team, person in zip(made, people, strict=True):
+        await team._create(operator, [person], agents)
+    return made
+
+
+def _tokens(database_url: str, domain: str, people: int, settings: dict[str, str]) -> tuple[str, list[str]]:
+    """The operator's, and those of so many new people."""
+    (operator,) = holdhub(database_url, "token", "--operator", "operator@example.com", **settings)
+    emails = [f"{number}@{domain}.example.com" for number in range(people)]
+    return operator, holdhub(database_url, "token", *emails, **settings)
+
+
 async def raise_backlog(team: Team) -> None:
     await asyncio.gather(*(team.raise_item(number % AGENTS) for number in range(BACKLOG)))
 
@@ -73,7 +93,7 @@ class HubTeam:
     def __init__(self, port: int, slug: str) -> None:
         self.http = Http(port)
         self._port = port
-        self._slug = slug
+        self.slug = slug
         self._operator = ""
         self._agents: list[str] = []
         self._people: list[str] = []
@@ -85,29 +105,31 @@ class HubTeam:
 
     async def set_up(self, database_url: str, people: int, agents: int = AGENTS, **settings: str) -> None:
         """It uses only the command and the API, so it works with any release."""
-        (self._operator,) = holdhub(database_url, "token", "--operator", "operator@example.com", **settings)
-        emails = [f"{number}@{self._slug}.example.com" for number in range(people)]
-        self._people = holdhub(database_url, "token", *emails, **settings)
-        manage = partial(self.call, self._operator, slug=self._slug)
-        await manage('mutation($slug: String!) { createWorkspace(slug: $slug, name: "Bench") { id } }')
+        await self._create(*_tokens(database_url, self.slug, people, settings), agents)
+
+    async def _create(self, operator: str, people: list[str], agents: int) -> None:
+        self._operator, self._people = operator, people
+        await self.manage('mutation($slug: String!) { createWorkspace(slug: $slug, name: "Bench") { id } }')
         for person in self._people:
-            await manage(_GRANT, id=(await self.call(person, "{ viewer { id } }"))["id"])
+            await self.manage(_GRANT, id=(await self.call(person, "{ viewer { id } }"))["id"])
         for first in range(0, agents, AGENTS):
             names = [f"agent-{number}" for number in range(first, min(first + AGENTS, agents))]
-            made = await asyncio.gather(*(manage(_CREATE_AGENT, name=name) for name in names))
+            made = await asyncio.gather(*(self.manage(_CREATE_AGENT, name=name) for name in names))
             self._agents += [agent["token"] for agent in made]
 
     async def call(self, token: str, query: str, **variables: object) -> Any:
         """Run an operation with one field, and return that field. A refusal ends the run."""
-        reply = await self.http.post("/graphql", {"query": query, "variables": variables}, token)
+        return await self._send(token, {"query": query, "variables": variables})
+
+    async def _send(self, token: str, request: object) -> Any:
+        reply = await self.http.post("/graphql", request, token)
         if "errors" in reply:
             raise Refused(reply["errors"][0])
         (result,) = reply["data"].values()
         return result
 
-    async def raise_item(self, agent: int) -> Any:
-        query = "mutation($input: RaiseInput!) { raiseActionItem(input: $input) { id } }"
-        return (await self.call(self._agents[agent], query, input=_ITEM))["id"]
+    async def raise_item(self, agent: int, **fields: object) -> Any:
+        return (await self.call(self._agents[agent], _RAISE, input=_ITEM | fields))["id"]
 
     async def wait(self, agent: int, item_id: Any) -> str:
         query = "query($id: ID!) { actionItem(id: $id, waitSeconds: 60) { answer { outcome } } }"
@@ -116,6 +138,29 @@ class HubTeam:
     async def approve(self, item_id: Any) -> None:
         query = "mutation($id: ID!) { answer(input: {itemId: $id, decision: APPROVE}) { id } }"
         await self.call(self._people[0], query, id=item_id)
+
+    async def redeem(self, agent: int, item_id: Any) -> None:
+        query = """
+            mutation($id: ID!, $tool: String, $arguments: JSON) {
+                redeemApproval(itemId: $id, tool: $tool, arguments: $arguments) { id }
+            }
+        """
+        await self.call(
+            self._agents[agent], query, id=item_id, tool=_ITEM["tool"], arguments=_ITEM["arguments"]
+        )
+
+    async def report(self, agent: int, item_id: Any) -> None:
+        query = "mutation($id: ID!) { reportResult(itemId: $id, succeeded: true) { id } }"
+        await self.call(self._agents[agent], query, id=item_id)
+
+    async def raise_form(self, schema: object) -> Any:
+        return (await self.as_agent(_RAISE, input={"title": "Which?", "kind": "QUESTION", "schema": schema}))[
+            "id"
+        ]
+
+    async def fill_in(self, item_id: Any, data: object) -> None:
+        query = "mutation($input: AnswerInput!) { answer(input: $input) { id } }"
+        await self.as_person(query, input={"itemId": item_id, "decision": "REPLY", "data": data})
 
     async def dismiss(self, item_ids: list[Any]) -> None:
         await self.call(
@@ -130,6 +175,14 @@ class HubTeam:
 
     async def as_agent(self, query: str, **variables: object) -> Any:
         return await self.call(self._agents[0], query, **variables)
+
+    async def send_as_agent(self, body: bytes) -> Any:
+        """For a request so large that encoding it each time would keep the client busy."""
+        return await self._send(self._agents[0], body)
+
+    async def manage(self, query: str, **variables: object) -> Any:
+        """As the operator, with the workspace as `$slug`."""
+        return await self.call(self._operator, query, slug=self.slug, **variables)
 
     async def metrics(self) -> str:
         headers = {"authorization": f"Bearer {self._operator}"}

@@ -11,7 +11,7 @@ from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
 HOST = "127.0.0.1"
-_STALE_SECONDS = 2  # uvicorn closes a connection that has been idle for five.
+_STALE_SECONDS = 2  # The first release closes a connection that has been idle for five.
 
 
 class Http:
@@ -29,12 +29,12 @@ class Http:
 
     async def post(self, path: str, sent: object, token: str = "") -> Any:
         reader, writer = await self._connection()
-        body = orjson.dumps(sent)
+        body = sent if isinstance(sent, bytes) else orjson.dumps(sent)
         request = (
             f"POST {path} HTTP/1.1\r\nhost: {HOST}:{self._port}\r\nauthorization: Bearer {token}\r\n"
             f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
         )
-        writer.write(request.encode() + body)
+        writer.writelines([request.encode(), body])
         try:
             head = await reader.readuntil(b"\r\n\r\n")
         except EOFError as error:  # click would report it as the user pressing Ctrl-D.

@@ -35,6 +35,6 @@ async def median_ms(team: Team) -> float:
 
 
 async def run(stage: Stage) -> list[Result]:
-    goal = Goal("Answer to waiting agent, median", " ms", "at most", 4)
+    goal = Goal("Answer to waiting agent, median", " ms", "at most", 2.5)
     async with teams.pair(stage) as (hub, floor):
         return [await compare(stage, goal, partial(median_ms, hub), partial(median_ms, floor))]

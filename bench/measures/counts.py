@@ -26,6 +26,6 @@ async def burst(team: Team) -> float:
 
 
 async def run(stage: Stage) -> list[Result]:
-    goal = Goal(f"`badgeCount` a second, {_CLIENTS} clients", "/s", "at least", 0.33)
+    goal = Goal(f"`badgeCount` a second, {_CLIENTS} clients", "/s", "at least", 0.45)
     async with teams.pair(stage, _CLIENTS) as (hub, floor):
         return [await compare(stage, goal, partial(burst, hub), partial(burst, floor))]

@@ -1,20 +1,16 @@
 """Whether everyday calls slow down as settled items pile up."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, closing
+from collections.abc import Awaitable, Callable
 from functools import partial
 from statistics import median
 from typing import TypeVar
 
-from bench import copies, teams
-from bench.copies import renumbered
+from bench.history import team_with
 from bench.results import Goal, Result
 from bench.rounds import compare
 from bench.stage import Stage
-from bench.teams import AGENTS, BACKLOG, HubTeam
-from holdhub.db.core import database
-from holdhub.db.core.statements import Statement
+from bench.teams import BACKLOG, HubTeam
 
 T = TypeVar("T")
 
@@ -26,36 +22,6 @@ _PAGE = """
         actionItems(first: $first) { totalCount nodes { id title tool arguments raisedAt raisedBy { name } } }
     }
 """
-
-
-def changes(times: int) -> dict[str, dict[str, str]]:
-    def earlier(*columns: str) -> dict[str, str]:
-        return {column: f"{column} - ({times} - n) * interval '5 minutes'" for column in columns}
-
-    return {
-        "events": renumbered("id", "item_id") | earlier("at"),
-        "holds": renumbered("id") | earlier("taken_at", "released_at") | {"session": "'settled-' || n"},
-        "items": renumbered("id", "hold_id"),
-        "targets": renumbered("item_id"),
-        "answers": renumbered("item_id"),
-    }
-
-
-@asynccontextmanager
-async def team_with(stage: Stage, settled: int) -> AsyncIterator[HubTeam]:
-    # A database each, or a query that scanned a whole table would slow both sides alike.
-    async with stage.another_hub() as (url, hub), database.connect(url) as db:
-        team = HubTeam(hub.port, "bench")
-        with closing(team.http):
-            await team.set_up(url, people=1)
-            for agent in range(AGENTS):
-                await team.approve(await team.raise_item(agent))
-            await copies.multiply(url, changes(settled // AGENTS), settled // AGENTS)
-            if (found := await db.value(Statement("SELECT count(*) FROM answers"))) != settled:
-                raise RuntimeError(f"There should be {settled:,} settled items, but there are {found:,}.")
-            await teams.raise_backlog(team)
-            await db.run(Statement("ANALYZE"))
-            yield team
 
 
 async def timed(call: Callable[[], Awaitable[T]]) -> tuple[float, list[T]]:
@@ -90,7 +56,7 @@ async def raise_item(team: HubTeam) -> float:
 
 async def run(stage: Stage) -> list[Result]:
     results = []
-    async with team_with(stage, _MANY) as many, team_with(stage, _FEW) as few:
+    async with team_with(stage, _MANY) as (*_, many), team_with(stage, _FEW) as (*_, few):
         for name, calls in {"Badge": badge, "First page": first_page, "Raise": raise_item}.items():
             goal = Goal(f"{name}, {_MANY:,} settled items against {_FEW:,}, median", " ms", "at most", 1.3)
             results.append(await compare(stage, goal, partial(calls, many), partial(calls, few)))

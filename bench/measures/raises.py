@@ -26,6 +26,6 @@ async def burst(team: Team) -> float:
 
 
 async def run(stage: Stage) -> list[Result]:
-    goal = Goal(f"Raises a second, {AGENTS} agents, caps on", "/s", "at least", 0.25)
+    goal = Goal(f"Raises a second, {AGENTS} agents, caps on", "/s", "at least", 0.4)
     async with teams.pair(stage) as (hub, floor):
         return [await compare(stage, goal, partial(burst, hub), partial(burst, floor))]

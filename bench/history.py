@@ -1,0 +1,44 @@
+"""A workspace with a long history, made by copying what the API wrote."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+
+from bench import copies, teams
+from bench.copies import renumbered
+from bench.stage import Server, Stage
+from bench.teams import AGENTS, HubTeam
+from holdhub.db.core import database
+from holdhub.db.core.statements import Statement
+
+
+async def multiply(database_url: str, times: int) -> None:
+    """Copy the settled items, which must be the only ones, each with all that belongs to it."""
+
+    def earlier(*columns: str) -> dict[str, str]:
+        return {column: f"{column} - ({times} - n) * interval '5 minutes'" for column in columns}
+
+    changes = {
+        "events": renumbered("id", "item_id") | earlier("at"),
+        "holds": renumbered("id") | earlier("taken_at", "released_at") | {"session": "'settled-' || n"},
+        "items": renumbered("id", "hold_id"),
+        "targets": renumbered("item_id"),
+        "answers": renumbered("item_id"),
+    }
+    await copies.multiply(database_url, changes, times)
+
+
+@asynccontextmanager
+async def team_with(stage: Stage, settled: int) -> AsyncIterator[tuple[str, Server, HubTeam]]:
+    # A database each, or a query that scanned a whole table would slow both sides alike.
+    async with stage.another_hub() as (url, hub), database.connect(url) as db:
+        team = HubTeam(hub.port, "bench")
+        with closing(team.http):
+            await team.set_up(url, people=1)
+            for agent in range(AGENTS):
+                await team.approve(await team.raise_item(agent))
+            await multiply(url, settled // AGENTS)
+            if (found := await db.value(Statement("SELECT count(*) FROM answers"))) != settled:
+                raise RuntimeError(f"There should be {settled:,} settled items, but there are {found:,}.")
+            await teams.raise_backlog(team)
+            await db.run(Statement("ANALYZE"))
+            yield url, hub, team
