@@ -40,7 +40,7 @@ class Caller(Actor):
     credential_id: UUID
     agent_workspace: UUID | None = None
     delegated: bool = False  # The credential is from `issueToken`.
-    # The workspace whose share of the hub its requests use. For a person in several, always the same one.
+    # Whose share of the hub its requests use: its workspace's, or one for people who are in several.
     share: UUID = field(default=PLATFORM, compare=False)
     check: CredentialCheck = field(default_factory=CredentialCheck, compare=False)
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from time import monotonic
 from typing import NamedTuple
-from uuid import UUID, uuid4
+from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import LargeBinary, any_, func, select
 
@@ -15,7 +15,7 @@ from holdhub.db import tables
 from holdhub.db.core import credential_checks, requester
 from holdhub.db.core.actors import Actor, Caller, CredentialCheck
 from holdhub.db.core.credential_checks import LIVE
-from holdhub.db.core.database import Database, Queries, Transaction
+from holdhub.db.core.database import Database, Queries, Row, Transaction
 from holdhub.db.core.errors import credential_ended
 from holdhub.db.core.statements import Statement, array_param, nested, param
 from holdhub.db.tables.enums import ActorKind, CredentialKind
@@ -78,11 +78,8 @@ async def authenticate(db: Database, kind: CredentialKind, secret: str, *, renew
 
 
 _member = tables.memberships.c
-_first_workspace = (
-    nested(tables.memberships, _member.workspace_id)
-    .where(_member.person_id == _actor.id)
-    .order_by(_member.workspace_id)
-    .limit(1)
+_own_workspace = (
+    nested(tables.memberships, _member.workspace_id).where(_member.person_id == _actor.id).limit(1)
 )
 _BY_HASH = Statement(
     select(
@@ -95,7 +92,8 @@ _BY_HASH = Statement(
         _actor.kind,
         _actor.name,
         _agent.workspace_id,
-        func.coalesce(_agent.workspace_id, _first_workspace.scalar_subquery(), _actor.id).label("share"),
+        _own_workspace.order_by(_member.workspace_id).label("first_workspace"),
+        _own_workspace.order_by(_member.workspace_id.desc()).label("last_workspace"),
     )
     .join_from(tables.credentials, tables.actors, _actor.id == _credential.actor_id)
     .outerjoin(tables.agents, _agent.id == _credential.actor_id)
@@ -114,7 +112,7 @@ async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
                 row["credential_id"],
                 row["workspace_id"],
                 row["delegated"],
-                row["share"],
+                _share(row),
                 CredentialCheck(credential_checks.trusted_until(asked_at, row["life_left"])),
             ),
             CredentialKind(row["credential_kind"]),
@@ -123,6 +121,13 @@ async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
         for row in await db.rows(_BY_HASH, hashes=hashes)
     }
     return list(map(found.get, hashes))
+
+
+def _share(row: Row) -> UUID:
+    """A person in several workspaces may be busy in any of them, and so must use the share of none."""
+    first, last = row["first_workspace"], row["last_workspace"]
+    share: UUID = (row["workspace_id"] or first or row["id"]) if first == last else uuid5(first, "several")
+    return share
 
 
 _INSERT = Statement("""

@@ -51,6 +51,19 @@ async def test_a_workspace_gets_its_share_however_many_people_it_has(hub, team, 
     assert len(await reads) == 30
 
 
+async def test_someone_in_several_workspaces_uses_the_share_of_none(hub):
+    teams, person = [await hub.team() for _ in range(2)], await hub.person()
+    for team in teams:
+        await team.grant("approver", person)
+    agents = [await team.agent() for team in teams]
+    async with hub.sql() as sql, sql.transaction():
+        await sql.execute("LOCK TABLE devices")
+        reads = await pending(*map(slow_read, [person] * 10), until=blocking(sql, WORKSPACE_SHARE))
+
+        assert [await agent.verdict() for agent in agents] == ["PROCEED"] * 2
+    await reads
+
+
 async def test_a_slow_recount_delays_no_other_workspaces_badge(hub, team, agent, approver):
     busy = await hub.team()
     busy_agent, crowd = await busy.agent(), await busy.people(2)
