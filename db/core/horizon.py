@@ -13,18 +13,21 @@ from holdhub.db.core.errors import Unavailable
 from holdhub.db.core.queries import Queries
 from holdhub.db.core.statements import Statement
 
-# Keeps the keys apart from those of other locks, which are hashes.
+# The key is given as two halves, which Postgres keeps apart from the single numbers of our other locks.
 _FIRST_KEY = int.from_bytes(b"feed") << 32
 _HIGHEST = "(SELECT coalesce(max(position), 0) FROM events)"
 _PATIENCE_SECONDS = 2
 
-TAKE_WRITERS_LOCK = f"SELECT pg_advisory_xact_lock_shared({_FIRST_KEY} + {_HIGHEST})"
+TAKE_WRITERS_LOCK = f"""
+    SELECT pg_advisory_xact_lock_shared((key >> 32)::int, key::bit(32)::int)
+    FROM (SELECT {_FIRST_KEY} + {_HIGHEST} AS key OFFSET 0) AS own
+"""
 
 # The statement's snapshot is older than its look at the locks, as it has to be.
 _HIGHEST_AND_WRITERS = Statement(f"""
     SELECT highest, EXISTS (
         SELECT FROM pg_locks
-        WHERE locktype = 'advisory' AND objsubid = 1
+        WHERE locktype = 'advisory' AND objsubid = 2
           AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
           AND (classid::bigint << 32 | objid::bigint) BETWEEN {_FIRST_KEY} AND {_FIRST_KEY} + highest - 1
     )

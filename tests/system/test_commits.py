@@ -39,6 +39,8 @@ async def hub(postgres, receiver):
     async with serving(await postgres.create_database(), HUB_OUTBOUND_ALLOW=receiver.origin) as hub:
         async with hub.sql() as sql:
             await sql.execute(STALLING)
+            # As after a restore, so that both halves of a writer's key are used in full.
+            await sql.execute(f"ALTER TABLE events ALTER position RESTART WITH {2**50 + 2**31}")
         yield hub
 
 
