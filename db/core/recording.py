@@ -6,7 +6,7 @@ from uuid import UUID
 
 import orjson
 
-from holdhub.db.core import horizon
+from holdhub.db.core import feed_entries, horizon
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.statements import Statement
 from holdhub.db.tables.enums import Audience, EventKind
@@ -34,11 +34,12 @@ class NewEvent:
 _COLUMNS = ", ".join(NewEvent.__slots__)
 
 # The join makes the positions be drawn after the lock is taken, which `horizon` relies on.
-APPEND = Statement(f"""
+_INSERT = f"""
     WITH writers_lock AS MATERIALIZED ({horizon.TAKE_WRITERS_LOCK})
     INSERT INTO events ({_COLUMNS})
     SELECT {_COLUMNS} FROM writers_lock, json_populate_recordset(NULL::events, $events::json)
-""")
+"""
+APPEND = Statement(feed_entries.adding(_INSERT))
 
 
 def as_json(events: Sequence[NewEvent]) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -13,12 +12,20 @@ from holdhub.db import tables
 from holdhub.db.core import paging
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.database import Database, Queries
-from holdhub.db.core.statements import CALLER, LIMIT, WORKSPACE, Statement, Variants
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, Variants
 from holdhub.db.events import reading
+from holdhub.db.events.positions import (
+    hidden,
+    merged,
+    of_events_for_everyone,
+    of_events_with,
+    page_walk,
+    within_horizon,
+)
 from holdhub.db.events.reading import Event, EventPage
 from holdhub.db.items import reading as items
 from holdhub.db.items.records import Item
-from holdhub.db.tables.enums import ActorKind, Audience
+from holdhub.db.tables.enums import ActorKind
 from holdhub.db.workspaces import access
 
 _EXPORT_BATCH = 100
@@ -53,19 +60,22 @@ def positions(
     workspace_id: ColumnElement[Any],
     *conditions: ColumnElement[bool],
     newest_first: bool = False,
-    limit: ColumnElement[int] | int = LIMIT,
+    limit: ColumnElement[int] | int,
 ) -> CompoundSelect[int]:
     """The first events of a workspace's trail that meet the conditions. Platform holds are in every trail."""
-    event = tables.events.c
-    first = partial(reading.first_positions, *conditions, newest_first=newest_first, limit=limit)
-    sources = first(event.workspace_id == workspace_id), first(event.audience == Audience.EVERYONE)
-    return reading.merged(*sources, newest_first=newest_first, limit=limit)
+    key = tables.events.c.workspace_id
+    own = of_events_with(key, workspace_id, *conditions, newest_first=newest_first, limit=limit)
+    shared = of_events_for_everyone(*conditions, newest_first=newest_first, limit=limit)
+    return merged(own, shared, newest_first=newest_first, limit=limit)
 
 
 @Variants
 def _trail(newest_first: bool) -> Select[*tuple[Any, ...]]:
-    wanted = positions(WORKSPACE, reading.beyond_start(newest_first), newest_first=newest_first)
-    return reading.select_unscoped_at(wanted, newest_first).where(access.manages(CALLER, WORKSPACE))
+    walk = page_walk(newest_first)
+    beyond_start = walk.beyond_start(tables.events.c.position)
+    wanted = positions(hidden(WORKSPACE), beyond_start, newest_first=newest_first, limit=walk.limit)
+    trail = reading.select_unscoped_at(within_horizon(wanted), newest_first)
+    return trail.where(access.manages(CALLER, WORKSPACE))
 
 
 async def _read(

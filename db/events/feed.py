@@ -5,62 +5,100 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, CompoundSelect, Select, any_, case, func, or_, select, true
+from sqlalchemy import (
+    FromClause,
+    Select,
+    Uuid,
+    any_,
+    case,
+    cast,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    union,
+    union_all,
+)
+from sqlalchemy.dialects.postgresql import array
 
 from holdhub.db import tables
 from holdhub.db.core import paging
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Queries
-from holdhub.db.core.statements import CALLER, Statement, Variants, param, row_exists
-from holdhub.db.events import reading
+from holdhub.db.core.statements import CALLER, LIMIT, Statement, Variants, nested, param, per_row
+from holdhub.db.events import positions, reading
+from holdhub.db.events.positions import Walk, hidden
 from holdhub.db.events.reading import Event, EventPage
-from holdhub.db.items import visibility
 from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.waiting import PubSub, when_available
-from holdhub.db.tables.enums import Audience
+from holdhub.db.tables.enums import Audience, Authority
+from holdhub.db.tables.event_tables import WORKSPACE_FEEDS
 from holdhub.db.workspaces import access, role_match, workspaces
 
 MAX_UNREAD = 10_000
 
 
-def _shown_positions(beyond: ColumnElement[bool], newest_first: bool) -> CompoundSelect[int]:
-    """The first `$limit` events that `$caller` is shown. They have three sources, each with its own index."""
-    event, item = tables.events.c, tables.items
-    first = partial(reading.first_positions, beyond, newest_first=newest_first)
-    ids = access.workspaces_of(CALLER).distinct().subquery("own")
-    own = (
-        select(ids, access.manages(CALLER, ids.c.workspace_id).label("manages"))
-        .cte("own_workspaces")
-        .prefix_with("MATERIALIZED")
+def _own_feeds() -> FromClause:
+    """`workspace_id` and `feed_id` of the feeds that `$caller` reads today."""
+    role, agent_workspace = tables.roles.c, param("agent_workspace")
+    feed_of = {audience: cast(literal(feed_id), Uuid) for audience, feed_id in WORKSPACE_FEEDS.items()}
+    own = access.workspaces_of(CALLER).distinct().subquery("own")
+    held = per_row(
+        nested(tables.roles, role.id, role.authorities).where(
+            role.workspace_id == own.c.workspace_id, role_match.holds_role(CALLER, role.workspace_id, role.id)
+        )
+    ).lateral("held")
+    # What `access.manages` says, which for each workspace can read all of the caller's roles again.
+    manages = or_(any_(held.c.authorities) == Authority.WORKSPACES_MANAGE.value, access.operates(CALLER))
+    through_role = array(
+        [
+            held.c.id,
+            feed_of[Audience.MEMBERS],
+            feed_of[Audience.WORKSPACE],
+            case((manages, feed_of[Audience.MANAGERS])),
+        ]
     )
-    shown_to_member = case(
-        {
-            Audience.ITEM.value: row_exists(
-                item, item.c.id == event.item_id, visibility.addressed_to(item, CALLER)
-            ),
-            Audience.ROLES.value: role_match.holds_role(
-                CALLER, event.workspace_id, any_(event.audience_role_ids)
-            ),
-            Audience.MANAGERS.value: own.c.manages,
-        },
-        value=event.audience,
-        else_=event.audience.in_([Audience.MEMBERS, Audience.WORKSPACE, Audience.EVERYONE]),
+    feed = union(
+        select(own.c.workspace_id, func.unnest(through_role).label("id")).join_from(own, held, true()),
+        select(agent_workspace.label("workspace_id"), feed_of[Audience.WORKSPACE]),
+    ).subquery("feed")
+    # Through arrays, whose length the planner takes for ten. Behind a pooler, an estimate that grew with the
+    # feeds would have it compile the query, which takes far longer than running it.
+    arrays = (
+        select(*(func.array_agg(each).label(each.name) for each in feed.c))
+        .where(*(each.is_not(None) for each in feed.c))
+        .subquery("arrays")
     )
-    as_member = first(event.workspace_id == own.c.workspace_id, shown_to_member).lateral("as_member")
-    as_subject = first(event.subject_id == CALLER, event.audience != Audience.AUDIT_ONLY)
-    as_anyone = first(
-        event.audience.in_([Audience.WORKSPACE, Audience.EVERYONE]),
-        or_(event.audience == Audience.EVERYONE, event.workspace_id == param("agent_workspace")),
-    )
-    in_own_workspaces = select(as_member.c.position).join_from(own, as_member, true())
-    return reading.merged(in_own_workspaces, as_subject, as_anyone, newest_first=newest_first)
+    rows = func.unnest(*arrays.c).table_valued("workspace_id", "feed_id").render_derived("own_feed")
+    return select(rows).join_from(arrays, rows, true()).subquery("own_feeds")
+
+
+def _outside_feeds(walk: Walk) -> list[Select[int]]:
+    """The events about `$caller`, and those for everyone."""
+    event, (_, limit, newest_first) = tables.events.c, walk
+    beyond_start = walk.beyond_start(event.position)
+    in_some_feed = event.audience != Audience.AUDIT_ONLY
+    return [
+        positions.of_events_with(
+            event.subject_id,
+            hidden(CALLER),
+            beyond_start,
+            in_some_feed,
+            newest_first=newest_first,
+            limit=limit,
+        ),
+        positions.of_events_for_everyone(beyond_start, newest_first=newest_first, limit=limit),
+    ]
 
 
 @Variants
 def _shown(newest_first: bool) -> Select[*tuple[Any, ...]]:
-    return reading.select_unscoped_at(
-        _shown_positions(reading.beyond_start(newest_first), newest_first), newest_first
-    )
+    walk = positions.page_walk(newest_first)
+    sources = positions.of_feeds_together(_own_feeds(), walk), *_outside_feeds(walk)
+    found = positions.merged(*sources, newest_first=newest_first, limit=LIMIT)
+    return reading.select_unscoped_at(positions.within_horizon(found), newest_first)
 
 
 async def _read(
@@ -109,8 +147,16 @@ async def _keys(db: Queries, caller: Caller) -> list[str]:
     return [*map(keys.feed, [caller.id, *own]), *map(keys.workspace, own), keys.person(caller.id)]
 
 
-_unread = _shown_positions(tables.events.c.position > reading.READ_MARK, newest_first=False)
-_COUNT_UNREAD = Statement(select(func.count()).select_from(_unread.subquery("unread")))
+def _count_unread() -> Select[int]:
+    walk = Walk(reading.READ_MARK, hidden(LIMIT))
+    repeated = union_all(positions.of_each_feed(_own_feeds(), walk), *_outside_feeds(walk)).subquery()
+    # Only a recursive UNION drops repeats as it goes, so that the limit ends the reading. It never recurses.
+    unread = select(repeated).cte("unread", recursive=True)
+    unread = unread.union(select(unread).where(false()))
+    return select(func.count()).select_from(select(unread).limit(LIMIT).subquery())
+
+
+_COUNT_UNREAD = Statement(_count_unread())
 
 
 async def unread(db: Queries, caller: Caller) -> int:

@@ -6,19 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    CompoundSelect,
-    Select,
-    Text,
-    and_,
-    cast,
-    column,
-    func,
-    select,
-    union,
-)
+from sqlalchemy import BigInteger, ColumnElement, Select, Text, and_, cast, func, select, true
 
 from holdhub.db import tables
 from holdhub.db.core import paging
@@ -27,7 +15,7 @@ from holdhub.db.core.database import Row
 from holdhub.db.core.event_details import parsing
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.paging import PageInfo
-from holdhub.db.core.statements import CALLER, LIMIT, any_of, nested, param
+from holdhub.db.core.statements import CALLER, any_of, nested, param, per_row
 from holdhub.db.tables.enums import Audience, EventKind
 from holdhub.db.workspaces import access
 from holdhub.db.workspaces.workspaces import Workspace
@@ -86,46 +74,29 @@ READ_MARK = func.coalesce(select(_mark.position).where(_mark.reader_id == CALLER
 
 def select_unscoped() -> Select[*tuple[Any, ...]]:
     """Every event, whether or not `$caller` may see it."""
+    its_workspace = nested(tables.workspaces, *_workspace["slug", "name"])
+    workspace = per_row(its_workspace.where(_workspace.id == _event.workspace_id)).lateral("workspace")
     return select(
         *_event["id", "position", "kind", "workspace_id", "delegated", "at", "summary", "body", "item_id"],
-        *_workspace["slug", "name"],
+        workspace,
         cast(_event.details, Text).label("details"),
         (_event.position <= READ_MARK).label("read"),
-        and_(_event.audience != Audience.EVERYONE, access.belongs(CALLER, _workspace.id)).label(
+        and_(_event.audience != Audience.EVERYONE, access.belongs(CALLER, _event.workspace_id)).label(
             "shows_workspace"
         ),
         actor_json(_event.actor_id, named_at=_event.at).label("actor"),
         actor_json(_event.subject_id, named_at=_event.at).label("subject"),
-    ).join_from(tables.events, tables.workspaces)
+    ).join_from(tables.events, workspace, true())
 
 
-def select_unscoped_at(positions: CompoundSelect[Any], newest_first: bool) -> Select[*tuple[Any, ...]]:
+def select_unscoped_at(positions: Select[int], newest_first: bool) -> Select[*tuple[Any, ...]]:
     """The events at the positions that a subquery gives. `feed` and `audit` add the scope."""
     wanted = _event.position == any_of(positions)
-    return select_unscoped().where(wanted).order_by(_in_order(_event.position, newest_first))
+    return select_unscoped().where(wanted).order_by(in_order(_event.position, newest_first))
 
 
-def beyond_start(newest_first: bool) -> ColumnElement[bool]:
-    start = param("start", BigInteger)
-    return and_(_event.position < start if newest_first else _event.position > start, WITHIN_HORIZON)
-
-
-def first_positions(
-    *conditions: ColumnElement[bool], newest_first: bool, limit: ColumnElement[int] | int = LIMIT
-) -> Select[int]:
-    """The positions of the first events that meet the conditions, which must let it walk one index."""
-    found = nested(tables.events, _event.position).where(*conditions)
-    return found.order_by(_in_order(_event.position, newest_first)).limit(limit)
-
-
-def merged(
-    *sources: Select[int], newest_first: bool, limit: ColumnElement[int] | int = LIMIT
-) -> CompoundSelect[int]:
-    return union(*sources).order_by(_in_order(column("position"), newest_first)).limit(limit)
-
-
-def _in_order(position: ColumnElement[int], newest_first: bool) -> ColumnElement[int]:
-    return position.desc() if newest_first else position
+def in_order(value: ColumnElement[Any], newest_first: bool) -> ColumnElement[Any]:
+    return value.desc() if newest_first else value
 
 
 def position_of(cursor: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from holdhub.db import tables
-from holdhub.db.core import validation
+from holdhub.db.core import feed_entries, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import Forbidden, InvalidInput
@@ -28,7 +28,15 @@ _IS_UNATTENDED = Statement(
 
 
 async def insert(tx: Transaction, item: Item, added: Sequence[Role]) -> None:
-    await tx.run(_INSERT, workspace=item.workspace.id, item=item.id, roles=[role.id for role in added])
+    """The caller has locked the row of the item's hold."""
+    if role_ids := [role.id for role in added]:
+        await tx.run(_INSERT, workspace=item.workspace.id, item=item.id, roles=role_ids)
+        await feed_entries.add_item(tx, item.id, role_ids)
+
+
+async def _delete(tx: Transaction, item: Item, role: Role) -> None:
+    await tx.run(_DELETE, workspace=item.workspace.id, item=item.id, role=role.id)
+    await feed_entries.remove_item(tx, item.id, [role.id])
 
 
 async def change(db: Database, caller: Caller, item_id: str, role_name: str, *, add: bool) -> Item | None:
@@ -45,7 +53,7 @@ async def change(db: Database, caller: Caller, item_id: str, role_name: str, *, 
         if add:
             await insert(tx, before, [role])
         else:
-            await tx.run(_DELETE, workspace=before.workspace.id, item=before.id, role=role.id)
+            await _delete(tx, before, role)
         after = await reading.find_unscoped(tx, caller, before.id)
         if not after.targets:
             raise InvalidInput("An item keeps at least one target. Add another role first, or dismiss it.")

@@ -14,7 +14,7 @@ from holdhub.db.tables.delivery_tables import (
     webhook_attempts,
     webhooks,
 )
-from holdhub.db.tables.event_tables import events, pending_notifications, read_marks
+from holdhub.db.tables.event_tables import events, feed_entries, pending_notifications, read_marks
 from holdhub.db.tables.history_tables import search_backlog, search_terms, settled_items
 from holdhub.db.tables.hold_tables import holds
 from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
@@ -40,6 +40,7 @@ __all__ = [
     "devices",
     "escalations",
     "events",
+    "feed_entries",
     "former_external_ids",
     "former_names",
     "grants",

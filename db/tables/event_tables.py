@@ -1,5 +1,7 @@
 """Events, their notifications, and how far each reader has read."""
 
+from uuid import UUID
+
 from sqlalchemy import (
     ARRAY,
     BigInteger,
@@ -53,7 +55,24 @@ events = Table(
     Index(None, "subject_id", "position"),
     UniqueConstraint("id"),
     partial_index("events_of_item", "item_id", where="item_id IS NOT NULL"),
-    partial_index("events_for_all", "position", where="audience IN ('WORKSPACE', 'EVERYONE')"),
+    partial_index("events_for_everyone", "position", where="audience = 'EVERYONE'"),
+)
+
+# Each role has a feed, under the role's id. Each workspace also has these.
+WORKSPACE_FEEDS = {
+    Audience.MANAGERS: UUID(int=1),
+    Audience.MEMBERS: UUID(int=2),
+    Audience.WORKSPACE: UUID(int=3),
+}
+
+# The events that each feed lists, derived by `core/feed_entries.py`. Who reads a feed is joined at each read.
+# A second index would give the planner a wrong choice, and a foreign key would need one.
+feed_entries = Table(
+    "feed_entries",
+    metadata,
+    key("workspace_id"),
+    key("feed_id"),
+    Column("position", BigInteger, primary_key=True),
 )
 
 # What committed transactions have yet to tell the other processes. A row lives for a few milliseconds.

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from holdhub.db.core import locks
+from holdhub.db.core import feed_entries, locks
 from holdhub.db.core.database import Database
 from holdhub.db.core.statements import Statement
 
@@ -53,6 +53,7 @@ _CATEGORIES = (
         )
         """,
         (
+            feed_entries.removing("item_id = ANY($ids)"),
             "DELETE FROM events WHERE item_id = ANY($ids)",
             # This waits for a process that is indexing these items, so it comes before their terms.
             """
@@ -80,7 +81,7 @@ _CATEGORIES = (
         SELECT id FROM events AS event
         WHERE workspace_id = $workspace AND item_id IS NULL AND {_EVENT_STAYS} IS NOT TRUE
         """,
-        ("DELETE FROM events WHERE id = ANY($ids)",),
+        (feed_entries.removing("id = ANY($ids)"), "DELETE FROM events WHERE id = ANY($ids)"),
     ),
 )
 

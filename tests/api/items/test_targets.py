@@ -17,7 +17,10 @@ async def test_joining_shows_an_old_item_and_leaving_removes_it_with_no_queue_ro
     empty = await team.rows()
     item = await agent.ask()
     before = await team.rows()
-    queue_tables = {table for table in before if len(before[table]) > len(empty[table])} - {"events"}
+    queue_tables = {table for table in before if len(before[table]) > len(empty[table])} - {
+        "events",
+        "feed_entries",
+    }
     assert queue_tables
 
     async def queue_is_untouched():
