@@ -1,5 +1,6 @@
 """Company accounts: what operators do with the people of the whole hub."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -23,13 +24,15 @@ from holdhub.db.delivery import webhooks
 from holdhub.db.delivery.webhooks import Webhook
 from holdhub.db.identity import credentials, tokens
 from holdhub.db.identity.credentials import Issued
-from holdhub.db.items import reading
+from holdhub.db.items import locking, reading
+from holdhub.db.items.records import Item
 from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import ActorKind, Authority
-from holdhub.db.tables.hold_tables import OPEN_ITEM
-from holdhub.db.workspaces import access, members, people, roles, workspaces
+from holdhub.db.workspaces import access, lost_authority, members, people, roles, workspaces
+from holdhub.db.workspaces.steps import BATCH, TooMuchAtOnce, batches, in_steps
 
 LONGEST_TOKEN = 30 * 86_400
+_MOST_WORKSPACES = 10  # Leaving one takes several statements.
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,23 +142,49 @@ async def issue_token(db: Database, caller: Caller, person_id: str, seconds: int
 _DISABLE = Statement("UPDATE people SET disabled_at = now(), password_hash = NULL WHERE id = $id")
 
 
+@in_steps
 async def disable(db: Database, caller: Caller, person_id: str) -> Actor:
     """The whole platform is locked, so nothing that the person began can commit after this has."""
     async with db.transaction() as tx:
         await access.lock_and_authorize(tx, caller, Authority.WORKSPACES_MANAGE, PLATFORM)
         person = await find(tx, caller, person_id)
         if person.disabled_at is None:
+            await lost_authority.require_an_operator(tx, besides=person.id)
+            voted_on = await tx.column(_OPEN_ITEMS_VOTED_ON, person=person.id, limit=BATCH + 1)
+            member_of = await workspaces.ids_of_member(tx, person.id)
+            if len(voted_on) > BATCH or len(member_of) > _MOST_WORKSPACES:
+                raise TooMuchAtOnce(partial(_offboard_ahead, person))
             await tx.run(_DISABLE, id=person.id)
             await credentials.end_all(tx, person.id)
-            await _withdraw_votes(tx, caller, person)
+            await _withdraw_votes(
+                tx, caller, person, await reading.by_ids(tx, caller, voted_on, or_managed=True)
+            )
             # Before the roles go, since an operator who disables themselves can read nothing afterwards.
             warning = await _still_working(tx, caller, person)
-            for workspace_id in await workspaces.ids_of_member(tx, person.id):
+            for workspace_id in member_of:
                 await members.remove_roles(
                     tx, caller, workspace_id, person.id, await roles.of(tx, workspace_id)
                 )
             tx.record(PersonDisabled(person.name), caller, PLATFORM, subject=person.id, body=warning)
     return person
+
+
+async def _offboard_ahead(person: Person, db: Database, caller: Caller) -> None:
+    """Take their roles and votes without locking the platform. Its roles stay: they may be the caller."""
+    for workspace_id in await workspaces.ids_of_member(db, person.id):
+        if workspace_id != PLATFORM:
+            await _leave(db, caller, workspace_id, person)
+    for item_ids in batches(await db.column(_OPEN_ITEMS_VOTED_ON, person=person.id, limit=None)):
+        async with locking.lock(db, caller, item_ids) as (tx, items):
+            await access.require_operator(tx, caller)
+            await _withdraw_votes(tx, caller, person, items)
+
+
+@in_steps
+async def _leave(db: Database, caller: Caller, workspace_id: UUID, person: Person) -> None:
+    async with db.transaction() as tx:
+        await access.lock_and_authorize(tx, caller, Authority.WORKSPACES_MANAGE, workspace_id)
+        await members.remove_roles(tx, caller, workspace_id, person.id, await roles.of(tx, workspace_id))
 
 
 _ENABLE = Statement("UPDATE people SET disabled_at = NULL WHERE id = $id")
@@ -172,20 +201,26 @@ async def enable(db: Database, caller: Caller, person_id: str) -> Actor:
     return person
 
 
-_vote = tables.votes.c
-_OPEN_ITEMS_VOTED_ON = Statement(
-    reading.select_visible(ActorKind.PERSON, or_managed=True).where(
-        OPEN_ITEM, tables.items.c.id.in_(select(_vote.item_id).where(_vote.person_id == param("person")))
-    )
-)
-_DELETE_VOTE = Statement("DELETE FROM votes WHERE (item_id, person_id) = ($item, $person)")
+_OPEN_ITEMS_VOTED_ON = Statement("""
+    SELECT item_id FROM votes WHERE person_id = $person
+    AND (SELECT released_at FROM holds WHERE id = (SELECT hold_id FROM items WHERE id = item_id)) IS NULL
+    LIMIT $limit
+""")
+_DELETE_VOTES = Statement("""
+    DELETE FROM votes WHERE person_id = $person AND (workspace_id, item_id) IN (
+        SELECT * FROM unnest($workspaces::uuid[], $items::uuid[])
+    ) RETURNING item_id
+""")
 
 
-async def _withdraw_votes(tx: Transaction, caller: Caller, person: Person) -> None:
-    for item in map(
-        reading.from_row, await tx.rows(_OPEN_ITEMS_VOTED_ON, caller=caller.id, person=person.id)
+async def _withdraw_votes(tx: Transaction, caller: Caller, person: Person, items: Sequence[Item]) -> None:
+    """From those of these items that are open. The caller has locked their holds, or the platform."""
+    still_open = {item.id: item for item in items if item.open}
+    its_workspaces = [item.workspace.id for item in still_open.values()]
+    for item_id in await tx.column(
+        _DELETE_VOTES, person=person.id, workspaces=its_workspaces, items=list(still_open)
     ):
-        await tx.run(_DELETE_VOTE, item=item.id, person=person.id)
+        item = still_open[item_id]
         details = ItemVoted(
             item.title, len(item.votes) - 1, item.approvals_required, withdrawn_from=person.name
         )

@@ -10,6 +10,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Select, Text, func, select
 
 from holdhub.db import tables
+from holdhub.db.admin import cleanups
 from holdhub.db.core import paging, validation
 from holdhub.db.core.actors import Actor, Caller, actor_from, actor_json
 from holdhub.db.core.database import Database, Queries, Row, Transaction
@@ -28,11 +29,10 @@ from holdhub.db.core.statements import (
 )
 from holdhub.db.holds import holds
 from holdhub.db.identity import credentials
-from holdhub.db.items import settling, visibility
+from holdhub.db.items import visibility
 from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
 from holdhub.db.tables.enums import ActorKind, Audience, Authority, HoldScope, Strength
-from holdhub.db.tables.hold_tables import OPEN_ITEM, PAUSE_OR_STOP
-from holdhub.db.turns import turns
+from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access, workspaces
 
 
@@ -157,45 +157,36 @@ async def _new_token(tx: Transaction, caller: Caller, agent: Actor) -> AgentToke
     return AgentToken(agent, (await credentials.issue(tx, agent.id, caller, agent.name)).token)
 
 
-_of_agent = _hold.workspace_id == WORKSPACE, _hold.agent_id == param("agent")
-_LOCK_OPEN_ITEMS = Statement(holds.select_locked(*_of_agent, OPEN_ITEM))
-_LOCK_PAUSES_AND_STOPS = Statement(holds.select_locked(*_of_agent, PAUSE_OR_STOP))
-_UNFINISHED_TURNS = Statement("SELECT id FROM turns WHERE agent_id = $agent AND finished_at IS NULL")
-_REVOKE = Statement("UPDATE agents SET revoked_at = now() WHERE id = $id")
+_REVOKE = Statement("""
+    UPDATE agents SET revoked_at = now() WHERE id = $id
+    RETURNING (SELECT count(*) FROM turns WHERE agent_id = $id AND finished_at IS NULL)
+""")
 
 
 async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
-    """End an agent for good. Its items, holds and turns end too, since nothing is left to act on them."""
-    reason = "The agent was revoked."
+    """End an agent for good. Nothing is left to act on its items, holds and turns, so they end too."""
+    if interrupted := await cleanups.of_revoking(db, caller, validation.identifier(agent_id, "agent")):
+        await cleanups.finish(db, interrupted)
     async with db.transaction() as tx:
         agent = await lock_and_authorize(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
-        workspace_id = agent.workspace_id
-        await tx.run(_REVOKE, id=agent.id)
+        unfinished_turns = await tx.value(_REVOKE, id=agent.id)
         await credentials.end_all(tx, agent.id)
-        await dismiss_open_items(tx, caller, agent, reason)
-        held = await tx.column(_LOCK_PAUSES_AND_STOPS, workspace=workspace_id, agent=agent.id)
-        await holds.release(tx, caller, workspace_id, held, reason)
         # Releasing its holds wakes its waiting calls, which must not read that as permission to go on.
         # People are not shown this stop, since they could do nothing about it.
-        await holds.take(
+        stop = await holds.take(
             tx,
             caller,
             HoldScope.AGENT,
             Strength.STOPPED,
-            reason,
-            workspace_id=workspace_id,
+            "The agent was revoked.",
+            workspace_id=agent.workspace_id,
             agent_id=agent.id,
             audience=Audience.AUDIT_ONLY,
         )
-        discarded = await turns.discard(tx, await tx.column(_UNFINISHED_TURNS, agent=agent.id))
-        tx.record(AgentRevoked(agent.name, discarded), caller, workspace_id, subject=agent.id)
+        tx.record(AgentRevoked(agent.name, unfinished_turns), caller, agent.workspace_id, subject=agent.id)
+        cleanup = await cleanups.begin(tx, caller, agent.workspace_id, stop)
+    await cleanups.finish(db, cleanup)
     return agent
-
-
-async def dismiss_open_items(tx: Transaction, caller: Caller, agent: Agent, text: str | None) -> int:
-    """The caller has locked the agent's scope."""
-    hold_ids = await tx.column(_LOCK_OPEN_ITEMS, workspace=agent.workspace_id, agent=agent.id)
-    return await settling.dismiss(tx, caller, agent.workspace_id, hold_ids, text)
 
 
 async def lock_and_authorize(tx: Transaction, caller: Caller, agent_id: str, authority: Authority) -> Agent:

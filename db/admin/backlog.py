@@ -93,14 +93,11 @@ async def discard(db: Database, caller: Caller, turn_id: str) -> None:
         await access.lock_and_authorize(
             tx, caller, Authority.WORKSPACES_MANAGE, workspace_id, agent_id, session
         )
-        read_items = partial(
-            reading.by_ids, tx, caller, await tx.value(_ITEM_IDS, id=wanted) or [], or_managed=True
-        )
-        hold_ids = [item.hold.id for item in await read_items()]
+        item_ids = await tx.value(_ITEM_IDS, id=wanted) or []
+        hold_ids = [item.hold.id for item in await reading.by_ids(tx, caller, item_ids, or_managed=True)]
         await holds.lock(tx, hold_ids)
         await settling.dismiss(tx, caller, workspace_id, hold_ids, reason)
-        for item in await read_items():
-            await approvals.revoke_if_unspent(tx, caller, item, reason)
+        await approvals.revoke_unspent(tx, caller, workspace_id, item_ids, reason)
         await marks.lock_key_of(tx, wanted)
         if not await turns.discard(tx, [wanted]):
             raise Conflict("This turn has ended already. Nothing was changed.")

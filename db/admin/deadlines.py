@@ -1,10 +1,14 @@
 """The loop that releases overdue holds, ends overdue leases and escalates. Every server runs it."""
 
+from functools import partial
+
 from sqlalchemy import and_, func, select
 
 from holdhub.db import tables
+from holdhub.db.admin import cleanups
 from holdhub.db.core import locks
 from holdhub.db.core.actors import HUB
+from holdhub.db.core.background import in_background
 from holdhub.db.core.database import Database
 from holdhub.db.core.statements import WORKSPACE, Statement, seconds_until
 from holdhub.db.holds import holds
@@ -15,8 +19,7 @@ from holdhub.db.pubsub.waiting import PubSub
 from holdhub.db.tables.enums import ReleaseCause
 from holdhub.db.tables.hold_tables import HELD
 from holdhub.db.turns import leases
-
-_BATCH = 500
+from holdhub.db.workspaces.steps import BATCH
 
 _hold = tables.holds.c
 _OVERDUE = and_(_hold.expires_at <= func.now(), HELD)
@@ -25,7 +28,7 @@ _LOCK_OVERDUE = Statement(
     select(_hold.id, _hold.for_item)
     .where(_hold.workspace_id == WORKSPACE, _OVERDUE)
     .order_by(_hold.expires_at)
-    .limit(_BATCH)
+    .limit(BATCH)
     .with_for_update(key_share=True, skip_locked=True)
 )
 _next_deadline = func.least(
@@ -37,6 +40,12 @@ _SECONDS_TO_NEXT = Statement(select(seconds_until(_next_deadline)))
 
 
 async def run(pubsub: PubSub) -> None:
+    # An abandoned cleanup can take long, and must not make anything else late.
+    async with in_background(partial(cleanups.run, pubsub)):
+        await _meet_deadlines(pubsub)
+
+
+async def _meet_deadlines(pubsub: PubSub) -> None:
     """Sleep until the next deadline. Whoever sets one announces it, so nothing is polled."""
     timer, db = Timer(), pubsub.db
     with pubsub.dispatcher.listening([keys.ANY_DEADLINE], lambda key: timer.wake_in(keys.seconds_in(key))):

@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import DateTime, select
+
+from holdhub.db import tables
 from holdhub.db.admin import agents
-from holdhub.db.core import validation
+from holdhub.db.core import locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
 from holdhub.db.core.errors import TooLarge
+from holdhub.db.core.statements import WORKSPACE, Statement, param
+from holdhub.db.holds import holds
 from holdhub.db.items import locking, settling
 from holdhub.db.tables.enums import Authority
+from holdhub.db.tables.hold_tables import OPEN_ITEM
+from holdhub.db.workspaces import access
+from holdhub.db.workspaces.steps import BATCH
 
 MAX_DISMISSED = 1000
 
@@ -27,8 +35,31 @@ async def dismiss(db: Database, caller: Caller, item_ids: Sequence[str], text: s
     return count
 
 
+_hold = tables.holds.c
+_NOW = Statement("SELECT clock_timestamp()")
+_OPEN_ITEMS = Statement(
+    select(_hold.id)
+    .where(
+        _hold.workspace_id == WORKSPACE,
+        _hold.agent_id == param("agent"),
+        OPEN_ITEM,
+        _hold.taken_at <= param("until", DateTime(timezone=True)),
+    )
+    .limit(BATCH)
+)
+
+
 async def dismiss_all_from(db: Database, caller: Caller, agent_id: str, text: str | None) -> int:
+    """A batch at a time. What the agent raises meanwhile stays, or a flood would keep this going for ever."""
     text = validation.prose(text, "text")
     async with db.transaction() as tx:
         agent = await agents.lock_and_authorize(tx, caller, agent_id, Authority.AGENTS_INHIBIT)
-        return await agents.dismiss_open_items(tx, caller, agent, text)
+        until = await tx.value(_NOW)
+    count, workspace_id = 0, agent.workspace_id
+    while hold_ids := await db.column(_OPEN_ITEMS, workspace=workspace_id, agent=agent.id, until=until):
+        async with db.transaction() as tx:
+            await tx.lock(*locks.scope(workspace_id))
+            await access.require(tx, caller, Authority.AGENTS_INHIBIT, workspace_id)
+            await holds.lock(tx, hold_ids)
+            count += await settling.dismiss(tx, caller, workspace_id, hold_ids, text)
+    return count

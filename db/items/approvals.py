@@ -1,12 +1,14 @@
 """Redeeming and revoking approvals. An approval allows one run of exactly what was approved."""
 
+from collections.abc import AsyncIterator, Collection
 from datetime import timedelta
+from uuid import UUID
 
 from sqlalchemy import and_
 
 from holdhub.db import tables
 from holdhub.db.core import exact_json, large_text, validation
-from holdhub.db.core.actors import Caller
+from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import AlreadyRedeemed, Conflict
 from holdhub.db.core.event_details.items import ItemRedeemed, ItemReported, ItemRevoked
@@ -14,6 +16,7 @@ from holdhub.db.core.statements import Statement
 from holdhub.db.holds import holds, verdicts
 from holdhub.db.items import eligibility, locking, reading
 from holdhub.db.items.records import Answer, Item
+from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import Outcome
 
 # For this long, the attempt that spent an approval may ask again, in case it never got the response.
@@ -24,9 +27,15 @@ _REDEEM = Statement("""
     INSERT INTO grants (workspace_id, item_id, redeemed_at, attempt)
     VALUES ($workspace, $item, clock_timestamp(), $attempt)
 """)
-_REVOKE = Statement("""
-    INSERT INTO grants (workspace_id, item_id, revoked_at, revoked_by, text)
-    VALUES ($workspace, $item, clock_timestamp(), $by, $text)
+_REVOKE_UNSPENT = Statement("""
+    WITH revoked AS (
+        INSERT INTO grants (workspace_id, item_id, revoked_at, revoked_by, text)
+        SELECT $workspace, id, clock_timestamp(), $by, $text FROM unnest($ids::uuid[]) AS id
+        WHERE (SELECT outcome FROM answers WHERE (workspace_id, item_id) = ($workspace, id)) = 'APPROVED'
+        ON CONFLICT DO NOTHING RETURNING item_id
+    )
+    SELECT item_id, agent_id, title
+    FROM revoked, LATERAL (SELECT agent_id, title FROM items WHERE id = item_id OFFSET 0) AS item
 """)
 _IS_REPLAY = Statement("""
     SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()
@@ -82,15 +91,36 @@ async def revoke(db: Database, caller: Caller, item_id: str, text: str | None) -
             raise AlreadyRedeemed(
                 "This approval is spent, so it is too late to revoke it. Stop the agent instead."
             )
-        await revoke_if_unspent(tx, caller, item, text)
+        await revoke_unspent(tx, caller, item.workspace.id, [item.id], text)
     return await reading.find_unscoped(db, caller, item.id)
 
 
-async def revoke_if_unspent(tx: Transaction, caller: Caller, item: Item, text: str | None) -> None:
-    """The caller has locked the item's hold, or a scope that contains it exclusively."""
-    if item.answer and item.answer.outcome is Outcome.APPROVED and not (item.redeemed_at or item.revoked_at):
-        await tx.run(_REVOKE, workspace=item.workspace.id, item=item.id, by=caller.id, text=text)
-        item.record(tx, ItemRevoked(item.title), caller)
+async def revoke_unspent(
+    tx: Transaction, by: Actor, workspace_id: UUID, item_ids: Collection[UUID], text: str | None
+) -> None:
+    """Of those of these items that have an unspent approval. The caller has locked their holds."""
+    for item_id, agent_id, title in await tx.rows(
+        _REVOKE_UNSPENT, workspace=workspace_id, ids=list(item_ids), by=by.id, text=text
+    ):
+        tx.record(ItemRevoked(title), by, workspace_id, subject=agent_id, item=item_id)
+        tx.announce(keys.item(item_id))
+
+
+# The next of a workspace's answers, each with its item's hold if it is an unspent approval.
+_NEXT_ANSWERS = Statement("""
+    SELECT item_id, CASE WHEN outcome = 'APPROVED' AND NOT EXISTS (
+        SELECT FROM grants WHERE (workspace_id, item_id) = ($workspace, answers.item_id) OFFSET 0
+    ) THEN (SELECT hold_id FROM items WHERE id = item_id) END AS hold_id
+    FROM answers WHERE workspace_id = $workspace AND item_id > $after ORDER BY item_id LIMIT (SELECT 1000)
+""")
+
+
+async def unspent_unscoped(db: Database, workspace_id: UUID) -> AsyncIterator[list[tuple[UUID, UUID]]]:
+    """The item and hold of each unspent approval. The history is read a part at a time, under no lock."""
+    after = UUID(int=0)
+    while rows := await db.rows(_NEXT_ANSWERS, workspace=workspace_id, after=after):
+        after = rows[-1]["item_id"]
+        yield [(item_id, hold_id) for item_id, hold_id in rows if hold_id]
 
 
 async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, text: str | None) -> Item:

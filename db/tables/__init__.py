@@ -4,6 +4,7 @@ Every table of a workspace has `workspace_id` in its primary key and in its fore
 itself refuses a row that mixes two workspaces.
 """
 
+from holdhub.db.tables.cleanup_tables import cleanups
 from holdhub.db.tables.columns import metadata
 from holdhub.db.tables.delivery_tables import (
     devices,
@@ -36,6 +37,7 @@ __all__ = [
     "actors",
     "agents",
     "answers",
+    "cleanups",
     "credentials",
     "devices",
     "escalations",

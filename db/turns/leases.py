@@ -30,10 +30,10 @@ from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.waiting import PubSub
 from holdhub.db.turns import idle_workers, marks, turns
 from holdhub.db.turns.turns import Turn
+from holdhub.db.workspaces.steps import BATCH
 
 LONGEST_LEASE = 86_400
 MAX_LAPSES = 5
-_BATCH = 100
 
 _turn = tables.turns.c
 
@@ -186,7 +186,7 @@ _END_OVERDUE = Statement("""
 async def end_overdue(db: Database) -> None:
     """End a batch of the leases that have run out. Their turns go to the next worker, or fail for good."""
     async with db.transaction() as tx:
-        if not (overdue := await tx.column(_LOCK_KEYS_OF_OVERDUE, limit=_BATCH)):
+        if not (overdue := await tx.column(_LOCK_KEYS_OF_OVERDUE, limit=BATCH)):
             return
         rows = await tx.rows(
             _END_OVERDUE,

@@ -48,8 +48,8 @@ from holdhub.db.tables import turn_tables
 from holdhub.db.tables.enums import HoldScope
 from holdhub.db.tables.hold_tables import HELD, scope_keys
 from holdhub.db.turns import turns
+from holdhub.db.workspaces.steps import BATCH
 
-_BATCH = 100
 # The first half of a two-number key, which cannot collide with those of `core/locks.py`.
 _SERIAL_KEYS = literal_column("20", Integer)
 
@@ -198,7 +198,7 @@ async def mark_front(
     if hold_id:
         await tx.run(_SHARE_HOLD, id=hold_id)
     await lock_key_of(tx, turn_id)
-    front = await tx.column(_LOCK_FRONT, agent=agent_id, queue=queue, limit=_BATCH)
+    front = await tx.column(_LOCK_FRONT, agent=agent_id, queue=queue, limit=BATCH)
     marked = await tx.rows(_MARK, ids=front)
     if out_of_line := [row["id"] for row in marked if row["behind_in_key"] is None]:
         await tx.run(_CLEAR_BEHIND_IN_KEY, ids=out_of_line)

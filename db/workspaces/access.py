@@ -4,14 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Exists, Select, any_, exists, literal, or_, select
+from sqlalchemy import ColumnElement, Exists, Select, and_, any_, exists, literal, or_, select
 
 from holdhub.db import tables
 from holdhub.db.core import locks
 from holdhub.db.core.actors import PLATFORM, Caller
 from holdhub.db.core.database import Queries, Transaction
 from holdhub.db.core.errors import Forbidden
-from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, Variants, nested, numbered_ids
+from holdhub.db.core.statements import (
+    CALLER,
+    WORKSPACE,
+    Statement,
+    Variants,
+    nested,
+    numbered_ids,
+    param,
+    row_exists,
+)
 from holdhub.db.tables.enums import Authority
 
 _membership = tables.memberships.alias("membership")
@@ -19,12 +28,17 @@ _role = tables.roles.alias("held_role")
 _agent = tables.agents.alias("own_agent")
 
 
-def has(authority: Authority, person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> Exists:
-    """Whether the person has the authority there. Operators manage every workspace."""
+def has(
+    authority: Authority, person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]
+) -> ColumnElement[bool]:
+    """Whether the person has the authority there. Operators manage every workspace.
+
+    Nobody can answer in a workspace whose archiving is still dismissing its items.
+    """
     granted_in = (
         [workspace_id, literal(PLATFORM)] if authority is Authority.WORKSPACES_MANAGE else [workspace_id]
     )
-    return (
+    granted = (
         nested(_membership.join(_role), 1)
         .where(
             _membership.c.person_id == person_id,
@@ -33,13 +47,19 @@ def has(authority: Authority, person_id: ColumnElement[Any], workspace_id: Colum
         )
         .exists()
     )
+    if authority is not Authority.APPROVALS_ANSWER:
+        return granted
+    cleanup = tables.cleanups
+    return and_(
+        granted, ~row_exists(cleanup, cleanup.c.workspace_id == workspace_id, cleanup.c.agent_id.is_(None))
+    )
 
 
-def manages(person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> Exists:
+def manages(person_id: ColumnElement[Any], workspace_id: ColumnElement[Any]) -> ColumnElement[bool]:
     return has(Authority.WORKSPACES_MANAGE, person_id, workspace_id)
 
 
-def operates(person_id: ColumnElement[Any]) -> Exists:
+def operates(person_id: ColumnElement[Any]) -> ColumnElement[bool]:
     return manages(person_id, literal(PLATFORM))
 
 
@@ -87,12 +107,18 @@ async def is_operator(db: Queries, caller: Caller) -> bool:
 
 _member = tables.memberships
 _ANY_OPERATOR = Statement(
-    select(exists().where(_member.c.workspace_id == PLATFORM, operates(_member.c.person_id)))
+    select(
+        exists().where(
+            _member.c.workspace_id == PLATFORM,
+            _member.c.person_id.is_distinct_from(param("besides")),
+            operates(_member.c.person_id),
+        )
+    )
 )
 
 
-async def any_operator(db: Queries) -> bool:
-    return bool(await db.value(_ANY_OPERATOR))
+async def any_operator(db: Queries, *, besides: UUID | None = None) -> bool:
+    return bool(await db.value(_ANY_OPERATOR, besides=besides))
 
 
 async def require(db: Queries, caller: Caller, authority: Authority, workspace_id: UUID) -> None:

@@ -1,19 +1,22 @@
 """What ends when someone loses an authority: the invitations and tokens that they issued with it."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, func, literal, select
+from sqlalchemy import ColumnElement, any_, delete, func, literal, select
 
 from holdhub.db import tables
-from holdhub.db.core.actors import HUB, PLATFORM, Actor
-from holdhub.db.core.database import Transaction
+from holdhub.db.core.actors import HUB, PLATFORM, Actor, Caller
+from holdhub.db.core.database import Database, Row, Transaction
 from holdhub.db.core.errors import Conflict
 from holdhub.db.core.event_details.people import InvitationRevoked, TokenRevoked
-from holdhub.db.core.statements import WORKSPACE, Statement, nested
+from holdhub.db.core.statements import WORKSPACE, Statement, array_param, nested
 from holdhub.db.pubsub import keys
-from holdhub.db.tables.enums import InvitationCause, TokenCause
+from holdhub.db.tables.enums import Authority, InvitationCause, TokenCause
 from holdhub.db.workspaces import access, roles
+from holdhub.db.workspaces.steps import BATCH, TooMuchAtOnce
 
 _credential, _invitation, _granted = tables.credentials.c, tables.invitations.c, tables.invitation_roles.c
 
@@ -23,45 +26,93 @@ INVITATION_ROLES: ColumnElement[Any] = roles.roles_json(
     )
 )
 
+# Each revocation of tokens takes a moment to be acknowledged, and a token is cheap to end.
+_MOST_TOKENS = 5 * BATCH
+
+_ORPHANED_TOKENS = Statement(
+    select(_credential.id)
+    .where(_credential.delegated, ~access.operates(_credential.created_by))
+    .limit(_MOST_TOKENS + 1)
+)
 _tokens = (
     delete(tables.credentials)
-    .where(_credential.delegated, ~access.operates(_credential.created_by))
+    .where(_credential.id == any_(array_param("ids")))
     .returning(_credential.id, _credential.actor_id, _credential.label, _credential.expires_at)
     .cte("deleted")
 )
+_owner = nested(tables.actors, tables.actors.c.name).where(tables.actors.c.id == _tokens.c.actor_id)
 _END_TOKENS = Statement(
-    select(_tokens.c.id, _tokens.c.actor_id, _tokens.c.label, tables.actors.c.name)
-    .join_from(_tokens, tables.actors, tables.actors.c.id == _tokens.c.actor_id)
-    .where(_tokens.c.expires_at > func.now())
+    select(_tokens.c.id, _tokens.c.actor_id, _tokens.c.label, _owner.scalar_subquery()).where(
+        _tokens.c.expires_at > func.now()
+    )
 )
 
+# For `end_invitations`. The first operator's link is left out.
+SOME_INVITATIONS = (
+    select(_invitation.id, _invitation.workspace_id, INVITATION_ROLES)
+    .where(_invitation.created_by != HUB.id)
+    .limit(BATCH + 1)
+)
 _ORPHANED_INVITATIONS = Statement(
-    select(_invitation.id, _invitation.workspace_id, INVITATION_ROLES).where(
+    SOME_INVITATIONS.where(
         WORKSPACE.in_([_invitation.workspace_id, literal(PLATFORM)]),
-        _invitation.created_by != HUB.id,
         ~access.manages(_invitation.created_by, _invitation.workspace_id),
     )
 )
 DELETE_INVITATION = Statement("DELETE FROM invitations WHERE id = $id RETURNING true")
+_DELETE_INVITATIONS = Statement("DELETE FROM invitations WHERE id = ANY($ids) RETURNING id")
 
 
 async def follow_up(tx: Transaction, by: Actor, workspace_id: UUID) -> None:
-    """After a change that may have taken an authority from someone. The workspace is locked."""
+    """After a change that may have taken an authority away. It runs `in_steps`, with the workspace locked."""
     if workspace_id == PLATFORM:
-        if not await access.any_operator(tx):
-            raise Conflict("That would remove the last operator. Make someone else an operator first.")
-        for token_id, owner_id, label, owner in await tx.rows(_END_TOKENS):
-            tx.record(
-                TokenRevoked(token_id, label, owner, TokenCause.ISSUER_LOST_AUTHORITY),
-                by,
-                PLATFORM,
-                subject=owner_id,
-            )
-            tx.announce_ended([token_id])
-    for invitation_id, invited_to, granted in await tx.rows(_ORPHANED_INVITATIONS, workspace=workspace_id):
-        await tx.run(DELETE_INVITATION, id=invitation_id)
-        names = roles.names(roles.roles_from(granted))
-        tx.record(
-            InvitationRevoked(invitation_id, names, InvitationCause.ISSUER_LOST_AUTHORITY), by, invited_to
-        )
+        await require_an_operator(tx)
+        token_ids = await tx.column(_ORPHANED_TOKENS)
+        if len(token_ids) > _MOST_TOKENS:
+            raise TooMuchAtOnce(partial(_end_tokens_ahead, token_ids))
+        await _end_tokens(tx, by, token_ids)
+    invitations = await tx.rows(_ORPHANED_INVITATIONS, workspace=workspace_id)
+    if len(invitations) > BATCH:
+        raise TooMuchAtOnce(partial(_end_invitations_ahead, workspace_id, invitations))
+    await end_invitations(tx, by, invitations, InvitationCause.ISSUER_LOST_AUTHORITY)
     tx.announce(keys.workspace(workspace_id))
+
+
+async def require_an_operator(tx: Transaction, *, besides: UUID | None = None) -> None:
+    if not await access.any_operator(tx, besides=besides):
+        raise Conflict("That would remove the last operator. Make someone else an operator first.")
+
+
+async def _end_tokens(tx: Transaction, by: Actor, token_ids: Sequence[UUID]) -> None:
+    for token_id, owner_id, label, owner in await tx.rows(_END_TOKENS, ids=token_ids):
+        details = TokenRevoked(token_id, label, owner, TokenCause.ISSUER_LOST_AUTHORITY)
+        tx.record(details, by, PLATFORM, subject=owner_id)
+        tx.announce_ended([token_id])
+
+
+async def _end_tokens_ahead(token_ids: Sequence[UUID], db: Database, caller: Caller) -> None:
+    """The caller's own token is left for the change itself, which could not be made without it."""
+    async with db.transaction() as tx:
+        await access.lock_as_operator(tx, caller)
+        await _end_tokens(tx, caller, [each for each in token_ids if each != caller.credential_id])
+
+
+async def end_invitations(
+    tx: Transaction, by: Actor, invitations: Sequence[Row], cause: InvitationCause
+) -> None:
+    """Those that are still there. The caller has locked their workspaces, or the platform."""
+    if not invitations:
+        return
+    deleted = set(await tx.column(_DELETE_INVITATIONS, ids=[row["id"] for row in invitations]))
+    for invitation_id, invited_to, granted in invitations:
+        if invitation_id in deleted:
+            names = roles.names(roles.roles_from(granted))
+            tx.record(InvitationRevoked(invitation_id, names, cause), by, invited_to)
+
+
+async def _end_invitations_ahead(
+    workspace_id: UUID, invitations: Sequence[Row], db: Database, caller: Caller
+) -> None:
+    async with db.transaction() as tx:
+        await access.lock_and_authorize(tx, caller, Authority.WORKSPACES_MANAGE, workspace_id)
+        await end_invitations(tx, caller, invitations, InvitationCause.ISSUER_LOST_AUTHORITY)

@@ -18,6 +18,7 @@ from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, nested, par
 from holdhub.db.pubsub import keys
 from holdhub.db.workspaces import access, lost_authority, people, roles, workspaces
 from holdhub.db.workspaces.roles import Role
+from holdhub.db.workspaces.steps import in_steps
 from holdhub.db.workspaces.workspaces import Workspace
 
 
@@ -65,6 +66,7 @@ async def grant(db: Database, caller: Caller, slug: str, role_name: str, person_
     return role
 
 
+@in_steps
 async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person_id: str) -> Role:
     async with db.transaction() as tx:
         workspace = await workspaces.lock_as_manager(tx, caller, slug)
@@ -75,6 +77,7 @@ async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person
     return role
 
 
+@in_steps
 async def remove(db: Database, caller: Caller, slug: str, person_id: str) -> Workspace:
     async with db.transaction() as tx:
         workspace = await workspaces.lock_as_manager(tx, caller, slug)

@@ -13,6 +13,7 @@ from holdhub.db.core.statements import Statement
 from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import lost_authority, roles, workspaces
 from holdhub.db.workspaces.roles import Role
+from holdhub.db.workspaces.steps import in_steps
 from holdhub.db.workspaces.workspaces import Workspace
 
 
@@ -29,6 +30,7 @@ async def create(
     return role
 
 
+@in_steps
 async def update(
     db: Database,
     caller: Caller,
