@@ -1,10 +1,13 @@
 """A program that checks one JSON Schema, and perhaps a value against it. `forms` runs it.
 
 Its input is a JSON list of the schema and the value, if there is one. It prints the faults as JSON.
+Its arguments are its limits: seconds of processor time, megabytes of memory, and its niceness.
 """
 
 import json
+import os
 import resource
+import signal
 import sys
 from contextlib import suppress
 from decimal import Decimal
@@ -14,7 +17,6 @@ from typing import Any, NoReturn
 import jsonschema_rs
 
 _MAX_FAULTS = 10
-_LIMITS = {resource.RLIMIT_AS: 1024**3, resource.RLIMIT_CPU: 2, resource.RLIMIT_CORE: 0}
 
 
 def _never_fetch(address: str) -> NoReturn:
@@ -51,9 +53,17 @@ def _path(fault: jsonschema_rs.ValidationError) -> list[str | int]:
     return fault.instance_path
 
 
-if __name__ == "__main__":
-    for limit, most in _LIMITS.items():
+def _limit(seconds: float, megabytes: int, niceness: int) -> None:
+    os.nice(niceness)
+    for limit, most in {resource.RLIMIT_AS: megabytes * 2**20, resource.RLIMIT_CORE: 0}.items():
         with suppress(ValueError, OSError):  # macOS has no limit on address space.
             resource.setrlimit(limit, (most, most))
+    # Unlike RLIMIT_CPU this takes fractions. With no handler, its signal ends even native code.
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+if __name__ == "__main__":
+    _limit(float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
     schema, *values = json.load(sys.stdin.buffer, parse_float=Decimal)
     json.dump([[_path(fault), fault.message[-300:]] for fault in _faults(schema, values)], sys.stdout)

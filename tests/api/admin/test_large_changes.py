@@ -163,7 +163,9 @@ async def test_revoking_an_agent_ends_its_items_and_turns_in_batches(hub, agent,
     assert sorted(count for [count] in commits) == [3, BATCH]
 
 
-async def test_revoking_an_agent_goes_on_when_its_caller_leaves(hub, agent, approver, manager):
+async def test_a_revoked_agent_is_refused_at_once_and_a_repeated_call_returns_when_all_is_done(
+    hub, agent, approver, manager
+):
     items = await raise_many(agent)
 
     async with stuck_at(hub, items[0], manager.call("revokeAgent", agentId=agent.id)) as revoking:
