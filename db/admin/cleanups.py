@@ -66,7 +66,10 @@ async def begin(tx: Transaction, caller: Caller, workspace_id: UUID, stop: Hold)
         patience=_ABANDONED_AFTER,
     )
     tx.announce(_BEGUN)
-    return Cleanup(workspace_id, stop.id, agent_id, caller, stop.reason)
+    cleanup = Cleanup(workspace_id, stop.id, agent_id, caller, stop.reason)
+    # The stop ends the waits for items. Unless there are many, each wait then finds its item dismissed.
+    await _dismiss(tx, cleanup, await _some_open_items(tx, cleanup))
+    return cleanup
 
 
 _cleanup, _hold, _turn = tables.cleanups.c, tables.holds.c, tables.turns.c
@@ -118,7 +121,7 @@ async def finish(db: Database, cleanup: Cleanup) -> None:
     """Each batch is found under no lock, and checked again under its rows' locks."""
     with suppress(_Finished):
         if cleanup.agent_id:
-            await _discard_turns(db, cleanup)  # First, so that releasing holds has no turns to unmark.
+            await _discard_turns(db, cleanup)
             await _dismiss_items(db, cleanup)
             await _release_pauses(db, cleanup)
         else:
@@ -161,12 +164,20 @@ _INVITATIONS = Statement(
 )
 
 
-async def _dismiss_items(db: Database, cleanup: Cleanup) -> None:
+async def _some_open_items(db: Queries, cleanup: Cleanup) -> list[UUID]:
     statement = _OPEN_ITEMS_OF_AGENT if cleanup.agent_id else _OPEN_ITEMS
-    while hold_ids := await db.column(statement, workspace=cleanup.workspace_id, agent=cleanup.agent_id):
+    return await db.column(statement, workspace=cleanup.workspace_id, agent=cleanup.agent_id)
+
+
+async def _dismiss(tx: Transaction, cleanup: Cleanup, hold_ids: list[UUID]) -> None:
+    await holds.lock(tx, hold_ids)
+    await settling.dismiss(tx, cleanup.by, cleanup.workspace_id, hold_ids, cleanup.reason)
+
+
+async def _dismiss_items(db: Database, cleanup: Cleanup) -> None:
+    while hold_ids := await _some_open_items(db, cleanup):
         async with _batch(db, cleanup) as tx:
-            await holds.lock(tx, hold_ids)
-            await settling.dismiss(tx, cleanup.by, cleanup.workspace_id, hold_ids, cleanup.reason)
+            await _dismiss(tx, cleanup, hold_ids)
 
 
 async def _revoke_approvals(db: Database, cleanup: Cleanup) -> None:

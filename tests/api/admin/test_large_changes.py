@@ -32,14 +32,14 @@ async def hub(postgres):
 
 
 async def raise_many(agent, **fields):
-    """In the session of a turn, which is the quickest way."""
+    """With turns, which is the quickest way. Batches take the items in about this order."""
     turns = [
         await agent.call(
             "parkTurn",
             "items { id }",
-            input={"session": "chat", "state": "", "items": [{"title": "May I?", **fields}] * count},
+            input={"session": f"chat-{n}", "state": "", "items": [{"title": "May I?", **fields}] * count},
         )
-        for count in (BATCH, BATCH, MANY - 2 * BATCH)
+        for n, count in enumerate([BATCH, BATCH, MANY - 2 * BATCH])
     ]
     return [item["id"] for turn in turns for item in turn["items"]]
 
@@ -85,24 +85,15 @@ async def test_nothing_is_answered_or_redeemed_from_archivings_first_commit(hub,
     await approver.answer(approved := await agent.ask())
     items = await raise_many(agent)
 
-    async with stuck_at(hub, items[0], team.manage("archiveWorkspace")) as archiving, hub.sql() as sql:
-        not_in_this_batch = await sql.fetchval(
-            """
-            SELECT items.id::text FROM items JOIN holds ON holds.id = hold_id
-            WHERE items.id = ANY($1) AND released_at IS NULL ORDER BY items.id = $2, hold_id DESC
-            LIMIT 1 FOR SHARE OF holds SKIP LOCKED
-        """,
-            items,
-            items[0],
-        )
+    async with stuck_at(hub, items[BATCH + 50], team.manage("archiveWorkspace")) as archiving:
         with refused("forbidden"):
-            await approver.answer(not_in_this_batch)
+            await approver.answer(items[-1])
         with refused("stopped"):
             await agent.redeem(approved)
 
     await archiving
     with refused("already_answered"):
-        await approver.answer(not_in_this_batch)
+        await approver.answer(items[-1])
 
 
 @pytest.mark.parametrize("finished_by", ["archiveWorkspace", "restoreWorkspace", "the server"])
@@ -168,7 +159,7 @@ async def test_a_revoked_agent_is_refused_at_once_and_a_repeated_call_returns_wh
 ):
     items = await raise_many(agent)
 
-    async with stuck_at(hub, items[0], manager.call("revokeAgent", agentId=agent.id)) as revoking:
+    async with stuck_at(hub, items[-1], manager.call("revokeAgent", agentId=agent.id)) as revoking:
         with refused("unauthenticated"):
             await agent.verdict()
         revoking.cancel()
