@@ -83,6 +83,6 @@ def _prepare_search() -> None:
     """)
     _refer_to_items("search_terms")
     op.execute(
-        "CREATE INDEX search_terms_index ON search_terms USING gin (terms, periods) "
+        "CREATE INDEX search_terms_index ON search_terms USING gin (periods, terms) "
         "WITH (gin_pending_list_limit = 1024)"
     )

@@ -68,11 +68,14 @@ def entries(
     )
     if one_page:
         # A planner that knew the limit, and expected fewer rows than that, would fetch them all and sort.
-        its_list = (
+        in_order = (
             its_list.where(before_cursor(tables.settled_items))
             .order_by(*newest_first(tables.settled_items))
             .limit(select(LIMIT).scalar_subquery())
+            .lateral("in_order")
         )
+        # But its estimate of the cost must know it, or behind a pooler a long list would turn JIT on.
+        its_list = nested(in_order, in_order).limit(LIMIT)
     found = per_row(its_list).lateral("entry")
     merged = select(found).select_from(readers.join(kinds, true()).join(found, true())).distinct()
     return merged.order_by(*newest_first(found)).limit(LIMIT) if one_page else merged

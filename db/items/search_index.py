@@ -17,6 +17,7 @@ from sqlalchemy import (
     ColumnElement,
     DateTime,
     FromClause,
+    Insert,
     Integer,
     Select,
     Text,
@@ -35,7 +36,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import BIT, array
 
 from holdhub.db import tables
-from holdhub.db.core.database import Database
+from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import Statement, array_of, array_param, nested, param, per_row
 from holdhub.db.items import search_terms, search_words
 from holdhub.db.items.search_words import Word
@@ -54,6 +55,7 @@ _EPOCH, _SECOND = datetime.fromtimestamp(0, UTC), timedelta(seconds=1)
 _END_OF_TIME = _EPOCH + _SECOND * 2**32
 _TIME = DateTime(timezone=True)
 
+_PLACE = ("workspace_id", "settled_at", "item_id")
 _item, _hold, _target = tables.items.c, tables.holds.c, tables.targets.c
 _backlog, _indexed = tables.search_backlog.c, tables.search_terms.c
 
@@ -98,7 +100,7 @@ def _select_batch() -> Select[*tuple[Any, ...]]:
     item, hold = item_and_hold(fitting.c.item_id)
     return (
         select(
-            *fitting.c["workspace_id", "settled_at", "item_id"],
+            *fitting.c[_PLACE],
             *item.c["kind", "agent_id"],
             hold.c.session,
             search_words.text_of(item, hold).label("text"),
@@ -110,7 +112,7 @@ def _select_batch() -> Select[*tuple[Any, ...]]:
     )
 
 
-def _store() -> Any:
+def _store() -> Insert:
     place = [column("workspace_id", Uuid), column("settled_at", _TIME), column("item_id", Uuid)]
     new = (
         func.json_to_recordset(param("items", JSON))
@@ -120,15 +122,14 @@ def _store() -> Any:
     each = _each(new.c.terms)
     roles = per_row(_targets_of(new.c.workspace_id, new.c.item_id, _target.role_id)).lateral("role")
     terms = array_of(nested(roles.join(each, true()), _for_role(each.c.term, roles.c.role_id)))
-    names = tuple(each.name for each in place)
     # By address, so that each row is one lookup. As a join this could scan a long backlog for each batch.
-    row = nested(tables.search_backlog, column("ctid")).where(*(_backlog[n] == new.c[n] for n in names))
+    row = nested(tables.search_backlog, column("ctid")).where(*(_backlog[n] == new.c[n] for n in _PLACE))
     done = delete(tables.search_backlog).where(
         column("ctid") == func.any(array_of(select(row.scalar_subquery()).select_from(new)))
     )
     return (
         insert(tables.search_terms)
-        .from_select([*names, "terms"], select(*new.c[names], terms))
+        .from_select([*_PLACE, "terms"], select(*new.c[_PLACE], terms))
         .add_cte(done.cte("done"))
     )
 
@@ -142,23 +143,24 @@ _MERGE_NEW_ENTRIES = Statement("""
 """)
 
 
-async def _index_batch(db: Database) -> int:
-    async with db.transaction() as tx:
-        items = []
-        for row in await tx.rows(_BATCH):
-            facts = {"kind": row["kind"], "agent": row["agent_id"], "session": row["session"]}
-            terms = await search_terms.of_item(row["text"], filter(None, row["ids"]), facts, row["roles"])
-            items.append({name: row[name] for name in ("workspace_id", "settled_at", "item_id")})
-            items[-1]["terms"] = terms
-        if items:
-            await tx.run(_STORE, items=orjson.dumps(items, default=str).decode())
+async def index_batch(tx: Queries) -> int:
+    """Index some of the backlog, and count them. Their rows stay locked until the transaction ends."""
+    items = []
+    for row in await tx.rows(_BATCH):
+        facts = {"kind": row["kind"], "agent": row["agent_id"], "session": row["session"]}
+        terms = await search_terms.of_item(row["text"], filter(None, row["ids"]), facts, row["roles"])
+        items.append({"terms": terms} | {name: row[name] for name in _PLACE})
+    if items:
+        await tx.run(_STORE, items=orjson.dumps(items, default=str).decode())
     return len(items)
 
 
 async def catch_up(db: Database) -> None:
     """Index the whole backlog, except what another process is indexing."""
-    while await _index_batch(db):
-        pass
+    while True:
+        async with db.transaction() as tx:
+            if not await index_batch(tx):
+                break
     await db.run(_MERGE_NEW_ENTRIES)
 
 

@@ -96,8 +96,8 @@ search_terms = Table(
     in_workspace("item_id", "items"),
     Index(
         "search_terms_index",
+        "periods",  # First, or Postgres would compare the terms of items outside the periods too.
         "terms",
-        "periods",
         postgresql_using="gin",
         postgresql_with={"gin_pending_list_limit": 1024},
     ),

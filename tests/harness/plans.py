@@ -20,6 +20,14 @@ _READ = """
 class Meter(SingleConnection):
     """Stands in for the `db` of a read."""
 
+    @asynccontextmanager
+    async def rolled_back(self):
+        await (transaction := self._connection.transaction()).start()
+        try:
+            yield
+        finally:
+            await transaction.rollback()
+
     async def cost(self, read):
         """What the read returns, how many rows of tables and indexes it took, and how many buffers."""
         async with self._connection.transaction():

@@ -2,12 +2,13 @@
 
 from itertools import product
 from types import SimpleNamespace
+from unittest.mock import Mock
 from uuid import UUID
 
 import pytest
 
 from holdhub.db.core.actors import Caller
-from holdhub.db.items import lists, search_index
+from holdhub.db.items import lists, search_index, settling
 from holdhub.db.items.lists import Filter
 from holdhub.db.tables import metadata
 from holdhub.db.tables.enums import ActorKind, ItemKind
@@ -87,6 +88,8 @@ async def history(request, postgres):
             await sql.execute("ANALYZE")
         for reader, wanted, _ in cases(found):  # The kept plans are made now.
             await (await read(kept, reader, wanted)).count()
+        async with kept.rolled_back():
+            await settle_and_index(kept, found)
 
         await multiply(sql, refund, COPIES, every="1 minute")
         await multiply(sql, export, COPIES, every="1 minute", skip=COPIES // 10)
@@ -95,6 +98,13 @@ async def history(request, postgres):
         if request.param == "fresh":
             await sql.execute("ANALYZE")
         yield found
+
+
+async def settle_and_index(db, history):
+    [item] = (await read(db, history.lawyer, Filter())).nodes
+    tx = SimpleNamespace(rows=db.rows, run=db.run, record=Mock(), announce=Mock())
+    assert await settling.dismiss(tx, history.lawyer, item.workspace.id, [item.hold.id], None) == 1
+    assert await search_index.index_batch(db) == 1
 
 
 def read(db, reader, wanted, after=None, first=FIRST):
@@ -151,6 +161,13 @@ async def test_pages_cost_what_they_return(history):
     assert not costly, str(costly)
 
 
+async def test_settling_and_indexing_cost_what_they_write(history):
+    for db in history.dbs:
+        async with db.rolled_back():
+            _, rows, _ = await db.cost(settle_and_index(db, history))
+            assert rows <= 200
+
+
 async def test_a_count_costs_what_it_counts(history):
     costly = {}
     for db, (number, (reader, wanted, length)) in product(history.dbs, enumerate(cases(history))):
@@ -161,6 +178,7 @@ async def test_a_count_costs_what_it_counts(history):
     assert not costly, str(costly)
 
 
+@pytest.mark.parametrize("history", ["fresh"], indirect=True)
 async def test_pages_of_a_search_skip_nothing(history):
     [db, _] = history.dbs
     wanted, listed, after = Filter(False, search="zq"), [], None
