@@ -4,10 +4,12 @@ The first commit stops the scope and writes a row of `cleanups`. The same reques
 deletes the row. If it dies first, any server finishes the work in the name of whoever began it.
 """
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from time import monotonic
 from uuid import UUID
 
 from sqlalchemy import func, select
@@ -32,6 +34,7 @@ from holdhub.db.workspaces.steps import BATCH, batches
 
 # If a request is merely slow, a server joins in, which does no harm.
 _ABANDONED_AFTER = timedelta(seconds=5)
+_LONGEST_REST = 0.1
 _BEGUN = HubWideKey("cleanups")
 
 
@@ -140,6 +143,7 @@ _GO_ON = Statement("""
 
 @asynccontextmanager
 async def _batch(db: Database, cleanup: Cleanup) -> AsyncIterator[Transaction]:
+    started = monotonic()
     async with db.transaction() as tx:
         await tx.lock(*locks.scope(cleanup.workspace_id))
         if not await tx.value(
@@ -147,6 +151,8 @@ async def _batch(db: Database, cleanup: Cleanup) -> AsyncIterator[Transaction]:
         ):
             raise _Finished("It is done.")
         yield tx
+    # Nothing depends on its speed any more, so it leaves half of the time to other work.
+    await asyncio.sleep(min(monotonic() - started, _LONGEST_REST))
 
 
 _agent = param("agent")
