@@ -17,13 +17,13 @@ from holdhub.db.core.batching import Batcher, Work
 from holdhub.db.core.connecting import (
     CONNECT_SECONDS,
     CONNECTION_ERRORS,
-    Connection,
     connection_errors_explained,
     open_connection,
 )
 from holdhub.db.core.errors import Refusal, Unavailable, credential_ended
 from holdhub.db.core.notifier import Notifier
-from holdhub.db.core.pool import Pool, Pooled, database_away
+from holdhub.db.core.pool import Pool, database_away
+from holdhub.db.core.pooled import Pooled
 from holdhub.db.core.queries import Queries, Row, SingleConnection
 from holdhub.db.core.timings import Timings
 from holdhub.db.core.transaction import Transaction
@@ -89,6 +89,7 @@ class Database(Queries):
         self._pool.release(connection)
         if notification:
             self.notifier.committed(*notification)
+            await asyncio.sleep(0)  # Those who waited for this change read first.
         if transaction.ended_credentials:
             await _acknowledge_revocation(transaction)
 
@@ -178,7 +179,7 @@ async def _is_pooler(url: str) -> bool:
         await connection.close(timeout=CONNECT_SECONDS)
 
 
-async def _open(url: str, *, behind_pooler: bool) -> Connection:
+async def _open(url: str, *, behind_pooler: bool) -> Pooled:
     connection = await open_connection(
         url, kept_statements=0 if behind_pooler else 500, statement_seconds=STATEMENT_SECONDS
     )
@@ -190,4 +191,4 @@ async def _open(url: str, *, behind_pooler: bool) -> Connection:
     except BaseException:
         connection.terminate()
         raise
-    return connection
+    return Pooled(connection, keeps_statements=not behind_pooler)

@@ -10,8 +10,11 @@ read in the next.
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
+
+from sqlalchemy import BigInteger, ColumnElement, Select, cast, false, func, literal, select, true, union
+from sqlalchemy.dialects.postgresql import BIT
 
 from holdhub.db.core.actors import PLATFORM
 
@@ -30,6 +33,18 @@ MIGRATION = _key("migration")
 
 def _workspace_key(workspace_id: UUID) -> int:
     return int.from_bytes(workspace_id.bytes[8:], signed=True)
+
+
+def taking_shared(workspace_id: ColumnElement[Any]) -> Select[int]:
+    """SQL that takes `scope(id)` for each id in this column, in the order of `merged`. It gives one row."""
+    last_half = func.encode(func.substr(func.uuid_send(workspace_id), 9), "hex")
+    key = cast(cast(literal("x").concat(last_half), BIT(64)), BigInteger)
+    keys = union(
+        select(false().label("inner"), cast(_workspace_key(PLATFORM), BigInteger).label("key")),
+        select(true(), key),
+    )
+    in_order = keys.order_by("inner", "key").subquery("in_order")
+    return select(func.count(func.pg_advisory_xact_lock_shared(in_order.c.key)))
 
 
 def scope(

@@ -20,7 +20,7 @@ from holdhub.db.core.statements import Statement
 _GATHER_SECONDS = 0.005
 _LAST_SEND_SECONDS = 1
 
-STORE = Statement("INSERT INTO pending_notifications (id, payload) VALUES ($id::uuid, $payload)")
+STORE = Statement("INSERT INTO pending_notifications (id, payload) VALUES ($id, $payload)")
 
 
 def _sending(ids: str) -> str:

@@ -9,15 +9,14 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from contextvars import Context
-from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
-from uuid import UUID
 
 import asyncpg
 
-from holdhub.db.core.connecting import CONNECTION_ERRORS, Connection
+from holdhub.db.core.connecting import CONNECTION_ERRORS
 from holdhub.db.core.errors import Unavailable
+from holdhub.db.core.pooled import Pooled
 from holdhub.db.core.requester import Requester
 from holdhub.db.core.shares import Shares
 
@@ -34,30 +33,8 @@ _REOPEN_SECONDS = 1
 T = TypeVar("T")
 
 
-@dataclass(eq=False, slots=True)
-class Pooled:
-    connection: Connection
-    idle_since: float = 0
-    sent_at: float | None = None  # Of the statement whose reply it is waiting for.
-    lent_to: tuple[Shares, UUID] | None = field(default=None, repr=False)
-
-    async def fetch(self, sql: str, arguments: list[object]) -> list[asyncpg.Record]:
-        self.sent_at = monotonic()
-        try:
-            return await self.connection.fetch(sql, *arguments)
-        finally:
-            self.sent_at = None
-
-    async def execute(self, sql: str) -> str:
-        self.sent_at = monotonic()
-        try:
-            return await self.connection.execute(sql)
-        finally:
-            self.sent_at = None
-
-
 class Pool:
-    def __init__(self, open_connection: Callable[[], Awaitable[Connection]]) -> None:
+    def __init__(self, open_connection: Callable[[], Awaitable[Pooled]]) -> None:
         self._open_connection = open_connection
         self._ordinary = Shares(POOL_SIZE - KEPT_FOR_URGENT, WORKSPACE_SHARE)
         self._urgent = Shares(POOL_SIZE, WORKSPACE_SHARE)
@@ -148,7 +125,7 @@ class Pool:
 
     async def _open(self) -> None:
         try:
-            pooled = Pooled(await self._open_connection())
+            pooled = await self._open_connection()
         except Exception as error:
             if isinstance(error, asyncpg.PostgresError) and (self.lent or self._idle):
                 # Postgres is there but takes no more, as at its limit. Ours will do for now.

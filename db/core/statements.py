@@ -1,11 +1,11 @@
 """Statements, and shorthand for building them with SQLAlchemy Core.
 
 The database runs nothing but a `Statement`. Each is a module's constant, or one of a function's `Variants`,
-so it is compiled once and a test can prepare them all. Values reach it only as parameters.
+so it is compiled once and a test can prepare them all. Values are parameters, or pass `literal_of`.
 """
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, ParamSpec
 
@@ -58,14 +58,14 @@ class Statement:
         sql = re.sub(r"\$([a-z_]+)", lambda name: f"${numbers.setdefault(name[1], len(numbers) + 1)}", sql)
         return Compiled(sql, tuple(numbers))
 
-    def with_texts(self, **texts: str) -> str:
-        """The SQL with its parameters written in, to share a round trip, which a prepared statement cannot.
+    def with_values(self, values: Sequence[str]) -> str:
+        """The SQL with these expressions in place of its parameters."""
+        return re.sub(r"\$(\d+)", lambda number: values[int(number[1]) - 1], self.compiled.sql)
 
-        They are written in hexadecimal, so no text can be read as SQL.
-        """
-        sql, names = self.compiled
-        literals = [f"convert_from(decode('{texts[name].encode().hex()}', 'hex'), 'UTF8')" for name in names]
-        return re.sub(r"\$(\d+)", lambda number: literals[int(number[1]) - 1], sql)
+
+def literal_of(text: str) -> str:
+    """A constant that Postgres reads as its parameter's type. No text can end it early and be read as SQL."""
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 class Variants(Generic[P]):

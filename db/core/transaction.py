@@ -9,7 +9,7 @@ from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.errors import Internal
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.locks import Lock
-from holdhub.db.core.pool import Pooled
+from holdhub.db.core.pooled import Pooled
 from holdhub.db.core.queries import Queries, Row
 from holdhub.db.core.recording import NewEvent
 from holdhub.db.core.statements import Statement
@@ -43,6 +43,11 @@ class Transaction(Queries):
         """In one round trip, after BEGIN if that has not been sent yet."""
         begin, self._begin = self._begin, ""
         return await self._connection.execute(begin + ";".join(statements))
+
+    async def send(self, statement: Statement, /, **texts: str) -> int:
+        """Run a SELECT whose rows are only counted. Unlike `rows`, it can share a round trip with BEGIN."""
+        status = await self._send(await self._connection.as_text(statement, **texts))
+        return int(status.removeprefix("SELECT "))
 
     async def lock(self, *wanted: Lock) -> None:
         """Take locks, in this order, until the transaction ends."""
@@ -109,14 +114,14 @@ class Transaction(Queries):
 
     async def _commit(self) -> Notification | None:
         """The last writes travel with COMMIT, so a process that vanishes keeps no reader waiting."""
-        last, notification = [], None
+        last, notification, as_text = [], None, self._connection.as_text
         if self._events:
-            last.append(recording.APPEND.with_texts(events=recording.as_json(self._events)))
+            last.append(await as_text(recording.APPEND, events=recording.as_json(self._events)))
         if self._keys:
             notification = Notification(
                 ids.in_time_order(), notifications.payload(self._keys, self._workspaces)
             )
-            last.append(notifier.STORE.with_texts(id=str(notification.id), payload=notification.payload))
+            last.append(await as_text(notifier.STORE, id=str(notification.id), payload=notification.payload))
         if (last or not self._begin) and await self._send(*last, "COMMIT") != "COMMIT":
             raise Internal("The transaction had failed, and was rolled back.")
         return notification

@@ -12,7 +12,7 @@ from holdhub.db.core import locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import Forbidden
-from holdhub.db.core.statements import Variants, array_param
+from holdhub.db.core.statements import Variants, any_of, array_param
 from holdhub.db.holds import holds
 from holdhub.db.items import reading, visibility
 from holdhub.db.items.records import Item
@@ -22,9 +22,17 @@ _item = tables.items.c
 
 
 @Variants
-def _what_to_lock(caller: ActorKind) -> Select[Any, Any]:
-    allowed = visibility.visible_or_managed(tables.items, caller)
-    return select(_item.workspace_id, _item.hold_id).where(_item.id == any_(array_param("ids")), allowed)
+def _lock(caller: ActorKind) -> Select[Any]:
+    """Takes the scopes' locks, and then the holds' rows, of those of `$ids` that the caller may act on."""
+    wanted = (
+        select(_item.workspace_id, _item.hold_id)
+        .where(_item.id == any_(array_param("ids")))
+        .where(visibility.visible_or_managed(tables.items, caller))
+        .cte("wanted")
+        .prefix_with("MATERIALIZED")
+    )
+    scopes_locked = locks.taking_shared(wanted.c.workspace_id).scalar_subquery() > 0
+    return holds.select_locked(tables.holds.c.id == any_of(select(wanted.c.hold_id).where(scopes_locked)))
 
 
 @asynccontextmanager
@@ -36,13 +44,10 @@ async def lock(
     The caller must see or manage them all. That is checked before the locks, so that a stranger blocks
     nobody, and again after them.
     """
-    rows = await db.rows(_what_to_lock(caller.kind), caller=caller.id, ids=list(ids))
-    if len(rows) != len(ids):
-        raise validation.unknown("item")
     async with db.transaction() as tx:
-        if rows:
-            await tx.lock(*locks.merged(locks.scope(row["workspace_id"]) for row in rows))
-        await holds.lock(tx, [row["hold_id"] for row in rows])
+        as_array = f"{{{','.join(map(str, ids))}}}"
+        if await tx.send(_lock(caller.kind), caller=str(caller.id), ids=as_array) != len(ids):
+            raise validation.unknown("item")
         found = await reading.by_ids(tx, caller, ids, or_managed=True)
         if len(found) != len(ids):
             raise validation.unknown("item")

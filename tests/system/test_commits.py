@@ -170,5 +170,5 @@ async def test_a_process_killed_between_its_commit_and_its_notify_loses_no_wake_
             outcome, claim = await waiters
             assert (outcome, claim["turn"]["id"]) == ("APPROVED", turn["id"])
             await badges.until(count=0)
-            assert await sql.fetchval("SELECT count(*) FROM pending_notifications") == 0
+            await eventually(lambda: sql.fetchval("SELECT count(*) = 0 FROM pending_notifications"))
             await doomed.start()

@@ -149,7 +149,7 @@ async def test_locks_of_a_connection_that_died_silently_are_freed(behind_proxy):
     agent, person = await team.agent(), await team.person()
     item = await agent.ask()
 
-    proxy.withhold = b"INSERT INTO pending_notifications"  # It travels with COMMIT.
+    proxy.withhold = b";COMMIT"
     with refused("unavailable"):
         await person.answer(item, "APPROVE")
     proxy.withhold = None
