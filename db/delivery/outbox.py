@@ -186,8 +186,12 @@ def _recording_attempt(change: str) -> str:
     """
 
 
+# Moving up to the event saves each retry from looking through the unwanted ones before it again.
 _FAILED = Statement(
-    _recording_attempt("failures = failures + 1, lease = NULL, held_until = now() + $backoff")
+    _recording_attempt("""
+        failures = failures + 1, lease = NULL, held_until = now() + $backoff,
+        position = CASE WHEN $is_redelivery THEN position ELSE $position::bigint - 1 END
+    """)
 )
 _SUCCEEDED = "failures = 0, redeliveries = array_remove(redeliveries, $event)"
 _REDELIVERED = Statement(_recording_attempt(_SUCCEEDED))
@@ -210,6 +214,7 @@ async def record(
         workspace=lease.workspace_id,
         event=sent.event.id,
         position=sent.event.position,
+        is_redelivery=sent.is_redelivery,
         kind=sent.event.kind,
         status=status,
         failure=failure,
