@@ -13,6 +13,7 @@ from holdhub.db.core import validation
 from holdhub.db.core.actors import PLATFORM, Caller
 from holdhub.db.core.database import Database, Queries, Transaction
 from holdhub.db.core.errors import InvalidInput
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import (
     CALLER,
     WORKSPACE,
@@ -43,6 +44,7 @@ _NAMED_BY = {
 }
 
 
+@urgent
 async def take(
     db: Database,
     caller: Caller,
@@ -79,6 +81,7 @@ async def take(
         )
 
 
+@urgent
 async def release(db: Database, caller: Caller, hold_id: str, text: str | None) -> Hold:
     """Releasing an item's hold dismisses the item."""
     text = validation.prose(text, "text")

@@ -11,6 +11,7 @@ from holdhub.db.core import counters, exact_json, large_text, validation
 from holdhub.db.core.actors import HUB, Actor, Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.event_details.items import ItemSettled, ItemVoted
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds
 from holdhub.db.items import answer_input, eligibility, forms, history, locking, reading
@@ -27,13 +28,14 @@ _INSERT_VOTE = Statement(
 )
 
 
+@urgent
 async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) -> Item:
     """Racing answers queue on the hold's row, and the first to get it wins."""
     wanted = validation.identifier(item_id, "item")
-    await _check_against_schema(db, caller, wanted, sent)
+    checked = await _check_against_schema(db, caller, wanted, sent)
     async with locking.lock(db, caller, [wanted]) as (tx, (item,)):
         eligibility.require_answerer(caller, item.eligibility)
-        settlement = await answer_input.settlement_for(tx, item, sent)
+        settlement = checked or await answer_input.settlement_for(tx, item, sent)
         if await _is_repeat(tx, caller, item, settlement):
             return item
         item.require_open()
@@ -138,15 +140,19 @@ async def _record_early_vote(tx: Transaction, caller: Caller, item: Item, text: 
     return True
 
 
-async def _check_against_schema(db: Database, caller: Caller, item_id: UUID, sent: AnswerInput) -> None:
-    """This can be slow, and a schema never changes, so it comes before any lock."""
-    if sent.arguments or sent.data:
-        item = await reading.find(db, caller, item_id)
-        eligibility.require_answerer(caller, item.eligibility)
-        settlement = await answer_input.settlement_for(db, item, sent)
-        value = settlement.edited_arguments or settlement.data
-        if item.open and value and (schema := await large_text.load(db, item.schema)):
-            await forms.check_answer("arguments" if settlement.edited_arguments else "data", value, schema)
+async def _check_against_schema(
+    db: Database, caller: Caller, item_id: UUID, sent: AnswerInput
+) -> Settlement | None:
+    """For an edit or a form. It can be slow, and an item's content is fixed, so it comes before any lock."""
+    if not (sent.arguments or sent.data):
+        return None
+    item = await reading.find(db, caller, item_id)
+    eligibility.require_answerer(caller, item.eligibility)
+    settlement = await answer_input.settlement_for(db, item, sent)
+    value = settlement.edited_arguments or settlement.data
+    if item.open and value and (schema := await large_text.load(db, item.schema)):
+        await forms.check_answer("arguments" if settlement.edited_arguments else "data", value, schema)
+    return settlement
 
 
 async def _is_repeat(tx: Transaction, caller: Caller, item: Item, sent: Settlement) -> bool:

@@ -31,3 +31,17 @@ async def test_a_verdict_costs_one_query_beyond_authentication(database):
         stop = {"scope": "AGENT", "agentId": agent.id, "strength": "STOPPED", "reason": "Enough"}
         await hub.operator.call("takeHold", input=stop)
         assert await verdict_cost("STOPPED", "Enough", "May I?") == authentication + 1
+
+
+async def test_an_answer_takes_five_round_trips_and_one_to_read_its_item(database):
+    async with Proxy(database) as proxy, serving(database, HUB_DATABASE_URL=proxy.url) as hub:
+        team = await hub.team()
+        agent, person = await team.agent(), await team.person()
+
+        async def cost():
+            item = await agent.ask()
+            before = proxy.statements
+            await person.answer(item)
+            return proxy.statements - before
+
+        assert min([await cost() for _ in range(10)]) == 6

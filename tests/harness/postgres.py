@@ -73,6 +73,10 @@ class Postgres:
             return int((await sql.fetchval("SELECT pg_read_file('postmaster.pid')")).split()[0])
 
 
+# How often these are sent depends on how busy the machine is, so `Proxy` does not count them.
+_SENT_BY_THE_CLOCK = (b"DELETE FROM pending_notifications", b"credentials.expires_at - clock_timestamp()")
+
+
 class Proxy:
     """Stands between a server and its database, at `url`. It counts what passes, and can be cut."""
 
@@ -132,12 +136,18 @@ class Proxy:
             writer.close()
 
     async def _requests(self, reader):
-        kind = b""  # Only the start-up message has no type byte.
+        kind, prepared = b"", {}  # Only the start-up message has no type byte.
         while True:
             length = await reader.readexactly(4)
-            yield kind + length + await reader.readexactly(int.from_bytes(length) - 4)
+            body = await reader.readexactly(int.from_bytes(length) - 4)
+            first, second, *_ = *body.split(b"\0", 2), b"", b""
+            if kind == b"P":  # Parse: a name and its SQL.
+                prepared[first] = second
+            elif kind in (b"Q", b"B"):  # Query: SQL. Bind: a portal and a name.
+                sql = first if kind == b"Q" else prepared[second]
+                self.statements += not any(mark in sql for mark in _SENT_BY_THE_CLOCK)
+            yield kind + length + body
             kind = await reader.readexactly(1)
-            self.statements += kind in b"QE"  # Query and Execute.
 
     async def _replies(self, reader):
         while chunk := await reader.read(65536):

@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 
 from holdhub.app.embedded.address import USER
-from holdhub.db.core.pool import WORKSPACE_SHARE
+from holdhub.db.core.pool import KEPT_FOR_URGENT, POOL_SIZE, WORKSPACE_SHARE
 from tests.harness import (
     Proxy,
     Refused,
@@ -49,6 +49,19 @@ async def test_a_workspace_gets_its_share_however_many_people_it_has(hub, team, 
 
         assert await sessions_blocked_by(sql) == WORKSPACE_SHARE
     assert len(await reads) == 30
+
+
+async def test_answers_and_holds_have_room_when_all_else_is_taken(hub, team, agent, manager):
+    item = await agent.ask(roles=["admin"])
+    people = [manager] + [await (await hub.team()).person() for _ in range(4)]
+    async with hub.sql() as sql, sql.transaction():
+        await sql.execute("LOCK TABLE devices")
+        reads = await pending(*map(slow_read, people * 8), until=blocking(sql, POOL_SIZE - KEPT_FOR_URGENT))
+
+        assert (await manager.answer(item))["outcome"] == "APPROVED"
+        await manager.release(await manager.stop(agent))
+        assert (await manager.http.get("/readyz")).status_code == 200
+    await reads
 
 
 async def test_someone_in_several_workspaces_uses_the_share_of_none(hub):

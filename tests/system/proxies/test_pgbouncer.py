@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.harness import (
     Server,
     race,
@@ -33,6 +35,25 @@ async def test_the_whole_loop_works_through_pgbouncer_across_starts(database):
             await asyncio.gather(await hub.waiting(*waits), *map(finish, items, waits))
             await approver.answer(kept)
             await badges.until(count=0)
+
+
+@pytest.mark.parametrize("through_pooler", [False, True])
+async def test_text_that_travels_with_a_commit_stays_text(database, through_pooler):
+    titles = [
+        "'); DROP TABLE events; --",
+        "\\'; COMMIT; --\\",
+        "$1 $events \\1 \\u0000 %s",
+        '"\\"" 東京 ¿\\\'',
+    ]
+    async with (
+        pgbouncer(database) as pooled,
+        serving(pooled if through_pooler else database, HUB_DIRECT_DATABASE_URL=database) as hub,
+    ):
+        agent = await (await hub.team()).agent()
+
+        posted = [await agent.call("postNotice", "summary body", title=title, body=title) for title in titles]
+
+    assert posted == [{"summary": title, "body": title} for title in titles]
 
 
 class Unready(Server):
