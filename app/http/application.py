@@ -10,7 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route, WebSocketRoute
 
 from holdhub.app import logs
-from holdhub.app.http import authentication, graphql_http, health, metrics, pages, v1
+from holdhub.app.http import authentication, graphql_http, health, metrics, pages, transfers, v1
 from holdhub.app.http.graphql_sockets import Sockets
 from holdhub.app.mcp.endpoint import McpEndpoint
 from holdhub.app.sender import push_settings
@@ -49,7 +49,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
         expose_headers=["Retry-After", "X-Request-Id"],
     )
     routes = [
-        Route("/graphql", graphql_http.endpoint, methods=["GET", "POST"]),
+        Route("/graphql", transfers.Endpoint(graphql_http.endpoint), methods=["GET", "POST"]),
         WebSocketRoute("/graphql", Sockets()),
         Route("/mcp", McpEndpoint()),
         *v1.routes(),

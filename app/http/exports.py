@@ -14,6 +14,7 @@ from starlette.responses import Response, StreamingResponse
 
 from holdhub.app import serializers
 from holdhub.app.http import authentication
+from holdhub.db.core import byte_shares
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.errors import NotFound
 from holdhub.db.events import audit
@@ -100,31 +101,34 @@ async def trail(request: Request, caller: Caller) -> Response:
     batches = audit.export(hub.db, caller, workspace.id)
     first = await anext(batches)  # Now, so that a refusal still has a status of its own.
 
-    def written(records: list[ExportRecord]) -> bytes:
+    def written(each: ExportRecord) -> bytes:
         if form == "csv":
-            return _csv(list(map(_row, records)))
-        lines = (
-            serializers.event(
-                each.event, each.item, workspace.slug, hub.public_url, identities=each.identities
-            )
-            for each in records
+            return _csv([_row(each)])
+        line = serializers.event(
+            each.event, each.item, workspace.slug, hub.public_url, identities=each.identities
         )
-        return b"".join(orjson.dumps(line) + b"\n" for line in lines)
+        return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
-    async def stream() -> AsyncIterator[bytes]:
+    async def stream(batch: list[ExportRecord] | None) -> AsyncIterator[bytes]:
         """An error from here on breaks the connection, so that part of a trail cannot pass for the whole."""
         if form == "csv":  # Without a byte-order mark, Excel misreads UTF-8.
             yield "\ufeff".encode() + _csv([[*_OF_EVENT, *_OF_ITEM, *_OF_ANSWER, *_OF_PEOPLE]])
-        yield written(first)
-        async for batch in batches:
-            yield written(batch)
+        while batch is not None:
+            batch.reverse()
+            while batch:
+                lines = bytearray()
+                while batch and len(lines) < byte_shares.SMALL_BYTES:
+                    lines += written(batch.pop())
+                yield bytes(lines)
+            byte_shares.release_reply()
+            batch = await anext(batches, None)
 
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(workspace.slug)}-audit.{form}",
         "Cache-Control": "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingResponse(stream(), media_type=_MEDIA_TYPES[form], headers=headers)
+    return StreamingResponse(stream(first), media_type=_MEDIA_TYPES[form], headers=headers)
 
 
 def _row(record: ExportRecord) -> list[str]:

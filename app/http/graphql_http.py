@@ -4,10 +4,11 @@ from graphql import ExecutionResult, OperationType
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from holdhub.app.http import authentication, pages, responses
+from holdhub.app.http import authentication, pages, responses, transfers
 from holdhub.app.http.authentication import PresentedCredential
 from holdhub.db.core import exact_json
 from holdhub.db.core.actors import Caller
+from holdhub.db.core.byte_shares import Reservation
 from holdhub.db.core.errors import InvalidInput, Refusal, Unauthenticated
 from holdhub.db.tables.enums import CredentialKind
 from holdhub.schema.api import SCHEMA
@@ -16,8 +17,7 @@ from holdhub.schema.runtime.context import Browser, Context, sign_in_first
 from holdhub.schema.runtime.execution import Operation
 from holdhub.schema.runtime.limits import Document
 
-# Signing in needs no more, and parsing a large body for an anonymous caller would stall everyone else.
-_ANONYMOUS_BYTES = 64 * 1024
+# Signing in needs no more.
 _ANONYMOUS_QUERY_CHARACTERS = 4096
 
 
@@ -28,38 +28,41 @@ class _Malformed(InvalidInput):
 _STATUSES = responses.STATUSES | {responses.RequestTooLarge: 413, _Malformed: 400}
 
 
-async def endpoint(request: Request) -> Response:
+async def endpoint(request: Request, reply: Reservation) -> Response:
     if request.method != "POST" and "query" not in request.query_params:
         return await pages.graphiql(request)
     try:
-        return await _serve(request)
+        with authentication.hub_of(request).byte_shares.for_request() as received:
+            return await _serve(request, received, reply)
     except ClientDisconnect:
         return Response(status_code=499)
     except Exception as error:
         return _reply(ExecutionResult(None, errors.coded(error)))
 
 
-async def _serve(request: Request) -> Response:
-    posted = request.method == "POST"
-    body = await responses.body_of(request)
+async def _serve(request: Request, received: Reservation, reply: Reservation) -> Response:
+    hub, posted = authentication.hub_of(request), request.method == "POST"
+    length = transfers.declared_length(request)
     credential = authentication.presented(request)
     caller = await _caller(request, credential, renew=posted)
     if caller is None:
         credential = None
-        if len(body) > _ANONYMOUS_BYTES:
-            raise sign_in_first()
-    operation = _posted(request, body) if posted else _in_url(request)
+    operation = await _posted(request, length, received if caller else None) if posted else _in_url(request)
     if caller is None and len(operation.query) > _ANONYMOUS_QUERY_CHARACTERS:
         raise sign_in_first()
-    document = SCHEMA.prepare(operation)
+    document = await SCHEMA.prepare(hub, operation)
     writes = document.kind is OperationType.MUTATION
     if writes and not posted:
         raise _Malformed("A GET changes nothing. Send a mutation with POST.")
     authentication.check_origin(request, credential, writes=writes)
 
     browser = Browser(request.client.host if request.client else "")
-    work = SCHEMA.run(operation, Context(authentication.hub_of(request), caller, document, browser))
-    result = await (work if writes and not document.may_wait else responses.while_connected(request, work))
+    context = Context(hub, caller, document, reply, browser)
+    with context.waiting(received):
+        work = SCHEMA.run(operation, context)
+        result = await (
+            work if writes and not document.may_wait else responses.while_connected(request, work)
+        )
 
     response = _reply(result, wrote=writes and _any_mutation_succeeded(document, result))
     cookie = credential.secret if credential and credential.kind is CredentialKind.COOKIE else None
@@ -81,14 +84,17 @@ async def _caller(request: Request, credential: PresentedCredential | None, *, r
         raise
 
 
-def _posted(request: Request, body: bytes) -> Operation:
+async def _posted(request: Request, length: int | None, received: Reservation | None) -> Operation:
+    body = await transfers.body_of(request, length, received)
     try:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise InvalidInput("Send the request with 'Content-Type: application/json'.")
-        sent = exact_json.parse(body, "The request's body")
+        sent = await transfers.parsed(authentication.hub_of(request), body, "The request's body")
         if not isinstance(sent, dict):
             raise InvalidInput('The request\'s body must be one JSON object, like {"query": "…"}.')
-        return Operation.checked(sent.get("query"), sent.get("variables"), sent.get("operationName"))
+        return Operation.checked(
+            sent.get("query"), sent.get("variables"), sent.get("operationName"), len(body)
+        )
     except InvalidInput as error:
         raise _Malformed(str(error)) from None
 
@@ -96,7 +102,9 @@ def _posted(request: Request, body: bytes) -> Operation:
 def _in_url(request: Request) -> Operation:
     sent = request.query_params
     variables = exact_json.parse(sent.get("variables") or "null", "variables")
-    return Operation.checked(sent["query"], variables, sent.get("operationName"))
+    return Operation.checked(
+        sent["query"], variables, sent.get("operationName"), len(request.scope["query_string"])
+    )
 
 
 def _any_mutation_succeeded(document: Document, result: ExecutionResult) -> bool:

@@ -1,4 +1,4 @@
-"""What the HTTP endpoints share: JSON replies, statuses, the body limit, and noticing a disconnect."""
+"""What the HTTP endpoints share: JSON replies, statuses, and noticing a disconnect."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -37,17 +37,6 @@ def json_response(content: object, status: int = 200, refusal: Refusal | None = 
     if status == 429 and isinstance(refusal, TooManyRequests):
         headers["Retry-After"] = str(refusal.seconds)
     return Response(orjson.dumps(content), status, headers, "application/json")
-
-
-async def body_of(request: Request) -> bytes:
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise RequestTooLarge
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise RequestTooLarge
-    return bytes(body)
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:

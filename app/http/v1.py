@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from holdhub.app import serializers
-from holdhub.app.http import authentication, exports, responses
+from holdhub.app.http import authentication, exports, responses, transfers
 from holdhub.db.core import errors, paging
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.errors import InvalidInput
@@ -27,10 +27,15 @@ _STATUSES = responses.STATUSES | {
 
 def routes() -> list[BaseRoute]:
     return [
-        Route("/v1/action-items", authenticated(_items)),
-        Route("/v1/action-items/count", authenticated(_count)),
-        Route("/v1/workspaces/{slug}/audit.{format}", authenticated(exports.trail)),
+        _route("/v1/action-items", _items),
+        _route("/v1/action-items/count", _count),
+        _route("/v1/workspaces/{slug}/audit.{format}", exports.trail),
     ]
+
+
+def _route(path: str, read: Callable[[Request, Caller], Awaitable[object]]) -> Route:
+    endpoint = authenticated(read)
+    return Route(path, transfers.Endpoint(lambda request, _: endpoint(request)), methods=["GET"])
 
 
 async def _items(request: Request, caller: Caller) -> object:

@@ -2,14 +2,16 @@
 
 import asyncio
 import importlib
+from contextlib import suppress
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from holdhub.app.http import authentication, responses
-from holdhub.db.core import errors, exact_json
+from holdhub.app.http import authentication, responses, transfers
+from holdhub.db.core import byte_shares, errors, exact_json
 from holdhub.db.core.actors import Caller
+from holdhub.db.core.byte_shares import SMALL_BYTES, Reservation
 from holdhub.db.tables.enums import CredentialKind
 from holdhub.schema.runtime.errors import described, refusal_for
 
@@ -30,11 +32,26 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        shares = authentication.hub_of(request).byte_shares
+        with (
+            shares.for_request() as received,
+            shares.for_reply() as reply,
+            byte_shares.replying(reply),
+            suppress(ClientDisconnect),
+        ):
+            await self._serve(request, received, transfers.paced(send, reply))
+
+    async def _serve(self, request: Request, received: Reservation, send: Send) -> None:
+        hub, scope, receive = authentication.hub_of(request), request.scope, request.receive
         try:
             caller = await _agent(request)
-            body = await responses.body_of(request)
+            body = await transfers.body_of(request, transfers.declared_length(request), received)
             # The SDK's own parser rounds decimals, and lets a repeated key through.
-            sent = exact_json.parse(body, "The request's body") if request.method == "POST" else None
+            sent = (
+                await transfers.parsed(hub, body, "The request's body") if request.method == "POST" else None
+            )
+            if len(body) > SMALL_BYTES:
+                body = _without_arguments(sent)
         except ClientDisconnect:
             return
         except Exception as error:
@@ -46,9 +63,15 @@ class McpEndpoint:
             self._loaded = True
         from holdhub.app.mcp import protocol
 
-        await protocol.serve(
-            authentication.hub_of(request), caller, sent, scope, _replaying(body, receive), send
-        )
+        await protocol.serve(hub, caller, sent, received, scope, _replaying(bytes(body), receive), send)
+
+
+def _without_arguments(sent: object) -> bytes:
+    """The SDK would parse a large body again, on the event loop, for arguments that are not taken from it."""
+    match sent:
+        case {"method": "tools/call", "params": {"arguments": dict()} as params, **rest}:
+            sent = rest | {"method": "tools/call", "params": {**params, "arguments": {}}}
+    return (exact_json.to_text(sent, "The request, apart from a tool's arguments,") or "null").encode()
 
 
 async def _agent(request: Request) -> Caller:

@@ -2,7 +2,9 @@
 
 import inspect
 import logging
+from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -17,13 +19,16 @@ from starlette.types import Receive, Scope, Send
 from holdhub.app.http import responses
 from holdhub.app.mcp.tools import INSTRUCTIONS, TOOLS, Reply, Tool
 from holdhub.db.core.actors import Caller
+from holdhub.db.core.byte_shares import SMALL_BYTES, Reservation
 from holdhub.db.core.errors import InvalidInput, Unavailable
+from holdhub.schema.runtime import inputs
 from holdhub.schema.runtime.context import Hub
 from holdhub.schema.runtime.errors import described, refusal_for
 
 logging.getLogger("mcp").setLevel(logging.WARNING)  # It logs several lines for each request.
 
 _VERSION = version("holdhub")
+_MAX_FIELDS = 100
 # The Host check guards servers that ask for no token. Here it would only refuse the hub's public name.
 _ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 _LISTED = [
@@ -37,7 +42,9 @@ _LISTED = [
 ]
 
 
-async def serve(hub: Hub, caller: Caller, sent: Any, scope: Scope, receive: Receive, send: Send) -> None:
+async def serve(
+    hub: Hub, caller: Caller, sent: Any, received: Reservation, scope: Scope, receive: Receive, send: Send
+) -> None:
     """`sent` is the request's body, parsed exactly. A tool's arguments are taken from there."""
 
     async def list_tools(*_: object) -> types.ListToolsResult:
@@ -45,7 +52,10 @@ async def serve(hub: Hub, caller: Caller, sent: Any, scope: Scope, receive: Rece
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            tool = _parse_call(call.name, sent["params"].get("arguments") or {})
+            parse = partial(_parse_call, call.name, sent["params"].get("arguments") or {})
+            tool = parse() if received.size <= SMALL_BYTES else await hub.heavy_work.run(received.size, parse)
+            if tool.read_only:
+                received.set_aside()
             work = tool.run(hub, caller)
             return _result(
                 await (responses.while_connected(Request(scope, receive), work) if tool.read_only else work)
@@ -73,14 +83,29 @@ async def serve(hub: Hub, caller: Caller, sent: Any, scope: Scope, receive: Rece
         await manager.handle_request(scope, receive, send)
 
 
-def _parse_call(name: str, arguments: object) -> Tool:
+def _parse_call(name: str, arguments: dict[str, object]) -> Tool:
     if name not in TOOLS:
         raise InvalidInput(f"There is no tool {name!r}. The tools are: {', '.join(TOOLS)}.")
+    _check_sizes(arguments)
     try:
         return TOOLS[name].model_validate(arguments)
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:10]]
         raise InvalidInput(f"{' '.join(problems)} Correct the input, and call again.") from None
+
+
+def _check_sizes(arguments: dict[str, object]) -> None:
+    """Pydantic would convert every entry, or make an error for each, and no thread runs meanwhile."""
+    steps = arguments.get("escalation")
+    for fields in chain([arguments], steps if isinstance(steps, list) else ()):
+        if isinstance(fields, dict):
+            if len(fields) > _MAX_FIELDS:
+                raise InvalidInput(
+                    f"The input has {len(fields)} fields. Give only those that the tool lists."
+                )
+            for name in "escalation", "options", "roles":
+                if isinstance(entries := fields.get(name), list):
+                    inputs.check_length(name, len(entries))
 
 
 def _error_result(error: Exception) -> types.CallToolResult:

@@ -1,6 +1,7 @@
 """The tools. A model reads each docstring and each `next`, so they say what to do."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -204,7 +205,8 @@ _NEXT = {
 
 
 async def _item_status(hub: Hub, caller: Caller, item: Item) -> Reply:
-    (item,) = await reading.with_texts(hub.db, [item])
+    needed = replace(item, body=None, arguments=None, metadata=None, schema=None, result=None)
+    (item,) = await reading.with_texts(hub.db, [needed])
     reply: Reply = {"item_id": str(item.id), "url": links.item(hub.public_url, item.id)}
     if (answer := item.answer) is None:
         verdict = await sessions.verdict_of(hub.db, caller, item.scope)

@@ -3,12 +3,16 @@
 import json
 import math
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from json import scanner
 from typing import Any, NoReturn, Self
 
 import orjson
 
-from holdhub.db.core.errors import InvalidInput, TooLarge
+from holdhub.db.core.errors import InvalidInput, Refusal, TooLarge
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 64
@@ -32,6 +36,20 @@ class Number(float):
         return int(Decimal(self.written)) if math.isfinite(self) and abs(self) >= 1 else 0
 
 
+class _Text(str):
+    """JSON text whose canonical form is known."""
+
+    canonical: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """Stands for a parsed value that is within the limits. It takes far less memory, and no more work."""
+
+    text: _Text
+    depth: int
+
+
 def integer(written: str) -> int | Number:
     return int(written) if len(written) <= 18 and written != "-0" else Number(written)
 
@@ -47,33 +65,71 @@ def _distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_distinct, parse_int=integer, parse_float=Number, parse_constant=_refuse_constant
-)
+def _decoder(parse_int: Callable[[str], object], parse_float: Callable[[str], object]) -> json.JSONDecoder:
+    return json.JSONDecoder(
+        object_pairs_hook=_distinct,
+        parse_int=parse_int,
+        parse_float=parse_float,
+        parse_constant=_refuse_constant,
+    )
 
 
-def parse(source: str | bytes, field: str) -> Any:
+_DECODER = _decoder(integer, Number)
+
+
+def parse(source: str | bytes | bytearray, field: str, decoder: json.JSONDecoder = _DECODER) -> Any:
     try:
-        return _DECODER.decode(source if isinstance(source, str) else source.decode("utf-8-sig"))
+        return decoder.decode(source if isinstance(source, str) else source.decode("utf-8-sig"))
     except RecursionError:
         raise _too_deep(field) from None
     except ValueError as error:
         raise InvalidInput(f"{field} is not valid JSON in UTF-8: {error}.") from None
 
 
+def parse_in_thread(source: str | bytes | bytearray, field: str) -> Any:
+    """`parse` with the standard library's scanner in Python. The one in C lets no other thread run."""
+
+    def reading(number: Callable[[str], object]) -> Callable[[str], object]:
+        @lru_cache(4096)  # Millions of numbers fit only if they are short, and then they repeat.
+        def read(written: str) -> object:
+            if not written.isascii():  # This scanner takes the digits of other scripts too.
+                _refuse_constant(written)
+            return number(written)
+
+        return read
+
+    decoder = _decoder(reading(integer), reading(Number))
+    decoder.scan_once = scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    return parse(source, field, decoder)
+
+
 def to_text(value: object, field: str) -> str | None:
     """The text to store for a parsed value, once it is known to be within the limits."""
     if value is None:
         return None
+    return value.text if isinstance(value, Packed) else _written(value, field)[0]
+
+
+def packed(value: object) -> object:
+    """A `Packed` for the value. One that `to_text` refuses is left as it is, to be refused by its name."""
     try:
-        written = orjson.dumps(value, default=_as_written)
+        written, depth = _written(value, "")
+    except Refusal:
+        return value
+    text = _Text(written)
+    text.canonical = canonical(written)
+    return Packed(text, depth)
+
+
+def _written(value: object, field: str) -> tuple[str, int]:
+    depth = _check(value, field)
+    try:
+        written = orjson.dumps(value, default=_as_written, option=orjson.OPT_PASSTHROUGH_DATACLASS)
     except orjson.JSONEncodeError as error:
-        _check(value, field)
         raise InvalidInput(f"{field} cannot be stored as JSON: {error}.") from None
     if len(written) > MAX_BYTES:
-        raise TooLarge(f"{field} is over {MAX_BYTES // 1024} KB. Send less, or a link to the rest.")
-    _check(value, field)
-    return written.decode()
+        raise _too_long(field)
+    return written.decode(), depth
 
 
 def either(value: object, text: str | None, field: str) -> str | None:
@@ -93,28 +149,54 @@ def same(one: str | None, other: str | None) -> bool:
 
 def canonical(text: str | None) -> bytes:
     """Equal for equal JSON values: key order is free, `1` is `1.0`, and `true` is not `1`."""
+    if isinstance(text, _Text):
+        return text.canonical
     value = json.loads(text or "null", parse_int=_normal_number, parse_float=_normal_number)
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
 def _as_written(value: object) -> orjson.Fragment:
+    if isinstance(value, Packed):
+        return orjson.Fragment(str(value.text))
     if not isinstance(value, Number):
         raise TypeError
     return orjson.Fragment(value.written)
 
 
-def _check(value: object, field: str, depth: int = 1) -> None:
-    if isinstance(value, dict | list):
-        if depth > MAX_DEPTH:
+def _check(value: object, field: str) -> int:
+    """Returns the depth. It stops once the text is sure to be too long, so its work is bounded."""
+    level, depth, deepest, least_bytes = [value], 0, 0, 0
+    while level:
+        below: list[object] = []
+        for each in level:
+            if isinstance(each, str):
+                least_bytes += len(each)
+            elif isinstance(each, dict | list):
+                deepest = max(deepest, depth + 1)
+                least_bytes += len(each) + 1
+                if least_bytes <= MAX_BYTES:
+                    below += [*each, *each.values()] if isinstance(each, dict) else each
+            elif isinstance(each, Packed):
+                deepest = max(deepest, depth + each.depth)
+                least_bytes += len(each.text)
+            elif isinstance(each, float) and not _in_range(each):
+                raise InvalidInput(f"{field} holds a number that is out of range. Send it as a string.")
+            else:
+                least_bytes += len(each.written) if isinstance(each, Number) else 1
+            if least_bytes > MAX_BYTES:
+                raise _too_long(field)
+        if deepest > MAX_DEPTH:
             raise _too_deep(field)
-        for inner in value.values() if isinstance(value, dict) else value:
-            _check(inner, field, depth + 1)
-    elif isinstance(value, float) and not _in_range(value):
-        raise InvalidInput(f"{field} holds a number that is out of range. Send it as a string.")
+        level, depth = below, depth + 1
+    return deepest
 
 
 def _in_range(number: float) -> bool:
     return bool(_NUMBER.fullmatch(number.written)) if isinstance(number, Number) else math.isfinite(number)
+
+
+def _too_long(field: str) -> TooLarge:
+    return TooLarge(f"{field} is over {MAX_BYTES // 1024} KB. Send less, or a link to the rest.")
 
 
 def _too_deep(field: str) -> TooLarge:

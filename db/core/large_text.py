@@ -6,30 +6,36 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
-from sqlalchemy import Column, FromClause, any_, case, func, select
+from sqlalchemy import Column, FromClause, Text, any_, case, cast, func, literal, select
 
+from holdhub.db.core import byte_shares
 from holdhub.db.core.database import Queries, Row
 from holdhub.db.core.errors import NotFound
 from holdhub.db.core.statements import Statement, array_param
 
 # Up to this size, sending a value that nobody wants costs less than a second round trip for one that is.
 INLINE_BYTES = 2048
+# The driver holds a query's whole result beside the values that it makes of it.
+_BYTES_PER_QUERY = 4 * 2**20
 
 T = TypeVar("T")
 
 
 class LargeColumn:
-    """A text column of `source`, whose rows are found by `key`. It never holds the empty string."""
+    """A text column of `source`, whose rows are found by `key`."""
 
     def __init__(self, name: str, column: Column[Any], source: FromClause, key: Column[Any]) -> None:
-        # Postgres knows a value's length without reading it.
-        self.selected = case((func.octet_length(column) > INLINE_BYTES, ""), else_=column).label(name)
+        # A long value's length, which Postgres knows without reading it, or else a space and the value.
+        size = func.octet_length(column)
+        self.selected = case((size > INLINE_BYTES, cast(size, Text)), else_=literal(" ") + column).label(name)
         self.load = Statement(select(key, column).select_from(source).where(key == any_(array_param("ids"))))
 
     def read(self, row: Row) -> "LargeText | None":
         """From a row that has `selected`, and the key as `id`."""
         value: str | None = row[self.selected.name]
-        return Deferred(self, row["id"]) if value == "" else value
+        if value is None:
+            return None
+        return value[1:] if value[0] == " " else Deferred(self, row["id"], int(value))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,7 @@ class Deferred:
 
     column: LargeColumn
     id: UUID
+    size: int  # In bytes.
 
 
 LargeText: TypeAlias = str | Deferred
@@ -48,25 +55,38 @@ async def load(db: Queries, text: LargeText | None) -> str | None:
 
 
 async def load_each(db: Queries, wanted: Sequence[Deferred]) -> list[str]:
-    """One query for each column."""
-    ids: defaultdict[LargeColumn, list[UUID]] = defaultdict(list)
+    """One query for each column, or more for much text."""
+    by_column: defaultdict[LargeColumn, list[Deferred]] = defaultdict(list)
     for text in wanted:
-        ids[text.column].append(text.id)
-    loaded = {
-        Deferred(column, row_id): value
-        for column in ids
-        for row_id, value in await db.rows(column.load, ids=ids[column])
-    }
-    if loaded.keys() != set(wanted):
-        raise NotFound("This was pruned while it was being read.")
-    return [loaded[text] for text in wanted]
+        by_column[text.column].append(text)
+    loaded: dict[tuple[LargeColumn, UUID], str] = {}
+    for column, texts in by_column.items():
+        for ids in _in_batches(texts):
+            loaded |= {(column, row_id): value for row_id, value in await db.rows(column.load, ids=ids)}
+    try:
+        return [loaded[text.column, text.id] for text in wanted]
+    except KeyError:
+        raise NotFound("This was pruned while it was being read.") from None
+
+
+def _in_batches(texts: list[Deferred]) -> Iterator[list[UUID]]:
+    ids: list[UUID] = []
+    size = 0
+    for text in texts:
+        if ids and size + text.size > _BYTES_PER_QUERY:
+            yield ids
+            ids, size = [], 0
+        ids.append(text.id)
+        size += text.size
+    yield ids
 
 
 async def load_all_in(db: Queries, records: Sequence[T]) -> list[T]:
-    """Copies of these dataclasses, with every deferred value in them loaded."""
+    """Copies of these dataclasses, with every deferred value in them loaded, once the reply has room."""
     wanted = list({text for record in records for text in _deferred_in(record)})
     if not wanted:
         return list(records)
+    await byte_shares.add_to_reply(sum(text.size for text in wanted))
     loaded = dict(zip(wanted, await load_each(db, wanted), strict=True))
     return [_filled(record, loaded) for record in records]
 

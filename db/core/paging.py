@@ -12,6 +12,7 @@ from holdhub.db.core import validation
 from holdhub.db.core.errors import InvalidInput, TooLarge
 
 MAX_FIRST = 200
+_CURSOR_CHARACTERS = 16 * 1024  # Far more than any that `cursor` makes.
 
 T = TypeVar("T")
 
@@ -55,6 +56,8 @@ def cursor(listing: str, *position: object) -> str:
 def position(given: str, listing: str, *readers: Callable[[str], Any]) -> list[Any]:
     """Read back a cursor that `cursor` made for this listing."""
     try:
+        if len(given) > _CURSOR_CHARACTERS:
+            raise ValueError
         kind, *parts = orjson.loads(b64decode(given + "=" * (-len(given) % 4), b"-_", validate=True))
         if kind == listing and all(isinstance(part, str) for part in parts):
             return [

@@ -71,7 +71,7 @@ def prose(value: str | None, field: str) -> str | None:
     """Long text, kept as written. Blank text is no text."""
     if value is None or not value.strip():
         return None
-    if len(encoded(value, field)) > BODY_BYTES:
+    if len(value) > BODY_BYTES or len(encoded(value, field)) > BODY_BYTES:
         raise TooLarge(f"{field} is over {BODY_BYTES // 1024} KB. Shorten it.")
     return storable(value, field)
 

@@ -66,7 +66,14 @@ class ActionItem:
     arguments_text: str | None = long_text(
         "`arguments` as exact JSON text, for clients whose numbers would round.", attribute="arguments"
     )
-    options: list[str] = about("If there are any, a reply must name one.")
+
+    @field()
+    @staticmethod
+    def options(item: Parent[Item], info: Info) -> list[str]:
+        """If there are any, a reply must name one."""
+        info.context.count_size(sum(map(len, item.options)))
+        return item.options
+
     priority: Priority = about("Orders it in the queue.")
     metadata: JSON | None = long_text("The agent's own data. The hub does not read it.")
     metadata_text: str | None = long_text("`metadata` as exact JSON text.", attribute="metadata")

@@ -10,9 +10,6 @@ from typing import Annotated, Any, TypeVar, dataclass_transform
 
 import strawberry
 
-from holdhub.db.core import large_text
-from holdhub.db.core.actors import Caller
-from holdhub.db.core.database import Database
 from holdhub.db.core.large_text import Deferred
 from holdhub.schema.runtime.context import Info
 
@@ -36,21 +33,18 @@ def long_text(description: str, attribute: str | None = None) -> Any:
     """A field that can be large, so its length counts towards the limit on a result's size.
 
     It reads the record's attribute of the same name, unless `attribute` names another. A text that was
-    left in the database is loaded only here, so only if the query selects it.
+    left in the database is loaded only here, so only if the query selects it and the result may hold it.
     """
 
     def resolve(record: strawberry.Parent[object], info: Info) -> Any:
         text = getattr(record, attribute or info.python_name)
-        return load(text, info) if isinstance(text, Deferred) else info.context.count_characters(text)
-
-    async def load(text: Deferred, info: Info) -> str:
-        return info.context.count_characters(await info.context.batched(_load_texts, text))
+        context = info.context
+        if isinstance(text, Deferred):
+            context.count_size(text.size)
+            return context.batched(context.load_texts, text)
+        return context.count_characters(text)
 
     return strawberry.field(resolve, description=description)
-
-
-async def _load_texts(db: Database, _: Caller, wanted: list[Deferred]) -> list[str]:
-    return await large_text.load_each(db, wanted)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(about,))

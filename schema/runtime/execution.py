@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from inspect import isawaitable
 from typing import Any, Protocol, Self, TypeVar, cast
 
@@ -21,19 +21,24 @@ from strawberry.extensions import SchemaExtension
 from strawberry.schema.config import StrawberryConfig
 from strawberry.types.execution import ExecutionResult, PreExecutionError
 
+from holdhub.db.core.byte_shares import SMALL_BYTES
 from holdhub.db.core.errors import InvalidInput, credential_ended
 from holdhub.db.live.badges import Badge
-from holdhub.schema.runtime import errors, limits
-from holdhub.schema.runtime.context import Context
+from holdhub.schema.runtime import errors, inputs, limits, middleware
+from holdhub.schema.runtime.context import Context, Hub
+from holdhub.schema.runtime.documents import DocumentCache
 from holdhub.schema.runtime.limits import Document
 
 T = TypeVar("T")
 
-_CACHED_DOCUMENTS = 512
-_CACHED_CHARACTERS = 20_000
+# Up to these sizes, checking a query takes a few milliseconds, and so does converting any variables.
+_QUICK_QUERY_CHARACTERS = 2048
+_QUICK_REQUEST_BYTES = 1024
+_MAX_FIELD_ERRORS = 100
 _CACHED_BADGES = 4096
-_check_cached = lru_cache(_CACHED_DOCUMENTS)(limits.check)
-_badge_results: dict[tuple[Document, Badge], ExecutionResult] = {}
+_CACHED_BADGE_BYTES = 4096
+_BadgeKey = tuple[str, str | None, Badge]
+_badge_results: dict[_BadgeKey, ExecutionResult] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,22 +48,25 @@ class Operation:
     query: str
     variables: dict[str, Any] | None
     name: str | None
+    size: int  # Of the request or message that carried it.
 
     @classmethod
-    def checked(cls, query: object, variables: object, name: object) -> Self:
+    def checked(cls, query: object, variables: object, name: object, size: int) -> Self:
         if not isinstance(query, str) or not query.strip():
             raise InvalidInput("query is missing. Send the GraphQL document as a string.")
         if not isinstance(variables, dict | None):
             raise InvalidInput("variables must be a JSON object.")
         if not isinstance(name, str | None):
             raise InvalidInput("operationName must be a string.")
-        return cls(query, variables, name or None)
+        return cls(query, variables, name or None, size)
 
 
 class Connection(Protocol):
     """A websocket. Strawberry keeps one context for it, but each of its operations needs its own."""
 
-    def operation(self, document: Document) -> AbstractAsyncContextManager[Context]: ...
+    def operation(
+        self, query: object, variables: object, name: object
+    ) -> AbstractAsyncContextManager[tuple[Operation, Context]]: ...
 
 
 class Schema(strawberry.Schema):
@@ -76,11 +84,23 @@ class Schema(strawberry.Schema):
         reported: list[GraphQLSchema] = []
         self.execute_sync("{ __typename }", context_value=reported)
         (self.core_schema,) = reported
-        self.extensions = (_UseCheckedDocument, *extensions) if extensions else ()
+        self.extensions = (_UseCheckedDocument, *extensions, middleware.Extension) if extensions else ()
+        self._documents = DocumentCache()
 
-    def prepare(self, operation: Operation) -> Document:
-        check = _check_cached if len(operation.query) <= _CACHED_CHARACTERS else limits.check
-        return check(self.core_schema, operation.query, operation.name)
+    async def prepare(self, hub: Hub, operation: Operation) -> Document:
+        """Check the query, and the sizes of the variables."""
+        query, name = operation.query, operation.name
+        if (document := self._documents.get(query, name)) is None:
+            check = partial(limits.check, self.core_schema, query, name)
+            quick = len(query) <= _QUICK_QUERY_CHARACTERS
+            document = check() if quick else await hub.heavy_work.run(len(query), check)
+            self._documents.add(query, name, document)
+        if operation.variables and operation.size > SMALL_BYTES:
+            pack = partial(inputs.check_variables, document.variables, operation.variables, pack=True)
+            await hub.heavy_work.run(operation.size, pack)
+        elif operation.variables and operation.size > _QUICK_REQUEST_BYTES:
+            inputs.check_variables(document.variables, operation.variables, pack=False)
+        return document
 
     async def run(self, operation: Operation, context: Context) -> graphql.ExecutionResult:
         """Run a query or a mutation that came over HTTP."""
@@ -95,6 +115,8 @@ class Schema(strawberry.Schema):
                 result = await _execute(self.core_schema, operation, context)
         finally:
             context.cancel_reads()
+        if context.characters > SMALL_BYTES:
+            await context.reply.grow_to(context.characters)
         return graphql.ExecutionResult(result.data, _coded(result), result.extensions or None)
 
     async def stream(  # type: ignore[override]
@@ -115,22 +137,25 @@ class Schema(strawberry.Schema):
         self, connection: Connection, query: object, variables: object, name: object
     ) -> AsyncGenerator[ExecutionResult, None]:
         try:
-            operation = Operation.checked(query, variables, name)
-            document = self.prepare(operation)
             async with (
-                connection.operation(document) as context,
+                connection.operation(query, variables, name) as (operation, context),
                 aclosing(await self._start(operation, context)) as results,
             ):
                 async for result in results:
                     _raise_if_cancelled()
+                    if context.characters > SMALL_BYTES:
+                        await context.reply.grow_to(context.characters)
                     if context.caller.check.ended:
                         raise credential_ended()
                     result.errors = result.errors and _coded(result)
                     # The protocols send a first result of this type as an `error` message.
-                    if document.kind is OperationType.SUBSCRIPTION and not result.data:
+                    if context.document.kind is OperationType.SUBSCRIPTION and not result.data:
                         result = PreExecutionError(None, result.errors, result.extensions)
                     yield result
-                    context.rows = context.characters = 0  # The limits are for each result.
+                    # It has been sent. Strawberry keeps the last result until the next.
+                    if context.characters > SMALL_BYTES and not self.extensions:
+                        result.data = None
+                    context.start_next_result()
         except Exception as error:
             _raise_if_cancelled()
             yield PreExecutionError(None, errors.coded(error))
@@ -165,11 +190,22 @@ class _UseCheckedDocument(SchemaExtension):
 
 
 async def _execute(schema: GraphQLSchema, operation: Operation, context: Context) -> ExecutionResult:
-    executor = _executor(schema, operation, context)
+    executor = await _executor(schema, operation, context)
     if isinstance(executor, list):
         return ExecutionResult(None, executor)
-    result = await _awaited(graphql.execute_root_selection_set(executor))
+    try:
+        result = await _awaited(graphql.execute_root_selection_set(executor))
+    finally:
+        if operation.size > SMALL_BYTES:
+            _free_variables(operation, executor)
     return ExecutionResult(result.data, result.errors)
+
+
+def _free_variables(operation: Operation, executor: Executor[Any]) -> None:
+    """An executor is in a reference cycle, and the garbage collector counts objects rather than bytes."""
+    (operation.variables or {}).clear()
+    executor.variable_values.sources.clear()
+    executor.variable_values.coerced.clear()
 
 
 async def _stream(
@@ -179,7 +215,7 @@ async def _stream(
     if document.kind is not OperationType.SUBSCRIPTION:
         yield await _execute(schema, operation, context)
         return
-    executor = _executor(schema, operation, context)
+    executor = await _executor(schema, operation, context)
     if isinstance(executor, list):
         yield ExecutionResult(None, executor)
         return
@@ -190,7 +226,8 @@ async def _stream(
     async with aclosing(cast(AsyncGenerator[object, None], source)) as events:
         async for event in events:
             # Variables can change a badge's selection only through a directive.
-            key = (document, event) if isinstance(event, Badge) and not document.has_directives else None
+            shareable = isinstance(event, Badge) and not document.has_directives
+            key = (operation.query, operation.name, cast(Badge, event)) if shareable else None
             if key and (shared := _badge_results.get(key)):
                 yield shared
                 continue
@@ -199,28 +236,38 @@ async def _stream(
             )
             if key and not result.errors:
                 _share(key, result.data)
-            yield ExecutionResult(result.data, result.errors)
+            to_send = ExecutionResult(result.data, result.errors)
+            del result
+            yield to_send
 
 
-def _executor(
+async def _executor(
     schema: GraphQLSchema, operation: Operation, context: Context
 ) -> Executor[Any] | list[GraphQLError]:
     """An executor, or else what is wrong with the variables."""
-    return Executor.build(
+    build = partial(
+        Executor.build,
         schema,
         context.document.node,
         context_value=context,
         raw_variable_values=operation.variables,
         operation_name=operation.name,
+        middleware=middleware.needed_for(context.document, operation.size),
         is_awaitable=optimized_is_awaitable,  # type: ignore[arg-type]
+    )
+    return (
+        build() if operation.size <= SMALL_BYTES else await context.hub.heavy_work.run(operation.size, build)
     )
 
 
-def _share(key: tuple[Document, Badge], data: object) -> None:
+def _share(key: _BadgeKey, data: object) -> None:
     """Executing a badge costs more than sending it, and a thousand people may have the same one."""
+    written = orjson.dumps(data)
+    if len(key[0]) + len(written) > _CACHED_BADGE_BYTES:
+        return
     if len(_badge_results) >= _CACHED_BADGES:
         _badge_results.clear()
-    _badge_results[key] = ExecutionResult(cast(Any, orjson.Fragment(orjson.dumps(data))), None)
+    _badge_results[key] = ExecutionResult(cast(Any, orjson.Fragment(written)), None)
 
 
 def _raise_if_cancelled() -> None:
@@ -234,4 +281,16 @@ async def _awaited(value: Awaitable[T] | T) -> T:
 
 
 def _coded(result: ExecutionResult) -> list[GraphQLError] | None:
-    return [each for error in result.errors or () for each in errors.coded(error)] or None
+    """A page can fail in each of its fields. The errors of root fields say what ran, so all are kept."""
+    kept = [
+        error
+        for number, error in enumerate(result.errors or ())
+        if number < _MAX_FIELD_ERRORS or len(error.path or ()) <= 1
+    ]
+    coded = [each for error in kept for each in errors.coded(error)]
+    for error in result.errors or ():
+        # The frames hold the operation's values, in a reference cycle that could last long.
+        error.__traceback__ = None
+        if error.original_error:
+            error.original_error.__traceback__ = None
+    return coded or None

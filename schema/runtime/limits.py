@@ -1,18 +1,24 @@
 """The limits on a query's size, and checking a query against them and the schema."""
 
-from collections import Counter
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from graphql import (
+    ArgumentNode,
     DocumentNode,
     FieldNode,
     FragmentDefinitionNode,
     FragmentSpreadNode,
     GraphQLSchema,
     GraphQLSyntaxError,
+    GraphQLType,
     InlineFragmentNode,
     Lexer,
+    ListValueNode,
+    ObjectFieldNode,
     OperationDefinitionNode,
     OperationType,
     SelectionSetNode,
@@ -20,8 +26,12 @@ from graphql import (
     TokenKind,
     TypeInfo,
     TypeInfoVisitor,
+    VariableDefinitionNode,
+    VariableNode,
     Visitor,
+    get_nullable_type,
     get_operation_ast,
+    is_list_type,
     parse,
     separate_operations,
     validate,
@@ -29,6 +39,7 @@ from graphql import (
 )
 
 from holdhub.db.core.errors import InvalidInput, TooLarge
+from holdhub.schema.runtime import inputs
 from holdhub.schema.runtime.errors import InvalidQuery
 
 MAX_DEPTH = 12
@@ -38,6 +49,7 @@ MAX_TOKENS = 20_000
 MAX_CHARACTERS = 1024 * 1024
 # More than any accepted query nests, and fewer than it takes to exhaust the parser's stack.
 _MAX_OPEN_BRACKETS = 100
+_BYTES_PER_TOKEN = 500  # With its nodes and their locations.
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -49,6 +61,10 @@ class Document:
     mutation_keys: frozenset[str]  # The keys of the result that hold a mutation's value.
     may_wait: bool
     has_directives: bool
+    variables: Mapping[str, inputs.Variable]
+    root_fields: int
+    most_aliases: int  # Of any one field of a type.
+    size: int  # About how many bytes of memory it takes.
 
 
 def check(schema: GraphQLSchema, query: str, operation_name: str | None) -> Document:
@@ -72,7 +88,15 @@ def check(schema: GraphQLSchema, query: str, operation_name: str | None) -> Docu
     own_part = separate_operations(node)[operation.name.value if operation.name else ""]
     visit(own_part, TypeInfoVisitor(found.types, found))
     return Document(
-        node, operation.operation, frozenset(found.mutation_keys), found.may_wait, found.has_directives
+        node=node,
+        kind=operation.operation,
+        mutation_keys=frozenset(found.mutation_keys),
+        may_wait=found.may_wait,
+        has_directives=found.has_directives,
+        variables={name: inputs.Variable(kind, found.uses[name]) for name, kind in found.variables.items()},
+        root_fields=found.root_fields,
+        most_aliases=max(map(len, found.aliases.values())),
+        size=2 * sys.getsizeof(query) + node.token_count * _BYTES_PER_TOKEN,
     )
 
 
@@ -83,14 +107,36 @@ class _Features(Visitor):
         self.mutation_type = schema.mutation_type
         self.mutation_keys: set[str] = set()
         self.may_wait = self.has_directives = False
+        self.root_types = schema.query_type, schema.mutation_type
+        self.root_fields = 0
+        self.aliases: defaultdict[tuple[object, str], set[str]] = defaultdict(set)
+        self.variables: dict[str, GraphQLType] = {}
+        self.uses: defaultdict[str, set[str]] = defaultdict(set)
 
     def enter_field(self, field: FieldNode, *_: object) -> None:
         if self.types.get_parent_type() is self.mutation_type and field.name.value != "__typename":
             self.mutation_keys.add((field.alias or field.name).value)
+        self.root_fields += self.types.get_parent_type() in self.root_types
+        self.aliases[self.types.get_parent_type(), field.name.value].add((field.alias or field.name).value)
         self.may_wait |= any(argument.name.value == "waitSeconds" for argument in field.arguments or ())
 
     def enter_directive(self, *_: object) -> None:
         self.has_directives = True
+
+    def enter_variable_definition(self, definition: VariableDefinitionNode, *_: object) -> None:
+        if kind := self.types.get_input_type():
+            self.variables[definition.variable.name.value] = kind
+
+    def enter_variable(self, variable: VariableNode, _key: object, parent: object, *_: object) -> None:
+        if isinstance(parent, ArgumentNode | ObjectFieldNode):
+            self.uses[variable.name.value].add(parent.name.value)
+
+    def enter_argument(self, given: ArgumentNode | ObjectFieldNode, *_: object) -> None:
+        expected = get_nullable_type(self.types.get_input_type())
+        if isinstance(given.value, ListValueNode) and is_list_type(expected):
+            inputs.check_length(given.name.value, len(given.value.values))
+
+    enter_object_field = enter_argument
 
 
 def _check_tokens(parsed: str) -> None:
