@@ -9,7 +9,17 @@ from dataclasses import dataclass
 import asyncpg
 
 from tests.harness import Hub, Postgres, Proxy, Sender, Server, eventually, serving
+from tests.system.faults.proxy import PoolsProxy
 from tests.system.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
+
+# `commit_delay` alone makes commits wait for the same flush, and end almost together. For a reader to meet
+# a gap, some must be overtaken after their events have got their positions.
+_UNEVEN_COMMITS = """
+    CREATE FUNCTION commit_late() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN PERFORM pg_sleep(0.15); RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER commit_late AFTER INSERT ON events INITIALLY DEFERRED FOR EACH ROW
+    WHEN (current_setting('commit_delay') <> '0' AND random() < 0.15) EXECUTE FUNCTION commit_late()
+"""
 
 
 class ListenersProxy(Proxy):
@@ -40,17 +50,23 @@ class Cluster:
     """Each fault is a context manager, whose block runs while its harm lasts."""
 
     postgres: Postgres
-    proxy: ListenersProxy
+    listeners: ListenersProxy
+    pools: PoolsProxy
     hub: Hub
     servers: list
     senders: list
 
     @asynccontextmanager
     async def killed(self, number):
-        killed = self.servers[number], self.senders[number]
-        await asyncio.gather(*(process.kill() for process in killed))
+        await self.kill(number)
         yield
-        await _together(*(process.start() for process in killed))
+        await self.start(number)
+
+    async def kill(self, number):
+        await asyncio.gather(self.servers[number].kill(), self.senders[number].kill())
+
+    async def start(self, number):
+        await _together(self.servers[number].start(), self.senders[number].start())
 
     @asynccontextmanager
     async def postgres_restarted(self):
@@ -70,15 +86,43 @@ class Cluster:
 
     @asynccontextmanager
     async def listeners_cut(self):
-        self.proxy.cut()
+        self.listeners.cut()
         yield
-        await self.proxy.restore()
+        await self.listeners.restore()
 
     @asynccontextmanager
     async def listeners_silenced(self):
         """Nothing undoes this: each process has to notice."""
-        self.proxy.silence()
+        self.listeners.silence()
         yield
+
+    def read_only(self):
+        return self._configured(default_transaction_read_only="on")
+
+    def commits_slow(self):
+        """Postgres ignores `commit_delay` while `fsync` is off, as it is in tests."""
+        return self._configured(fsync="on", commit_siblings="0", commit_delay="8000")
+
+    @asynccontextmanager
+    async def _configured(self, **settings):
+        async with self.hub.sql() as sql:
+            before = {name: await sql.fetchval(f"SHOW {name}") for name in settings}
+        await self._configure(settings)
+        try:
+            yield
+        finally:
+            await self._configure(before)
+
+    async def _configure(self, settings):
+        async def in_force():  # Postgres signals every session before it accepts the next one.
+            async with self.hub.sql() as sql:
+                return {name: await sql.fetchval(f"SHOW {name}") for name in settings} == settings
+
+        async with self.hub.sql() as sql:
+            for name, value in settings.items():
+                await sql.execute(f"ALTER SYSTEM SET {name} = {value}")
+            await sql.execute("SELECT pg_reload_conf()")
+        await eventually(in_force)
 
     async def end_webhook_leases(self):
         """A lease that a fault has orphaned would hold the webhook back for most of a short run."""
@@ -98,10 +142,11 @@ async def running(receiver):
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         postgres = await enter(Postgres.running())
-        proxy = await enter(ListenersProxy(postgres.url))
+        listeners = await enter(ListenersProxy(postgres.url))
+        pools = await enter(PoolsProxy.running(postgres.url))
         settings = {
-            "HUB_DATABASE_URL": postgres.url,
-            "HUB_DIRECT_DATABASE_URL": proxy.url,
+            "HUB_DATABASE_URL": pools.url,
+            "HUB_DIRECT_DATABASE_URL": listeners.url,
             "HUB_OUTBOUND_ALLOW": receiver,
             "HUB_INBOX_ACTION_PER_AGENT": AGENT_CAP,
             "HUB_INBOX_ACTION_PER_PROJECT": WORKSPACE_CAP,
@@ -111,7 +156,9 @@ async def running(receiver):
         twin = Server(timings=timings, **settings)
         processes = serving(postgres.url, timings=timings, **settings), twin, Sender(twin), Sender(twin)
         hub, _, *senders = await _together(*map(enter, processes))
-        yield Cluster(postgres, proxy, hub, [hub, twin], senders)
+        async with hub.sql() as sql:
+            await sql.execute(_UNEVEN_COMMITS)
+        yield Cluster(postgres, listeners, pools, hub, [hub, twin], senders)
 
 
 async def _together(*starts):

@@ -1,49 +1,64 @@
 """One run: set the clients to work, deal out the faults, let everything settle, and read the tables."""
 
 import asyncio
+import itertools
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 
 from aiohttp import web
 
 from tests.harness import PROTOCOLS, eventually
 from tests.system.faults import cluster
-from tests.system.faults.checker import followed
-from tests.system.faults.clients import Clients
-from tests.system.faults.records import CATCH_UP_SECONDS, History, read_state
+from tests.system.faults.calling import Calls
+from tests.system.faults.clients import ASKING_SESSIONS, Clients
+from tests.system.faults.faults import FAULTS
+from tests.system.faults.records import CATCH_UP_SECONDS, STRENGTHS, History, read_state
 
-FAULTS = {
-    "kill -9 of server and sender 1": lambda run: run.cluster.killed(0),
-    "kill -9 of server and sender 2": lambda run: run.cluster.killed(1),
-    "Postgres restarted": lambda run: run.cluster.postgres_restarted(),
-    "Postgres crashed": lambda run: run.cluster.postgres_crashed(),
-    "listeners cut loudly": lambda run: run.cluster.listeners_cut(),
-    "listeners cut silently": lambda run: run.cluster.listeners_silenced(),
-    "clients stalled": lambda run: run.clients.stalled(),
-}
+_BUSY_WORKSPACES = 3
+# The least and the most seconds between faults. Little gets done during one, so a hurried run leaves more.
+_CALM, _HURRIED_CALM = (0.2, 0.6), (2, 6)
 
 _OPEN = """
     SELECT count(*) FROM holds JOIN workspaces ON workspaces.id = workspace_id
-    WHERE slug = $1 AND released_at IS NULL
+    WHERE slug = ANY($1) AND for_item AND released_at IS NULL
+"""
+_UNFINISHED = """
+    SELECT EXISTS (SELECT FROM holds WHERE released_at IS NULL)
+        OR EXISTS (SELECT FROM turns WHERE finished_at IS NULL)
+"""
+_LAST_EVENT = """
+    SELECT events.id::text FROM events JOIN workspaces ON workspaces.id = workspace_id
+    WHERE slug = ANY($1) AND item_id IS NOT NULL ORDER BY position DESC LIMIT 1
 """
 
 
-async def run(seed, seconds):
-    """The history and the final state. Every fault comes at least once, however few the seconds."""
-    clients = Clients(History(), seed)
-    async with (
-        _receiving(clients.receive_webhook) as receiver,
-        cluster.running(receiver) as running,
-        asyncio.TaskGroup() as group,
-    ):
-        this = _Run(running, clients, group)
-        await this.begin(receiver)
-        with suppress(_Stuck):
-            await this.inject_faults(seconds)
-            await this.settle()
-        for task in this.tasks:
-            task.cancel()
-        return clients.history, await read_state(this.busy)
+async def run(seed, seconds=0, operations=0, after_fault=lambda fault, history: None):
+    """The history and the final state. Every fault comes at least once, however little is asked for."""
+    history, hurried = History(), operations > 0
+    async with Calls.opened(history.retries) as calls:
+        clients = Clients(calls, history, seed, hurried)
+        async with (
+            _receiving(clients.receive_webhook) as receiver,
+            cluster.running(receiver) as running,
+            asyncio.TaskGroup() as group,
+        ):
+            this = _Run(running, clients, group)
+            with suppress(_Stuck):
+                await this.begin(receiver)
+                deadline = time.monotonic() + seconds
+                async with aclosing(this.inject_faults(_HURRIED_CALM if hurried else _CALM)) as faults:
+                    async for fault in faults:
+                        after_fault(fault, history)
+                        if (
+                            len(history.faults) == len(FAULTS)
+                            and time.monotonic() >= deadline
+                            and history.operations().total() >= operations
+                        ):
+                            break
+                await this.settle()
+            for task in this.tasks:
+                task.cancel()
+            return history, await read_state(running.hub, this.busy)
 
 
 class _Stuck(Exception):
@@ -51,101 +66,148 @@ class _Stuck(Exception):
 
 
 class _Run:
-    """In the busy workspace, the next change would make up for a lost notification.
-
-    So there is a quiet one too, whose only change falls in the middle of each fault.
-    """
-
     def __init__(self, cluster, clients, group):
         self.cluster, self.clients, self.history = cluster, clients, clients.history
         self.tasks = []
         self._group = group
-        self._agents = []
-        self._watchers = {}
+        self._askers = []  # The tasks that end by themselves, once no new work is wanted.
 
     async def begin(self, receiver):
         clients, hub = self.clients, self.cluster.hub
-        self.busy, self.quiet = await hub.team(), await hub.team()
-        agents = [self._anywhere(await self.busy.agent()) for _ in range(3)]
-        people = [self._anywhere(person) for person in await self.busy.people(3)]
-        self._asker = self._anywhere(await self.quiet.agent())
-        self._answerer = self._anywhere(await self.quiet.person())
-        await self.busy.manage("createWebhook", url=receiver)
+        teams = [await hub.team() for _ in range(_BUSY_WORKSPACES)]
+        self.busy = [team.slug for team in teams]
+        clients.hooked = teams[0].slug
+        await teams[0].manage("createWebhook", url=receiver)
+        self._operator = self.anywhere(hub.operator)
+        quiet = await hub.team()
+        self._quiet = _Quiet(self, quiet, await quiet.agent(), await quiet.person())
 
-        reader = people[0]
+        reader = self.anywhere(await hub.person())
+        for team in teams:
+            await team.grant("approver", reader[0])
         cursor = (await reader[0].call("events", "pageInfo { endCursor }"))["pageInfo"]["endCursor"]
-        self._start(clients.poll_feed(reader, clients.rng("reader"), cursor))
+        self.start(clients.poll_feed(reader, clients.rng("reader"), cursor))
         for number, protocol in enumerate(PROTOCOLS):
-            self._start(clients.follow_feed(reader[number:] + reader[:number], protocol, cursor))
-            for team, person in (self.busy, reader), (self.quiet, self._answerer):
-                name = f"{'the busy' if team is self.busy else 'the quiet'} person on server {number + 1}"
-                self._watchers.setdefault(team, []).append(name)
-                self._start(clients.watch_badge([person[number]], name, protocol))
+            self.start(clients.follow_feed(reader[number:] + reader[:number], protocol, cursor))
+        self._badges = self.watch_badges(reader, "the busy person")
 
-        for number, agent in enumerate(agents):
-            for copy, job in enumerate([clients.agent] * 3 + [clients.parker]):
-                self._agents.append(self._start(job(agent, clients.rng(f"agent {number} {copy}"))))
-            for copy in range(2):
-                self._start(clients.worker(agent, clients.rng(f"worker {number} {copy}")))
+        agents = {team.slug: [await team.agent() for _ in range(3)] for team in teams}
+        people = [self.anywhere(person) for team in teams for person in await team.people(2)]
+        for number, (workspace, own) in enumerate(agents.items()):
+            for place, agent in enumerate(own):
+                self._set_to_work(self.anywhere(agent, workspace), f"{number} {place}")
+            rng, ids = clients.rng(f"holder {number}"), [agent.id for agent in own]
+            self._askers.append(self.start(clients.holder(self._operator, rng, workspace, ids)))
         # People come late, so that even the shortest run presses on a cap.
-        await _until(lambda: any("rate_limited" in refusal for refusal in self.history.refusals))
+        with suppress(_Stuck):
+            await _until(lambda: any("rate_limited" in refusal for refusal in self.history.refusals))
         for number, person in enumerate(people):
-            self._start(clients.person(person, clients.rng(f"person {number}")))
+            self.start(clients.person(person, clients.rng(f"person {number}")))
 
-    async def inject_faults(self, seconds):
-        rng, deadline, remaining = self.clients.rng("faults"), time.monotonic() + seconds, []
-        while len(self.history.faults) < len(FAULTS) or time.monotonic() < deadline:
+    def _set_to_work(self, agent, name):
+        clients = self.clients
+        for session in ASKING_SESSIONS:
+            rng = clients.rng(f"agent {name} {session}")
+            self._askers.append(self.start(clients.agent(agent, rng, session)))
+        self._askers.append(self.start(clients.parker(agent, clients.rng(f"parker {name}"))))
+        for copy in range(2):
+            self.start(clients.worker(agent, clients.rng(f"worker {name} {copy}")))
+
+    async def inject_faults(self, calm):
+        """Yields the name of each fault when it is over."""
+        rng, remaining = self.clients.rng("faults"), []
+        for strength in itertools.cycle(STRENGTHS):
             remaining = remaining or rng.sample(list(FAULTS), len(FAULTS))
-            await self._inject(remaining.pop(), rng)
+            fault = remaining.pop()
+            # A hold on the platform makes every process read everything again, so within a fault it would
+            # hide a lost notification.
+            await self.clients.hold(self._operator, rng, (), strength)
+            await self._quiet.ask(fault)
+            await asyncio.sleep(rng.uniform(*calm))
+            self.history.faults[fault] += 1
+            await FAULTS[fault](self, self._quiet, rng)
+            await self._quiet.catch_up()
+            await self.cluster.end_webhook_leases()
+            yield fault
 
     async def settle(self):
         self.clients.asking = False
-        await _until(lambda: all(task.done() for task in self._agents))
-
-        async def all_done():
-            state = await read_state(self.busy)
-            readers = [*self.history.feeds.values(), self.history.delivered]
-            return (
-                all(row["ended"] for row in [*state.items.values(), *state.turns.values()])
-                and all(set(read) >= set(followed(state)) for read in readers)
-                and not self.clients.writing
-            )
-
-        with suppress(TimeoutError):
-            await eventually(all_done, CATCH_UP_SECONDS)
-        await self._compare_badges(self.busy, "the last answer")
-
-    async def _inject(self, fault, rng):
-        item = await self.clients.ask(self._asker)
-        waiters = [
-            self._start(self.clients.wait([client], item, f"the waiter on server {number} ({fault})"))
-            for number, client in enumerate(self._asker, 1)
-        ]
-        await self._compare_badges(self.quiet, "a new item")
-        await asyncio.sleep(rng.uniform(0.3, 1))
-        async with FAULTS[fault](self):
-            self.history.faults[fault] += 1
-            await self.clients.answer(self._answerer, item, "APPROVE")
-            await asyncio.sleep(rng.uniform(0, 0.5))
-        await self._compare_badges(self.quiet, fault)
-        await _until(lambda: all(waiter.done() for waiter in waiters))
-        await self.cluster.end_webhook_leases()
-
-    async def _compare_badges(self, team, after):
+        await _until(lambda: all(task.done() for task in self._askers))
         async with self.cluster.hub.sql() as sql:
-            stored = await sql.fetchval(_OPEN, team.slug)
-        names, shown = self._watchers[team], self.clients.badges
+
+            async def all_done():
+                if await sql.fetchval(_UNFINISHED) or self.clients.writing:
+                    return False
+                last = await sql.fetchval(_LAST_EVENT, self.busy)
+                return (
+                    all(last in read[-1:] for read in self.history.feeds.values())
+                    and await sql.fetchval(_LAST_EVENT, self.busy[:1]) in self.history.delivered[-1:]
+                    and not self.clients.writing
+                )
+
+            with suppress(TimeoutError):
+                await eventually(all_done, CATCH_UP_SECONDS)
+        await self.compare_badges(self._badges, self.busy, "the last answer")
+
+    def watch_badges(self, person, whose):
+        """The names of the person's badges, one on each server."""
+        names = [f"{whose} on server {number}" for number in (1, 2)]
+        for client, name, protocol in zip(person, names, PROTOCOLS, strict=True):
+            self.start(self.clients.watch_badge([client], name, protocol))
+        return names
+
+    async def compare_badges(self, names, workspaces, after):
+        async with self.cluster.hub.sql() as sql:
+            stored = await sql.fetchval(_OPEN, workspaces)
+        shown = self.clients.badges
         try:
             await _until(lambda: all(shown.get(name) == stored for name in names))
         finally:
             self.history.badges += [(after, name, shown.get(name), stored) for name in names]
 
-    def _anywhere(self, client):
-        return [client.on(server) for server in self.cluster.servers]
+    def anywhere(self, client, workspace=None):
+        caller = [client.on(server) for server in self.cluster.servers]
+        for each in caller:
+            each.workspace = workspace
+        return caller
 
-    def _start(self, work):
+    def start(self, work):
         self.tasks.append(task := self._group.create_task(work))
         return task
+
+
+class _Quiet:
+    """In a busy workspace, the next change would make up for a lost notification.
+
+    So there is a quiet one too, whose only change falls in the middle of each fault.
+    """
+
+    def __init__(self, run, team, agent, person):
+        self.team = team
+        self.person = run.anywhere(person)
+        self._run = run
+        self._agent = run.anywhere(agent, team.slug)
+        self._badges = run.watch_badges(self.person, "the quiet person")
+
+    async def ask(self, fault):
+        run, self._fault = self._run, fault
+        self.item = await run.clients.ask(self._agent, "quiet")
+        self._waiters = [
+            run.start(run.clients.wait([client], self.item, f"the waiter on server {number} ({fault})"))
+            for number, client in enumerate(self._agent, 1)
+        ]
+        await run.compare_badges(self._badges, [self.team.slug], "a new item")
+
+    async def answer(self, on=None):
+        await self._run.clients.answer(_on(on, self.person), self.item, "APPROVE")
+
+    async def catch_up(self, on=None):
+        await self._run.compare_badges(_on(on, self._badges), [self.team.slug], self._fault)
+        await _until(lambda: all(waiter.done() for waiter in _on(on, self._waiters)))
+
+
+def _on(server, one_for_each):
+    return one_for_each if server is None else [one_for_each[server]]
 
 
 async def _until(condition):
