@@ -12,7 +12,7 @@ from aiohttp import web
 from tests.system.faults.records import SCOPES, STRENGTHS, WORKSPACE_CAP, Call
 
 LEASE_SECONDS = 2
-ASKING_SESSIONS, PARKING_SESSIONS = ("chat-1", "chat-2"), ("job-1", "job-2")
+ASKING_SESSIONS, PARKING_SESSIONS = ("chat-1", "chat-2", "chat-3"), ("job-1", "job-2")
 _HELD_SECONDS = 0.1
 _WEBHOOK_BACKLOG = 100
 _ANSWER = "answer { outcome by { id } text }"
@@ -53,7 +53,10 @@ class Clients:
         while self.asking:
             expiry = rng.choice([1, None, None, None])
             if item := await self.ask(_either(caller, rng), session, expiresInSeconds=expiry):
-                await self.wait(_either(caller, rng), item, "its agent")
+                await asyncio.gather(
+                    self.wait(caller, item, "its agent, from server 1"),
+                    self.wait(caller[::-1], item, "its agent, from server 2"),
+                )
                 await self._spend(caller, session, item)
             await self._rest(caller, rng, 0.6, was_capped=not item)
 
@@ -112,7 +115,7 @@ class Clients:
                     _either(caller, rng), item["id"], rng.choice(["APPROVE", "APPROVE", "DENY"])
                 )
             if not (self._hurried and page["nodes"]):
-                await asyncio.sleep(rng.uniform(0, 0.5))
+                await asyncio.sleep(rng.uniform(0, 0.1 if self._hurried else 0.5))
 
     async def holder(self, caller, rng, workspace, agents):
         """Takes each kind of hold within a workspace, over and over."""
@@ -182,7 +185,8 @@ class Clients:
             page = await self._calls.value(
                 _either(caller, rng), "events", select, first=200, after=cursor, waitSeconds=60
             )
-            read += [event["id"] for event in page["nodes"] if event["item"]]
+            read += (found := [event["id"] for event in page["nodes"] if event["item"]])
+            self.history.pages += bool(found)
             cursor = page["pageInfo"]["endCursor"]
 
     async def receive_webhook(self, request):

@@ -41,6 +41,7 @@ class History:
     woken: dict = field(default_factory=dict)  # (item, waiter) -> (answer, when)
     badges: list = field(default_factory=list)  # (after what, whose, count shown, count in the database)
     feeds: dict = field(default_factory=lambda: defaultdict(list))  # reader -> ids of events about items
+    pages: int = 0  # long polls of the feed that gave such events
     delivered: list = field(default_factory=list)  # ids of events, as the webhook got them
     faults: Counter = field(default_factory=Counter)
     refusals: Counter = field(default_factory=Counter)
@@ -52,7 +53,7 @@ class History:
         return Counter(
             writes=sum(map(len, writes)),
             refusals=len(self.forbidden) + len(self.rejected),
-            waits=len(self.woken),
+            reads=len(self.woken) + self.pages,
         )
 
     def counts(self):

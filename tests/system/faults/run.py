@@ -16,7 +16,7 @@ from tests.system.faults.records import CATCH_UP_SECONDS, STRENGTHS, History, re
 
 _BUSY_WORKSPACES = 3
 # The least and the most seconds between faults. Little gets done during one, so a hurried run leaves more.
-_CALM, _HURRIED_CALM = (0.2, 0.6), (2, 6)
+_CALM, _HURRIED_CALM = (0.2, 0.6), (6, 14)
 
 _OPEN = """
     SELECT count(*) FROM holds JOIN workspaces ON workspaces.id = workspace_id
@@ -94,8 +94,7 @@ class _Run:
         agents = {team.slug: [await team.agent() for _ in range(3)] for team in teams}
         people = [self.anywhere(person) for team in teams for person in await team.people(2)]
         for number, (workspace, own) in enumerate(agents.items()):
-            for place, agent in enumerate(own):
-                self._set_to_work(self.anywhere(agent, workspace), f"{number} {place}")
+            self._set_to_work([self.anywhere(agent, workspace) for agent in own], number)
             rng, ids = clients.rng(f"holder {number}"), [agent.id for agent in own]
             self._askers.append(self.start(clients.holder(self._operator, rng, workspace, ids)))
         # People come late, so that even the shortest run presses on a cap.
@@ -104,14 +103,15 @@ class _Run:
         for number, person in enumerate(people):
             self.start(clients.person(person, clients.rng(f"person {number}")))
 
-    def _set_to_work(self, agent, name):
+    def _set_to_work(self, agents, workspace):
+        """Only one agent has turns, since waking its idle workers is the costliest part of a run."""
         clients = self.clients
-        for session in ASKING_SESSIONS:
-            rng = clients.rng(f"agent {name} {session}")
+        for (number, agent), session in itertools.product(enumerate(agents), ASKING_SESSIONS):
+            rng = clients.rng(f"agent {workspace} {number} {session}")
             self._askers.append(self.start(clients.agent(agent, rng, session)))
-        self._askers.append(self.start(clients.parker(agent, clients.rng(f"parker {name}"))))
+        self._askers.append(self.start(clients.parker(agents[0], clients.rng(f"parker {workspace}"))))
         for copy in range(2):
-            self.start(clients.worker(agent, clients.rng(f"worker {name} {copy}")))
+            self.start(clients.worker(agents[0], clients.rng(f"worker {workspace} {copy}")))
 
     async def inject_faults(self, calm):
         """Yields the name of each fault when it is over."""
