@@ -173,6 +173,10 @@ def every_badge_and_waiter_caught_up(history, state):
             yield f"{waiter} was not woken for {item}."
 
 
+def every_process_ran_cleanly(history, _):
+    yield from history.process_bugs
+
+
 PROMISES = [
     every_acknowledged_write_is_there,
     every_refusal_was_true,
@@ -183,6 +187,7 @@ PROMISES = [
     no_turn_was_lost,
     the_feed_has_no_gap,
     every_badge_and_waiter_caught_up,
+    every_process_ran_cleanly,
 ]
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import asyncpg
 
-from tests.harness import Hub, Postgres, Proxy, Sender, Server, eventually, serving
-from tests.system.faults.proxy import PoolsProxy
+from tests.harness import Hub, Postgres, Sender, Server, eventually, serving
+from tests.system.faults.proxy import FaultyProxy
 from tests.system.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
 
 # `commit_delay` alone makes commits wait for the same flush, and end almost together. For a reader to meet
@@ -22,36 +22,13 @@ _UNEVEN_COMMITS = """
 """
 
 
-class ListenersProxy(Proxy):
-    """Carries every process's listening connection, and none of its queries."""
-
-    def silence(self):
-        """Today's connections stay open and carry nothing more, as when a firewall forgets them."""
-        for writer in self._writers:
-            writer.transport.pause_reading()
-
-    async def __aexit__(self, *_):
-        await super().__aexit__()
-
-        async def all_closed():  # A silenced relay ends only now, and must do so before the event loop does.
-            return not self._writers
-
-        await eventually(all_closed)
-
-    async def _relay(self, from_hub, to_hub):
-        try:
-            await super()._relay(from_hub, to_hub)
-        except OSError:  # Postgres is away.
-            to_hub.close()
-
-
 @dataclass
 class Cluster:
     """Each fault is a context manager, whose block runs while its harm lasts."""
 
     postgres: Postgres
-    listeners: ListenersProxy
-    pools: PoolsProxy
+    listeners: FaultyProxy  # Carries each process's listening connection.
+    pools: FaultyProxy  # Carries all the others.
     hub: Hub
     servers: list
     senders: list
@@ -86,15 +63,14 @@ class Cluster:
 
     @asynccontextmanager
     async def listeners_cut(self):
-        self.listeners.cut()
-        yield
-        await self.listeners.restore()
+        with self.listeners.cut():
+            yield
 
     @asynccontextmanager
     async def listeners_silenced(self):
         """Nothing undoes this: each process has to notice."""
-        self.listeners.silence()
-        yield
+        with self.listeners.silenced():
+            yield
 
     def read_only(self):
         return self._configured(default_transaction_read_only="on")
@@ -142,8 +118,8 @@ async def running(receiver):
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         postgres = await enter(Postgres.running())
-        listeners = await enter(ListenersProxy(postgres.url))
-        pools = await enter(PoolsProxy.running(postgres.url))
+        listeners = await enter(FaultyProxy.running(postgres.url))
+        pools = await enter(FaultyProxy.running(postgres.url))
         settings = {
             "HUB_DATABASE_URL": pools.url,
             "HUB_DIRECT_DATABASE_URL": listeners.url,

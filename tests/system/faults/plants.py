@@ -196,6 +196,11 @@ def a_waiter_returns_only_when_its_time_is_up(history, _):
     history.woken[key] = answer, when + 60
 
 
+@breaks(checker.every_process_ran_cleanly)
+def a_server_logs_a_traceback(history, _):
+    history.process_bugs.append("Traceback")
+
+
 def _acknowledge_hold_around(history, field, scope, strength):
     call = next(call for call in history.worked if call.field == field)
     history.held.append(("planted", call.scope[: SCOPES.index(scope)], strength, call.began - _MOMENT))

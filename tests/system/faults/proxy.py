@@ -1,4 +1,4 @@
-"""A proxy for pooled connections. Every statement of a run passes it, so it parses as little as it can."""
+"""A proxy in front of Postgres. Every statement of a run passes it, so it parses as little as it can."""
 
 import asyncio
 import re
@@ -10,14 +10,14 @@ _SENDS_NOTIFICATIONS = b"DELETE FROM pending_notifications"
 _STATEMENT_NAME = re.compile(rb"__asyncpg_stmt_\w+")
 
 
-class PoolsProxy:
+class FaultyProxy:
     def __init__(self, database, folder):
         query = {name: value for name, [value] in parse_qs(urlsplit(database).query).items()}
         self.upstream = f"{query['host']}/.s.PGSQL.{query['port']}"
         self.path = f"{folder}/.s.PGSQL.{query['port']}"
         self.url = database.replace(quote(query["host"]), quote(folder))
         self.connections = set()
-        self.holding_back = False
+        self.holding_back = self.refusing = False
 
     @classmethod
     @asynccontextmanager
@@ -29,8 +29,20 @@ class PoolsProxy:
                 yield proxy
             finally:
                 server.close()
-                for connection in list(proxy.connections):
-                    connection.close()
+                proxy._close_all()
+
+    def _close_all(self):
+        for connection in list(self.connections):
+            connection.close()
+            connection.postgres.close()
+
+    @contextmanager
+    def cut(self):
+        """Today's connections are closed, and so is each new one."""
+        self.refusing = True
+        self._close_all()
+        yield
+        self.refusing = False
 
     @contextmanager
     def silenced(self):
@@ -80,6 +92,9 @@ class _HubEnd(_End):
 
     def connection_made(self, transport):
         super().connection_made(transport)
+        if self._proxy.refusing:
+            self.close()
+            return
         self._proxy.connections.add(self)
         self._connecting = asyncio.create_task(self._connect())
 

@@ -43,6 +43,7 @@ class History:
     feeds: dict = field(default_factory=lambda: defaultdict(list))  # reader -> ids of events about items
     pages: int = 0  # long polls of the feed that gave such events
     delivered: list = field(default_factory=list)  # ids of events, as the webhook got them
+    process_bugs: list = field(default_factory=list)  # a traceback in a log, or a failure to stop
     faults: Counter = field(default_factory=Counter)
     refusals: Counter = field(default_factory=Counter)
     retries: Counter = field(default_factory=Counter)

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import time
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
@@ -34,31 +34,33 @@ _LAST_EVENT = """
 
 async def run(seed, seconds=0, operations=0, after_fault=lambda fault, history: None):
     """The history and the final state. Every fault comes at least once, however little is asked for."""
-    history, hurried = History(), operations > 0
-    async with Calls.opened(history.retries) as calls:
-        clients = Clients(calls, history, seed, hurried)
+    history, hurried, state = History(), operations > 0, None
+    try:
         async with (
-            _receiving(clients.receive_webhook) as receiver,
+            Calls.opened(history.retries) as calls,
+            _receiving((clients := Clients(calls, history, seed, hurried)).receive_webhook) as receiver,
             cluster.running(receiver) as running,
             asyncio.TaskGroup() as group,
         ):
             this = _Run(running, clients, group)
+            await this.begin(receiver)
             with suppress(_Stuck):
-                await this.begin(receiver)
                 deadline = time.monotonic() + seconds
-                async with aclosing(this.inject_faults(_HURRIED_CALM if hurried else _CALM)) as faults:
-                    async for fault in faults:
-                        after_fault(fault, history)
-                        if (
-                            len(history.faults) == len(FAULTS)
-                            and time.monotonic() >= deadline
-                            and history.operations().total() >= operations
-                        ):
-                            break
+                for fault, strength in this.plan():
+                    await this.inject(fault, strength, _HURRIED_CALM if hurried else _CALM)
+                    after_fault(fault, history)
+                    long_enough = time.monotonic() >= deadline and history.operations().total() >= operations
+                    if long_enough and len(history.faults) == len(FAULTS):
+                        break
                 await this.settle()
             for task in this.tasks:
                 task.cancel()
-            return history, await read_state(running.hub, this.busy)
+            state = await read_state(running.hub, this.busy)
+    except AssertionError as bug:  # Found as the processes stop. A long run is still worth checking.
+        if state is None:
+            raise
+        history.process_bugs.append(str(bug))
+    return history, state
 
 
 class _Stuck(Exception):
@@ -113,22 +115,23 @@ class _Run:
         for copy in range(2):
             self.start(clients.worker(agents[0], clients.rng(f"worker {workspace} {copy}")))
 
-    async def inject_faults(self, calm):
-        """Yields the name of each fault when it is over."""
-        rng, remaining = self.clients.rng("faults"), []
-        for strength in itertools.cycle(STRENGTHS):
-            remaining = remaining or rng.sample(list(FAULTS), len(FAULTS))
-            fault = remaining.pop()
-            # A hold on the platform makes every process read everything again, so within a fault it would
-            # hide a lost notification.
-            await self.clients.hold(self._operator, rng, (), strength)
-            await self._quiet.ask(fault)
-            await asyncio.sleep(rng.uniform(*calm))
-            self.history.faults[fault] += 1
-            await FAULTS[fault](self, self._quiet, rng)
-            await self._quiet.catch_up()
-            await self.cluster.end_webhook_leases()
-            yield fault
+    def plan(self):
+        """Without end: the next fault, and the strength of the platform's hold before it."""
+        rng = self.clients.rng("order")
+        rounds = (rng.sample(list(FAULTS), len(FAULTS)) for _ in itertools.count())
+        return zip(itertools.chain.from_iterable(rounds), itertools.cycle(STRENGTHS))
+
+    async def inject(self, fault, strength, calm):
+        rng = self.clients.rng(f"fault {self.history.faults.total()}")
+        # A hold on the platform makes every process read everything again, so within a fault it would
+        # hide a lost notification.
+        await self.clients.hold(self._operator, rng, (), strength)
+        await self._quiet.ask(fault)
+        await asyncio.sleep(rng.uniform(*calm))
+        self.history.faults[fault] += 1
+        await FAULTS[fault](self, self._quiet, rng)
+        await self._quiet.catch_up()
+        await self.cluster.end_webhook_leases()
 
     async def settle(self):
         self.clients.asking = False
