@@ -4,8 +4,8 @@ from html import escape
 
 from bench.results import Result
 
-_WIDTH, _MARGIN, _TOP, _ROW = 860, 16, 40, 26
-_ZERO, _TARGET = 430, 110  # Where the bars start, and the length of one that is exactly on target.
+_WIDTH, _MARGIN, _TOP, _ROW = 960, 16, 40, 26
+_ZERO, _TARGET = 530, 110  # Where the bars start, and the length of one that is exactly on target.
 _LONGEST = 2 * _TARGET
 # It paints its own background, since a page's theme need not be the one that the browser reports.
 _STYLE = """

@@ -14,6 +14,13 @@ _SETTINGS = {
     "jit": "off",
 }
 
+# The copies of events have positions of their own, so their entries cannot be copied.
+_LIST_IN_FEEDS = """
+    INSERT INTO feed_entries (workspace_id, feed_id, position)
+    SELECT workspace_id, role_id, position FROM events JOIN targets USING (workspace_id, item_id)
+    WHERE audience = 'ITEM' ORDER BY position ON CONFLICT DO NOTHING
+"""
+
 
 def numbered(column: str) -> str:
     """SQL for the id that replaces this one in the nth copy, whichever table it is in."""
@@ -32,10 +39,11 @@ async def multiply(database_url: str, changes: Mapping[str, Mapping[str, str]], 
     """
     async with asyncpg.create_pool(database_url, min_size=1, server_settings=_SETTINGS) as pool:
         await asyncio.gather(*(_fill(pool, table, own, times) for table, own in changes.items()))
+        await pool.execute(_LIST_IN_FEEDS)
         if await pool.fetchval("SELECT count(*) FROM pg_index WHERE NOT (indisready AND indisvalid)"):
             raise RuntimeError("An index was not rebuilt.")
         # Do these now, or Postgres would do them during a round.
-        await pool.execute("ANALYZE " + ", ".join(tables.metadata.tables.keys() - changes.keys()))
+        await pool.execute("VACUUM ANALYZE " + ", ".join(tables.metadata.tables.keys() - changes.keys()))
         await pool.execute("CHECKPOINT")
 
 

@@ -9,6 +9,7 @@ from bench.stage import Server, Stage
 from bench.teams import AGENTS, HubTeam
 from holdhub.db.core import database
 from holdhub.db.core.statements import Statement
+from holdhub.db.items import search_index
 
 
 async def multiply(database_url: str, times: int) -> None:
@@ -17,13 +18,19 @@ async def multiply(database_url: str, times: int) -> None:
     def earlier(*columns: str) -> dict[str, str]:
         return {column: f"{column} - ({times} - n) * interval '5 minutes'" for column in columns}
 
+    session = {"session": "'settled-' || n"}
     changes = {
         "events": renumbered("id", "item_id") | earlier("at"),
-        "holds": renumbered("id") | earlier("taken_at", "released_at") | {"session": "'settled-' || n"},
+        "holds": renumbered("id") | earlier("taken_at", "released_at") | session,
         "items": renumbered("id", "hold_id"),
         "targets": renumbered("item_id"),
         "answers": renumbered("item_id"),
+        "settled_items": renumbered("item_id") | earlier("settled_at") | session,
+        "search_terms": renumbered("item_id") | earlier("settled_at"),
     }
+    async with database.connect(database_url) as db:
+        while await db.value(Statement("SELECT count(*) FROM search_backlog")):
+            await search_index.catch_up(db)
     await copies.multiply(database_url, changes, times)
 
 
@@ -33,7 +40,7 @@ async def team_with(stage: Stage, settled: int) -> AsyncIterator[tuple[str, Serv
     async with stage.another_hub() as (url, hub), database.connect(url) as db:
         team = HubTeam(hub.port, "bench")
         with closing(team.http):
-            await team.set_up(url, people=1)
+            await team.set_up(url, people=2)
             for agent in range(AGENTS):
                 await team.approve(await team.raise_item(agent))
             await multiply(url, settled // AGENTS)

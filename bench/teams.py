@@ -118,15 +118,14 @@ class HubTeam:
             self._agents += [agent["token"] for agent in made]
 
     async def call(self, token: str, query: str, **variables: object) -> Any:
-        """Run an operation with one field, and return that field. A refusal ends the run."""
+        """Run an operation, and return its first field. A refusal ends the run."""
         return await self._send(token, {"query": query, "variables": variables})
 
     async def _send(self, token: str, request: object) -> Any:
         reply = await self.http.post("/graphql", request, token)
         if "errors" in reply:
             raise Refused(reply["errors"][0])
-        (result,) = reply["data"].values()
-        return result
+        return next(iter(reply["data"].values()))
 
     async def raise_item(self, agent: int, **fields: object) -> Any:
         return (await self.call(self._agents[agent], _RAISE, input=_ITEM | fields))["id"]
@@ -153,6 +152,16 @@ class HubTeam:
         query = "mutation($id: ID!) { reportResult(itemId: $id, succeeded: true) { id } }"
         await self.call(self._agents[agent], query, id=item_id)
 
+    async def move_to_own_role(self, person: int, role: str) -> None:
+        query = """
+            mutation($slug: String!, $id: ID!, $role: String!) {
+                createRole(workspace: $slug, name: $role, authorities: [APPROVALS_ANSWER]) { id }
+                grantRole(workspace: $slug, role: $role, personId: $id) { id }
+                revokeRole(workspace: $slug, role: "approver", personId: $id) { id }
+            }
+        """
+        await self.manage(query, id=(await self.as_person("{ viewer { id } }", person))["id"], role=role)
+
     async def raise_form(self, schema: object) -> Any:
         return (await self.as_agent(_RAISE, input={"title": "Which?", "kind": "QUESTION", "schema": schema}))[
             "id"
@@ -170,8 +179,8 @@ class HubTeam:
     async def badge_count(self, person: int) -> int:
         return int(await self.call(self._people[person], "{ badgeCount }"))
 
-    async def as_person(self, query: str, **variables: object) -> Any:
-        return await self.call(self._people[0], query, **variables)
+    async def as_person(self, query: str, person: int = 0, /, **variables: object) -> Any:
+        return await self.call(self._people[person], query, **variables)
 
     async def as_agent(self, query: str, **variables: object) -> Any:
         return await self.call(self._agents[0], query, **variables)
