@@ -10,6 +10,7 @@ from holdhub.db.core import locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
 from holdhub.db.core.errors import TooLarge
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import WORKSPACE, Statement, param
 from holdhub.db.holds import holds
 from holdhub.db.items import locking, settling
@@ -21,6 +22,7 @@ from holdhub.db.workspaces.steps import BATCH
 MAX_DISMISSED = 1000
 
 
+@urgent
 async def dismiss(db: Database, caller: Caller, item_ids: Sequence[str], text: str | None) -> int:
     """All or nothing: one item that the caller may not dismiss refuses the whole list."""
     if len(item_ids) > MAX_DISMISSED:

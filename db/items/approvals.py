@@ -12,6 +12,7 @@ from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import AlreadyRedeemed, Conflict
 from holdhub.db.core.event_details.items import ItemRedeemed, ItemReported, ItemRevoked
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement
 from holdhub.db.holds import holds, verdicts
 from holdhub.db.items import eligibility, locking, reading
@@ -82,6 +83,7 @@ async def redeem(
     return await reading.find(db, caller, item.id)
 
 
+@urgent
 async def revoke(db: Database, caller: Caller, item_id: str, text: str | None) -> Item:
     text = validation.prose(text, "text")
     async with locking.lock(db, caller, [validation.identifier(item_id, "item")]) as (tx, (item,)):

@@ -52,13 +52,15 @@ async def test_a_workspace_gets_its_share_however_many_people_it_has(hub, team, 
 
 
 async def test_answers_and_holds_have_room_when_all_else_is_taken(hub, team, agent, manager):
-    item = await agent.ask(roles=["admin"])
+    item, other = await agent.ask(roles=["admin"]), await agent.ask(roles=["admin"])
     people = [manager] + [await (await hub.team()).person() for _ in range(4)]
     async with hub.sql() as sql, sql.transaction():
         await sql.execute("LOCK TABLE devices")
         reads = await pending(*map(slow_read, people * 8), until=blocking(sql, POOL_SIZE - KEPT_FOR_URGENT))
 
         assert (await manager.answer(item))["outcome"] == "APPROVED"
+        await manager.call("revokeApproval", "id", itemId=item)
+        assert await manager.dismiss(other) == 1
         await manager.release(await manager.stop(agent))
         assert (await manager.http.get("/readyz")).status_code == 200
     await reads
