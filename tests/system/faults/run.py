@@ -15,8 +15,9 @@ from tests.system.faults.faults import FAULTS
 from tests.system.faults.records import CATCH_UP_SECONDS, STRENGTHS, History, read_state
 
 _BUSY_WORKSPACES = 3
-# The least and the most seconds between faults. Little gets done during one, so a hurried run leaves more.
-_CALM, _HURRIED_CALM = (0.2, 0.6), (6, 14)
+# Little gets done during a fault or on the cold connections after it, so a run that is after a number of
+# operations spreads just this many over them.
+_SPREAD_FAULTS = 5 * len(FAULTS)
 
 _OPEN = """
     SELECT count(*) FROM holds JOIN workspaces ON workspaces.id = workspace_id
@@ -34,11 +35,13 @@ _LAST_EVENT = """
 
 async def run(seed, seconds=0, operations=0, after_fault=lambda fault, history: None):
     """The history and the final state. Every fault comes at least once, however little is asked for."""
-    history, hurried, state = History(), operations > 0, None
+    history, state = History(), None
     try:
         async with (
             Calls.opened(history.retries) as calls,
-            _receiving((clients := Clients(calls, history, seed, hurried)).receive_webhook) as receiver,
+            _receiving(
+                (clients := Clients(calls, history, seed, operations > 0)).receive_webhook
+            ) as receiver,
             cluster.running(receiver) as running,
             asyncio.TaskGroup() as group,
         ):
@@ -47,7 +50,8 @@ async def run(seed, seconds=0, operations=0, after_fault=lambda fault, history: 
             with suppress(_Stuck):
                 deadline = time.monotonic() + seconds
                 for fault, strength in this.plan():
-                    await this.inject(fault, strength, _HURRIED_CALM if hurried else _CALM)
+                    await this.reach(operations * min(1, (history.faults.total() + 1) / _SPREAD_FAULTS))
+                    await this.inject(fault, strength)
                     after_fault(fault, history)
                     long_enough = time.monotonic() >= deadline and history.operations().total() >= operations
                     if long_enough and len(history.faults) == len(FAULTS):
@@ -121,13 +125,17 @@ class _Run:
         rounds = (rng.sample(list(FAULTS), len(FAULTS)) for _ in itertools.count())
         return zip(itertools.chain.from_iterable(rounds), itertools.cycle(STRENGTHS))
 
-    async def inject(self, fault, strength, calm):
+    async def reach(self, operations):
+        with suppress(_Stuck):  # On a slow machine, the next fault comes sooner.
+            await _until(lambda: self.history.operations().total() >= operations)
+
+    async def inject(self, fault, strength):
         rng = self.clients.rng(f"fault {self.history.faults.total()}")
         # A hold on the platform makes every process read everything again, so within a fault it would
         # hide a lost notification.
         await self.clients.hold(self._operator, rng, (), strength)
         await self._quiet.ask(fault)
-        await asyncio.sleep(rng.uniform(*calm))
+        await asyncio.sleep(rng.uniform(0.2, 0.6))
         self.history.faults[fault] += 1
         await FAULTS[fault](self, self._quiet, rng)
         await self._quiet.catch_up()
