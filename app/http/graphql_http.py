@@ -13,7 +13,7 @@ from holdhub.db.core.errors import InvalidInput, Refusal, Unauthenticated
 from holdhub.db.tables.enums import CredentialKind
 from holdhub.schema.api import SCHEMA
 from holdhub.schema.runtime import errors
-from holdhub.schema.runtime.context import Browser, Context, sign_in_first
+from holdhub.schema.runtime.context import Browser, Context, Hub, sign_in_first
 from holdhub.schema.runtime.execution import Operation
 from holdhub.schema.runtime.limits import Document
 
@@ -28,26 +28,28 @@ class _Malformed(InvalidInput):
 _STATUSES = responses.STATUSES | {responses.RequestTooLarge: 413, _Malformed: 400}
 
 
-async def endpoint(request: Request, reply: Reservation) -> Response:
+async def endpoint(request: Request, hub: Hub, reply: Reservation) -> Response:
     if request.method != "POST" and "query" not in request.query_params:
         return await pages.graphiql(request)
     try:
-        with authentication.hub_of(request).byte_shares.for_request() as received:
-            return await _serve(request, received, reply)
+        with hub.byte_shares.for_request() as received:
+            return await _serve(request, hub, received, reply)
     except ClientDisconnect:
         return Response(status_code=499)
     except Exception as error:
         return _reply(ExecutionResult(None, errors.coded(error)))
 
 
-async def _serve(request: Request, received: Reservation, reply: Reservation) -> Response:
-    hub, posted = authentication.hub_of(request), request.method == "POST"
+async def _serve(request: Request, hub: Hub, received: Reservation, reply: Reservation) -> Response:
+    posted = request.method == "POST"
     length = transfers.declared_length(request)
     credential = authentication.presented(request)
-    caller = await _caller(request, credential, renew=posted)
+    caller = await _caller(hub, credential, renew=posted)
     if caller is None:
         credential = None
-    operation = await _posted(request, length, received if caller else None) if posted else _in_url(request)
+    operation = (
+        await _posted(request, hub, length, received if caller else None) if posted else _in_url(request)
+    )
     if caller is None and len(operation.query) > _ANONYMOUS_QUERY_CHARACTERS:
         raise sign_in_first()
     document = await SCHEMA.prepare(hub, operation)
@@ -73,23 +75,23 @@ async def _serve(request: Request, received: Reservation, reply: Reservation) ->
     return response
 
 
-async def _caller(request: Request, credential: PresentedCredential | None, *, renew: bool) -> Caller | None:
+async def _caller(hub: Hub, credential: PresentedCredential | None, *, renew: bool) -> Caller | None:
     if credential is None:
         return None
     try:
-        return await credential.caller(authentication.hub_of(request), renew=renew)
+        return await credential.caller(hub, renew=renew)
     except Unauthenticated:
         if credential.kind is CredentialKind.COOKIE:
             return None  # A stale cookie must not keep its owner from signing in again.
         raise
 
 
-async def _posted(request: Request, length: int | None, received: Reservation | None) -> Operation:
-    body = await transfers.body_of(request, length, received)
+async def _posted(request: Request, hub: Hub, length: int | None, received: Reservation | None) -> Operation:
+    body = await transfers.body_of(hub, request.receive, length, received)
     try:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise InvalidInput("Send the request with 'Content-Type: application/json'.")
-        sent = await transfers.parsed(authentication.hub_of(request), body, "The request's body")
+        sent = await transfers.parsed(hub, body, "The request's body")
         if not isinstance(sent, dict):
             raise InvalidInput('The request\'s body must be one JSON object, like {"query": "…"}.')
         return Operation.checked(

@@ -43,6 +43,7 @@ class WebSockets(WebSocketsSansIOProtocol):
 
     def data_received(self, data: bytes) -> None:
         if self.close_sent and self._unfinished > SMALL_BYTES:
+            self.transport.write_eof()  # The client's own close frame is behind what is dropped here.
             return
         self._unfinished += len(data)
         super().data_received(data)

@@ -23,54 +23,64 @@ _CHUNK_BYTES = 256 * 1024
 class Endpoint:
     """An ASGI endpoint that keeps its reply's reservation until the client has the reply."""
 
-    def __init__(self, respond: Callable[[Request, Reservation], Awaitable[Response]]) -> None:
+    def __init__(self, respond: Callable[[Request, Hub, Reservation], Awaitable[Response]]) -> None:
         self._respond = respond
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        with authentication.hub_of(request).byte_shares.for_reply() as reply, byte_shares.replying(reply):
-            response = await self._respond(request, reply)
+        hub = authentication.hub_of(request)
+        with hub.byte_shares.for_reply() as reply:
+            byte_shares.use_for_reply(reply)
+            response = await self._respond(request, hub, reply)
+            if type(response) is Response and len(response.body) <= SMALL_BYTES:
+                return await response(scope, receive, send)
             with suppress(ClientDisconnect):  # uvicorn closes a connection whose reply is incomplete.
                 await response(scope, receive, paced(send, reply))
 
 
 def declared_length(request: Request) -> int | None:
-    if (declared := request.headers.get("content-length")) is None:
-        return None
-    if int(declared) > MAX_BODY_BYTES:
-        raise RequestTooLarge
-    return int(declared)
+    for name, value in request.scope["headers"]:
+        if name == b"content-length":
+            if (length := int(value)) > MAX_BODY_BYTES:
+                raise RequestTooLarge
+            return length
+    return None
 
 
-async def body_of(request: Request, length: int | None, received: Reservation | None) -> bytes | bytearray:
+async def body_of(hub: Hub, receive: Receive, length: int | None, received: Reservation | None) -> bytearray:
     """A caller who has not authenticated has no reservation, and may send only a small body."""
-    body, more = bytearray(), True
-
-    async def read(beyond: int, moved: Callable[[int], None] | None = None) -> None:
-        nonlocal more
-        while more and len(body) <= beyond:
-            message = await request.receive()
-            if message["type"] == "http.disconnect":
-                raise ClientDisconnect
-            body.extend(chunk := message.get("body", b""))
-            more = message.get("more_body", False)
-            if moved:
-                moved(len(chunk))
-
-    await read(SMALL_BYTES)  # So a client that sends little more than its headers takes no share.
+    body = bytearray()
+    # The start comes before the share, so that a client that sends little more than its headers takes none.
+    more = await _read_into(body, receive, SMALL_BYTES)
     if len(body) > SMALL_BYTES:
         if received is None:
             raise sign_in_first()
         for most in (MEDIUM_BYTES, MAX_BODY_BYTES) if length is None else (length,):
             await received.grow_to(most)
             async with received.transferring() as moved:
-                await read(most, moved)
+                more = more and await _read_into(body, receive, most, moved)
             if not more:
                 break
         if len(body) > MAX_BODY_BYTES:
             raise RequestTooLarge
-    await authentication.hub_of(request).db.check_credential()  # The body may have taken a long time.
+    await hub.db.check_credential()  # The body may have taken a long time.
     return body
+
+
+async def _read_into(
+    body: bytearray, receive: Receive, beyond: int, moved: Callable[[int], None] | None = None
+) -> bool:
+    """Read until the body ends, or is longer than `beyond`. Returns whether more is to come."""
+    while len(body) <= beyond:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += (chunk := message.get("body", b""))
+        if moved:
+            moved(len(chunk))
+        if not message.get("more_body"):
+            return False
+    return True
 
 
 async def parsed(hub: Hub, source: str | bytes | bytearray, what: str) -> Any:

@@ -35,7 +35,7 @@ def routes() -> list[BaseRoute]:
 
 def _route(path: str, read: Callable[[Request, Caller], Awaitable[object]]) -> Route:
     endpoint = authenticated(read)
-    return Route(path, transfers.Endpoint(lambda request, _: endpoint(request)), methods=["GET"])
+    return Route(path, transfers.Endpoint(lambda request, *_: endpoint(request)), methods=["GET"])
 
 
 async def _items(request: Request, caller: Caller) -> object:

@@ -36,22 +36,22 @@ class McpEndpoint:
         with (
             shares.for_request() as received,
             shares.for_reply() as reply,
-            byte_shares.replying(reply),
             suppress(ClientDisconnect),
         ):
+            byte_shares.use_for_reply(reply)
             await self._serve(request, received, transfers.paced(send, reply))
 
     async def _serve(self, request: Request, received: Reservation, send: Send) -> None:
         hub, scope, receive = authentication.hub_of(request), request.scope, request.receive
         try:
             caller = await _agent(request)
-            body = await transfers.body_of(request, transfers.declared_length(request), received)
+            body = await transfers.body_of(hub, receive, transfers.declared_length(request), received)
             # The SDK's own parser rounds decimals, and lets a repeated key through.
             sent = (
                 await transfers.parsed(hub, body, "The request's body") if request.method == "POST" else None
             )
             if len(body) > SMALL_BYTES:
-                body = _without_arguments(sent)
+                body[:] = _without_arguments(sent)
         except ClientDisconnect:
             return
         except Exception as error:

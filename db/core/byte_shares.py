@@ -5,8 +5,8 @@ A request may wait for its reply's share while it holds its own, but never the o
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from time import monotonic
 from typing import Self
@@ -121,7 +121,8 @@ class Reservation:
 
     def __exit__(self, *_: object) -> None:
         self._ended = True
-        self.release()
+        if self._budget:
+            self.release()
 
     async def grow_to(self, size: int) -> None:
         """Wait for room for so many bytes in all. One that is over a workspace's share takes all of it."""
@@ -192,14 +193,9 @@ class Reservation:
 _reply: ContextVar[Reservation | None] = ContextVar("reply", default=None)
 
 
-@contextmanager
-def replying(reservation: Reservation) -> Iterator[None]:
-    """Within the block, `add_to_reply` uses this reservation."""
-    token = _reply.set(reservation)
-    try:
-        yield
-    finally:
-        _reply.reset(token)
+def use_for_reply(reservation: Reservation) -> None:
+    """From here on, `add_to_reply` in this task uses this reservation."""
+    _reply.set(reservation)
 
 
 def release_reply() -> None:

@@ -1,8 +1,8 @@
 """What a resolver can use: the hub, and the request that it serves."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -32,6 +32,7 @@ MAX_CHARACTERS = 256 * 2**20
 # A page's rows are in memory from its read until its fields are done.
 _PAGES_AT_ONCE = 2
 _ROWS_WITHOUT_PAUSE = 200
+_NOT_WAITING = nullcontext()
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -78,18 +79,15 @@ class Context:
     _loading: set[asyncio.Task[Any]] = field(default_factory=set)
     _reading: dict[Hashable, asyncio.Task[Any]] = field(default_factory=dict)
 
-    @contextmanager
-    def waiting(self, received: Reservation) -> Iterator[None]:
+    def waiting(self, received: Reservation) -> AbstractContextManager[None]:
         """Around an operation. One that waits must not keep its workspace's other requests waiting."""
         subscribes = self.document.kind is OperationType.SUBSCRIPTION
         if not (subscribes or self.document.may_wait):
-            yield
-            return
+            return _NOT_WAITING
         # A long poll that finds no room keeps what it has, since it ends by itself.
         if not received.set_aside() and subscribes:
             raise too_much_waiting()
-        with self.hub.waiting_documents.keeping(self.document, self.hub.byte_shares):
-            yield
+        return self.hub.waiting_documents.keeping(self.document, self.hub.byte_shares)
 
     @property
     def db(self) -> Database:
