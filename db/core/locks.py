@@ -1,8 +1,8 @@
 """The keys of advisory locks, which `Transaction.lock` takes.
 
 The order is the same everywhere, so nothing deadlocks: scopes from the widest down, then the cap, then
-holds by id, and last turns. The architecture page has the details. Work takes its scopes shared; whatever forbids work takes one
-exclusively.
+holds by id, and last turns. The architecture page has the details. Work takes its scopes shared; whatever
+forbids work takes one exclusively.
 
 A statement that waited for a lock still sees the rows from before the wait, so lock in one statement and
 read in the next.
