@@ -26,7 +26,7 @@ def item(shown: Item[str], public_url: str, identities: Identities | None = None
         "body": shown.body,
         "tool": shown.tool,
         "arguments": _exact(shown.arguments),
-        "options": shown.options,
+        "options": _exact(shown.options),
         "priority": shown.priority.name,
         "metadata": _exact(shown.metadata),
         "session": shown.session,

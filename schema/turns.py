@@ -53,12 +53,10 @@ class Turn:
     @staticmethod
     async def state(turn: Parent[turns.Turn], info: Info) -> str:
         """As it was last parked."""
-        state = (
-            turn.state
-            if isinstance(turn.state, str)
-            else await info.context.read(turns.load_state, turn.state)
-        )
-        return info.context.count_characters(state)
+        if isinstance(turn.state, str):
+            return info.context.count_characters(turn.state)
+        await info.context.make_room(turn.state.size)
+        return await info.context.read(turns.load_state, turn.state)
 
     attempt: int = about("How often it has been claimed since then.")
 

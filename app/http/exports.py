@@ -43,7 +43,7 @@ _OF_ITEM: dict[str, Callable[[Item[str]], object]] = {
     "body": lambda item: item.body,
     "tool": lambda item: item.tool,
     "arguments": lambda item: item.arguments,
-    "options": lambda item: "\n".join(item.options),
+    "options": lambda item: "\n".join(orjson.loads(item.options)),
     "schema": lambda item: item.schema,
     "metadata": lambda item: item.metadata,
     "targets": lambda item: "\n".join(role.name for role in item.targets),

@@ -205,7 +205,7 @@ _NEXT = {
 
 
 async def _item_status(hub: Hub, caller: Caller, item: Item) -> Reply:
-    needed = replace(item, body=None, arguments=None, metadata=None, schema=None, result=None)
+    needed = replace(item, body=None, arguments=None, metadata=None, options="[]", schema=None, result=None)
     (item,) = await reading.with_texts(hub.db, [needed])
     reply: Reply = {"item_id": str(item.id), "url": links.item(hub.public_url, item.id)}
     if (answer := item.answer) is None:

@@ -13,7 +13,7 @@ from functools import partial
 import uvicorn
 from starlette.applications import Starlette
 
-from holdhub.app.http import application, responses
+from holdhub.app.http import application, protocols, responses
 from holdhub.app.processes import children, startup
 from holdhub.app.sender import push_settings
 from holdhub.app.settings import Settings
@@ -105,6 +105,8 @@ class _Server(uvicorn.Server):
         timings = Timings.from_environment()
         config = uvicorn.Config(
             app,
+            http=protocols.Http,
+            ws=protocols.WebSockets,
             lifespan="on",
             log_config=None,
             log_level="warning",

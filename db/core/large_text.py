@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
-from sqlalchemy import Column, FromClause, Text, any_, case, cast, func, literal, select
+from sqlalchemy import Column, ColumnElement, FromClause, Text, any_, case, cast, func, literal, select
 
 from holdhub.db.core import byte_shares
 from holdhub.db.core.database import Queries, Row
@@ -24,7 +24,7 @@ T = TypeVar("T")
 class LargeColumn:
     """A text column of `source`, whose rows are found by `key`."""
 
-    def __init__(self, name: str, column: Column[Any], source: FromClause, key: Column[Any]) -> None:
+    def __init__(self, name: str, column: ColumnElement[Any], source: FromClause, key: Column[Any]) -> None:
         # A long value's length, which Postgres knows without reading it, or else a space and the value.
         size = func.octet_length(column)
         self.selected = case((size > INLINE_BYTES, cast(size, Text)), else_=literal(" ") + column).label(name)
@@ -89,6 +89,11 @@ async def load_all_in(db: Queries, records: Sequence[T]) -> list[T]:
     await byte_shares.add_to_reply(sum(text.size for text in wanted))
     loaded = dict(zip(wanted, await load_each(db, wanted), strict=True))
     return [_filled(record, loaded) for record in records]
+
+
+def size_in(record: object) -> int:
+    """How many bytes `load_all_in` would load for it."""
+    return sum(text.size for text in set(_deferred_in(record)))
 
 
 def _deferred_in(value: Any) -> Iterator[Deferred]:

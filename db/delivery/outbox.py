@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from holdhub.db import tables
+from holdhub.db.core import large_text
 from holdhub.db.core.actors import HUB
 from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import Statement, any_of, nested, param, seconds_until
@@ -164,6 +165,7 @@ async def next_for(db: Database, lease: Lease) -> Outgoing | None:
         )
         return None
     event = reading.from_row(await db.one(_EVENT_AT, caller=HUB.id, position=position))
+    (event,) = await large_text.load_all_in(db, [event])
     found = await items.by_ids_unscoped(db, HUB, [event.item_id]) if event.item_id else []
     item = next(iter(await items.with_texts(db, found)), None)
     verdict = await sessions.verdict_unscoped(db, item.scope) if item else None

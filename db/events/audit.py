@@ -1,6 +1,6 @@
 """The audit trail: all of a workspace's events, each with its item. It is for the workspace's managers."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,8 +9,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, CompoundSelect, Select
 
 from holdhub.db import tables
-from holdhub.db.core import paging
+from holdhub.db.core import large_text, paging
 from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core.byte_shares import MEDIUM_BYTES
 from holdhub.db.core.database import Database, Queries
 from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, Variants
 from holdhub.db.events import reading
@@ -166,16 +167,35 @@ async def export(db: Database, caller: Caller, workspace_id: UUID) -> AsyncItera
             for event in await _read(db, caller, workspace_id, last, _EXPORT_BATCH)
             if event.position <= end
         ]
-        yield await _records(db, caller, events)
+        # Unscoped, since the events were read as a manager: losing that role now must not blank their items.
+        found = await items.by_ids_unscoped(db, caller, {event.item_id for event in events if event.item_id})
+        by_id: dict[UUID | None, Item] = {item.id: item for item in found}
+        for part in _parts(events, by_id):
+            yield await _records(db, caller, part, by_id)
         if len(events) < _EXPORT_BATCH:
             return
         last = events[-1].position
 
 
-async def _records(db: Queries, caller: Caller, events: Sequence[Event]) -> list[ExportRecord]:
-    # Unscoped, since the events were read as a manager: losing that role now must not blank their items.
-    found = await items.by_ids_unscoped(db, caller, {event.item_id for event in events if event.item_id})
+def _parts(events: Sequence[Event], by_id: Mapping[UUID | None, Item]) -> Iterator[list[Event]]:
+    """A batch with long texts is loaded a part at a time."""
+    part: list[Event] = []
+    size = 0
+    for event in events:
+        size += (own := large_text.size_in(event) + large_text.size_in(by_id.get(event.item_id)))
+        if part and size > MEDIUM_BYTES:
+            yield part
+            part, size = [], own
+        part.append(event)
+    yield part
+
+
+async def _records(
+    db: Queries, caller: Caller, events: Sequence[Event], read: Mapping[UUID | None, Item]
+) -> list[ExportRecord]:
+    found = [read[item_id] for item_id in read.keys() & {event.item_id for event in events}]
     by_id: dict[UUID | None, Item[str]] = {item.id: item for item in await items.with_texts(db, found)}
+    events = await large_text.load_all_in(db, events)
     people = [people_in(event, by_id.get(event.item_id)) for event in events]
     mentions = list(set().union(*people))
     known = dict(zip(mentions, await identities_unscoped(db, caller, mentions), strict=True))

@@ -14,6 +14,7 @@ from holdhub.db.core.actors import Actor, actor_from, actor_json
 from holdhub.db.core.database import Row
 from holdhub.db.core.event_details import parsing
 from holdhub.db.core.event_details.base import EventDetails
+from holdhub.db.core.large_text import LargeColumn, LargeText
 from holdhub.db.core.paging import PageInfo
 from holdhub.db.core.statements import CALLER, any_of, nested, param, per_row
 from holdhub.db.tables.enums import Audience, EventKind
@@ -35,7 +36,7 @@ class Event:
     at: datetime
     summary: str
     stored_details: str | None
-    body: str | None
+    body: LargeText | None
     item_id: UUID | None
     read: bool
     audited: bool = False  # Read in the audit trail, where a manager sees every item.
@@ -71,13 +72,16 @@ WITHIN_HORIZON = _event.position <= HORIZON
 # How far `$caller` has read.
 READ_MARK = func.coalesce(select(_mark.position).where(_mark.reader_id == CALLER).scalar_subquery(), 0)
 
+_BODY = LargeColumn("body", _event.body, tables.events, _event.id)
+
 
 def select_unscoped() -> Select[*tuple[Any, ...]]:
     """Every event, whether or not `$caller` may see it."""
     its_workspace = nested(tables.workspaces, *_workspace["slug", "name"])
     workspace = per_row(its_workspace.where(_workspace.id == _event.workspace_id)).lateral("workspace")
     return select(
-        *_event["id", "position", "kind", "workspace_id", "delegated", "at", "summary", "body", "item_id"],
+        *_event["id", "position", "kind", "workspace_id", "delegated", "at", "summary", "item_id"],
+        _BODY.selected,
         workspace,
         cast(_event.details, Text).label("details"),
         (_event.position <= READ_MARK).label("read"),
@@ -127,7 +131,7 @@ def from_row(row: Row, *, audited: bool = False) -> Event:
         at=row["at"],
         summary=row["summary"],
         stored_details=row["details"],
-        body=row["body"],
+        body=_BODY.read(row),
         item_id=row["item_id"],
         read=row["read"],
         audited=audited,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+import orjson
+
 from holdhub.db.core import exact_json, large_text, validation
 from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import InvalidInput
@@ -75,8 +77,8 @@ async def settlement_for(db: Queries, item: Item, sent: AnswerInput) -> Settleme
         raise InvalidInput(
             "This question is a form. Give data." if is_form else "This item has no form. Leave data out."
         )
-    if item.options:
-        return replace(settlement, option=_chosen(item.options, sent.option))
+    if options := orjson.loads(await large_text.load(db, item.options) or "[]"):
+        return replace(settlement, option=_chosen(options, sent.option))
     if sent.option is not None:
         raise InvalidInput("This item has no options. Leave option out.")
     if outcome is Outcome.REPLIED and not (sent.text or is_form):

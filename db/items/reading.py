@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, cast
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, FromClause, Select, Table, and_, case, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Select, Table, Text, and_, case, func, select, true
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from holdhub.db import tables
@@ -39,13 +39,17 @@ _LARGE_COLUMNS = {
     "arguments": _item.arguments,
     "metadata": _item.metadata,
     "schema": _item.schema,
+    "options": _item.options,
     "release_text": _hold.release_text,
     "edited_arguments": _answer.edited_arguments,
     "data": _answer.data,
     "grant_text": _grant.text,
 }
+_AS_TEXT = {"options": func.to_json(_item.options).cast(Text)}
 _LARGE = {
-    name: LargeColumn(name, column, tables.items if column.table is tables.items else _SOURCE, _item.id)
+    name: LargeColumn(
+        name, _AS_TEXT.get(name, column), tables.items if column.table is tables.items else _SOURCE, _item.id
+    )
     for name, column in _LARGE_COLUMNS.items()
 }
 _voters = func.json_agg(aggregate_order_by(actor_json(_vote.person_id, named_at=_vote.at), _vote.at))
@@ -64,7 +68,7 @@ def _small_columns(
     )
     votes = eligibility.votes_on(item, _voters).scalar_subquery()
     return [
-        *item.c["id", "workspace_id", "hold_id", "kind", "title", "tool", "options", "priority"],
+        *item.c["id", "workspace_id", "hold_id", "kind", "title", "tool", "priority"],
         *item.c["approvals_required", "editable"],
         *hold.c["session", "taken_at", "expires_at", "released_at", "release_cause"],
         *answer.c["outcome", "option"],
@@ -231,7 +235,7 @@ def from_row(row: Row) -> Item:
         body=text["body"],
         tool=row["tool"],
         arguments=text["arguments"],
-        options=row["options"],
+        options=text["options"] or "[]",
         priority=Priority(row["priority"]),
         metadata=text["metadata"],
         session=row["session"],

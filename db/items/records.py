@@ -48,7 +48,7 @@ class Result(Generic[Text]):
 
 @dataclass(frozen=True, slots=True)
 class Item(Generic[Text]):
-    """`arguments`, `metadata` and `schema` are JSON text. The last two fields are about the reader."""
+    """`arguments`, `options`, `metadata` and `schema` are JSON text. The last two fields are the reader's."""
 
     id: UUID
     workspace: Workspace
@@ -57,7 +57,7 @@ class Item(Generic[Text]):
     body: Text | None
     tool: str | None
     arguments: Text | None
-    options: list[str]
+    options: Text
     priority: Priority
     metadata: Text | None
     session: str

@@ -35,6 +35,7 @@ class StoredState:
 
     turn_id: UUID
     parked_at: datetime
+    size: int  # In bytes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +50,13 @@ class Turn:
 _turn = tables.turns.c
 
 # Postgres knows a value's length without reading it.
-_short_state = case((func.octet_length(_turn.state) <= literal_column(str(INLINE_BYTES)), _turn.state))
-COLUMNS = _turn.id, _turn.session, _short_state.label("state"), _turn.parked_at, _turn.item_ids, _turn.attempt
+_size = func.octet_length(_turn.state)
+_short_state = case((_size <= literal_column(str(INLINE_BYTES)), _turn.state))
+COLUMNS = (
+    *_turn["id", "session", "parked_at", "item_ids", "attempt"],
+    _short_state.label("state"),
+    _size.label("state_size"),
+)
 # The turn of the agent `$caller` that has, or last had, the lease whose hash is `$hash`. IS TRUE keeps
 # Postgres from going through the agent's turns to find it.
 HAS_LEASE = and_((_turn.agent_id == CALLER).is_(True), _turn.lease_hash == param("hash", LargeBinary))
@@ -65,7 +71,8 @@ FINISH: Update = update(tables.turns).values(
 
 
 def from_row(row: Row) -> Turn:
-    state = StoredState(row["id"], row["parked_at"]) if row["state"] is None else row["state"].decode()
+    stored = StoredState(row["id"], row["parked_at"], row["state_size"])
+    state = stored if row["state"] is None else row["state"].decode()
     return Turn(row["id"], row["session"], state, row["item_ids"], row["attempt"])
 
 

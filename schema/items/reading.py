@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
+import orjson
 import strawberry
 from strawberry import Parent
 
+from holdhub.db.core.large_text import Deferred
 from holdhub.db.holds import verdicts
 from holdhub.db.items import escalation, sessions
 from holdhub.db.items.records import Item
@@ -67,12 +69,18 @@ class ActionItem:
         "`arguments` as exact JSON text, for clients whose numbers would round.", attribute="arguments"
     )
 
-    @field()
+    @field(list[str])
     @staticmethod
-    def options(item: Parent[Item], info: Info) -> list[str]:
+    def options(item: Parent[Item], info: Info) -> object:
         """If there are any, a reply must name one."""
-        info.context.count_size(sum(map(len, item.options)))
-        return item.options
+
+        async def load(stored: Deferred) -> object:
+            info.context.count_size(stored.size)
+            return orjson.loads(await info.context.batched(info.context.load_texts, stored))
+
+        if isinstance(item.options, Deferred):
+            return load(item.options)
+        return orjson.loads(info.context.count_characters(item.options))
 
     priority: Priority = about("Orders it in the queue.")
     metadata: JSON | None = long_text("The agent's own data. The hub does not read it.")
