@@ -12,7 +12,8 @@ from time import monotonic
 import asyncpg
 
 from holdhub.db.core.connecting import CONNECTION_ERRORS, Connection, open_connection
-from holdhub.db.core.pool import Pool, Pooled
+from holdhub.db.core.pool import Pool
+from holdhub.db.core.pooled import Pooled
 from holdhub.db.core.statements import Statement
 from holdhub.db.core.timings import Timings
 
