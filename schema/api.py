@@ -1,10 +1,12 @@
 """The whole schema, put together from each subject's queries, mutations and subscriptions."""
 
 from collections.abc import Callable
+from functools import cache
 
 from graphql import print_schema
 from strawberry.extensions import SchemaExtension
 from strawberry.schema.config import StrawberryConfig
+from strawberry.schema.name_converter import NameConverter
 
 from holdhub.schema import holds, live, turns
 from holdhub.schema.admin import accounts, agents, tenancy
@@ -63,8 +65,20 @@ class Subscription(live.Subscription, lists.Subscription, holds.Subscription, fe
     """Live reads, over a websocket."""
 
 
+class _Names(NameConverter):
+    """Strawberry would work out the name of each field of an input again for every request."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._converted = cache(super().apply_naming_config)
+
+    def apply_naming_config(self, name: str) -> str:
+        return self._converted(name)
+
+
 def build(*extensions: Callable[[], SchemaExtension]) -> Schema:
-    return Schema(Query, Mutation, Subscription, StrawberryConfig(scalar_map=SCALARS), extensions)
+    config = StrawberryConfig(scalar_map=SCALARS, name_converter=_Names())
+    return Schema(Query, Mutation, Subscription, config, extensions)
 
 
 SCHEMA = build()

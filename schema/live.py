@@ -1,6 +1,6 @@
 """The badge."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 
 from holdhub.db.live import badges
 from holdhub.schema.runtime.context import Context, Info
@@ -25,8 +25,9 @@ class Badge:
     revision: str = about("Differs whenever the set of open items does, even at the same count.")
 
 
-async def current(context: Context) -> badges.Badge:
-    return await context.shared("badge", lambda: badges.read(context.db, context.caller))
+def current(context: Context) -> Awaitable[badges.Badge]:
+    """Fields that ask at the same moment share one query."""
+    return badges.read(context.db, context.caller)
 
 
 @object_type

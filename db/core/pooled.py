@@ -10,7 +10,7 @@ import asyncpg
 
 from holdhub.db.core.connecting import Connection
 from holdhub.db.core.shares import Shares
-from holdhub.db.core.statements import Statement, literal_of
+from holdhub.db.core.statements import Statement, Value, literal_of
 
 T = TypeVar("T")
 
@@ -30,10 +30,10 @@ class Pooled:
     def execute(self, sql: str) -> Awaitable[str]:
         return self._reply(self.connection.execute(sql))
 
-    async def as_text(self, statement: Statement, **texts: str) -> str:
+    async def as_text(self, statement: Statement, **parameters: Value) -> str:
         """SQL that runs the statement, for `execute`. Only in that form can several share a round trip."""
         sql, names = statement.compiled
-        values = [literal_of(texts[name]) for name in names]
+        values = [literal_of(parameters[name]) for name in names]
         if not self.keeps_statements:
             return statement.with_values(values)
         if statement not in self._prepared:

@@ -5,9 +5,10 @@ so it is compiled once and a test can prepare them all. Values are parameters, o
 """
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, ParamSpec
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeAlias
+from uuid import UUID
 
 from sqlalchemy import (
     ARRAY,
@@ -63,9 +64,18 @@ class Statement:
         return re.sub(r"\$(\d+)", lambda number: values[int(number[1]) - 1], self.compiled.sql)
 
 
-def literal_of(text: str) -> str:
+# What `literal_of` can write.
+Value: TypeAlias = str | UUID | Collection[str | UUID | None]
+
+
+def literal_of(value: Value) -> str:
     """A constant that Postgres reads as its parameter's type. No text can end it early and be read as SQL."""
+    text = str(value) if isinstance(value, str | UUID) else "{" + ",".join(map(_element, value)) + "}"
     return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def _element(value: str | UUID | None) -> str:
+    return "NULL" if value is None else '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 class Variants(Generic[P]):

@@ -12,7 +12,7 @@ from holdhub.db.core.locks import Lock
 from holdhub.db.core.pooled import Pooled
 from holdhub.db.core.queries import Queries, Row
 from holdhub.db.core.recording import NewEvent
-from holdhub.db.core.statements import Statement
+from holdhub.db.core.statements import Statement, Value
 from holdhub.db.tables.enums import Audience
 
 _TRY_LOCK_SHARED = Statement("SELECT pg_try_advisory_xact_lock_shared($key)")
@@ -44,17 +44,15 @@ class Transaction(Queries):
         begin, self._begin = self._begin, ""
         return await self._connection.execute(begin + ";".join(statements))
 
-    async def send(self, statement: Statement, /, **texts: str) -> int:
-        """Run a SELECT whose rows are only counted. Unlike `rows`, it can share a round trip with BEGIN."""
-        status = await self._send(await self._connection.as_text(statement, **texts))
-        return int(status.removeprefix("SELECT "))
-
     async def lock(self, *wanted: Lock) -> None:
         """Take locks, in this order, until the transaction ends."""
-        calls = (
-            f"pg_advisory_xact_lock{'' if lock.exclusive else '_shared'}({lock.key:d})" for lock in wanted
-        )
-        await self._send(f"SELECT {', '.join(calls)}")
+        await self._send(_locking(wanted))
+
+    async def count_rows(self, statement: Statement, /, *after: Lock, **parameters: Value) -> int:
+        """Take the locks, and then run a SELECT. Unlike `rows`, this needs one round trip, BEGIN included."""
+        counted = await self._connection.as_text(statement, **parameters)
+        status = await (self._send(_locking(after), counted) if after else self._send(counted))
+        return int(status.removeprefix("SELECT "))
 
     async def try_lock_shared(self, wanted: Lock) -> bool:
         """Take a lock only if it is free. Since this never waits, it may come out of order."""
@@ -121,7 +119,7 @@ class Transaction(Queries):
             notification = Notification(
                 ids.in_time_order(), notifications.payload(self._keys, self._workspaces)
             )
-            last.append(await as_text(notifier.STORE, id=str(notification.id), payload=notification.payload))
+            last.append(await as_text(notifier.STORE, id=notification.id, payload=notification.payload))
         if (last or not self._begin) and await self._send(*last, "COMMIT") != "COMMIT":
             raise Internal("The transaction had failed, and was rolled back.")
         return notification
@@ -129,3 +127,8 @@ class Transaction(Queries):
     async def _roll_back(self) -> None:
         if self._connection.connection.is_in_transaction():
             await self._send("ROLLBACK")
+
+
+def _locking(wanted: Sequence[Lock]) -> str:
+    calls = (f"pg_advisory_xact_lock{'' if lock.exclusive else '_shared'}({lock.key:d})" for lock in wanted)
+    return f"SELECT {', '.join(calls)}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Text, any_, func, select, true
+from sqlalchemy import ColumnElement, Select, Text, any_, func, or_, select, true
 from sqlalchemy.dialects.postgresql import array
 
 from holdhub.db import tables
@@ -13,7 +13,7 @@ from holdhub.db.core import locks
 from holdhub.db.core.database import Queries, Transaction
 from holdhub.db.core.errors import Refusal, Stopped, Suspended, credential_ended
 from holdhub.db.core.locks import Lock
-from holdhub.db.core.statements import Statement, array_of, array_param, nested, per_row, row_exists
+from holdhub.db.core.statements import Statement, Value, array_param, nested, per_row, row_exists
 from holdhub.db.holds import reading
 from holdhub.db.holds.reading import Hold
 from holdhub.db.holds.scopes import AgentScope
@@ -70,7 +70,7 @@ async def read(
     return verdicts
 
 
-def _columns_of(scopes: Sequence[AgentScope]) -> dict[str, list[object]]:
+def _columns_of(scopes: Sequence[AgentScope]) -> dict[str, Value]:
     return {
         "workspaces": [scope.workspace_id for scope in scopes],
         "agents": [scope.agent_id for scope in scopes],
@@ -97,23 +97,21 @@ async def admit(tx: Transaction, scope: AgentScope, *also: Lock) -> Verdict:
     return admitted
 
 
-# Almost always nothing is in the way, and this finds that out for less than reading the holds would cost.
 _agent = tables.agents.c
-_REVOKED_AND_HELD = Statement(
-    select(
-        array_of(
-            select(_agent.id).where(_agent.id == any_(array_param("agents")), _agent.revoked_at.is_not(None))
-        ),
-        nested(_scope, 1).where(row_exists(tables.holds, _COVERS_SCOPE, PAUSE_OR_STOP)).exists(),
-    )
-)
+_revoked = select(_agent.id).where(_agent.id == any_(array_param("agents")), _agent.revoked_at.is_not(None))
+_held = nested(_scope, 1).where(row_exists(tables.holds, _COVERS_SCOPE, PAUSE_OR_STOP))
+_REVOKED = Statement(_revoked)
+# Almost always nothing is in the way, and this finds that out in the same round trip as the locks.
+_IN_THE_WAY = Statement(select(1).where(or_(_revoked.exists(), _held.exists())))
 
 
 async def admit_each(tx: Transaction, scopes: Sequence[AgentScope], *also: Lock) -> list[Verdict | Refusal]:
     """The same for several scopes in one workspace. Each gets its own refusal."""
-    await tx.lock(*locks.merged(scope.locks for scope in scopes), *also)
-    revoked, held = await tx.one(_REVOKED_AND_HELD, **_columns_of(scopes))
-    verdicts = await from_pauses_and_stops(tx, scopes) if held else [Verdict([])] * len(scopes)
+    columns = _columns_of(scopes)
+    if not await tx.count_rows(_IN_THE_WAY, *locks.merged(each.locks for each in scopes), *also, **columns):
+        return [Verdict([])] * len(scopes)
+    revoked = await tx.column(_REVOKED, **columns)
+    verdicts = await from_pauses_and_stops(tx, scopes)
 
     def outcome(scope: AgentScope, verdict: Verdict) -> Verdict | Refusal:
         if scope.agent_id in revoked:

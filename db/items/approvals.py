@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Collection
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import and_
+from sqlalchemy import and_, select
 
 from holdhub.db import tables
 from holdhub.db.core import exact_json, large_text, validation
@@ -13,12 +13,13 @@ from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import AlreadyRedeemed, Conflict
 from holdhub.db.core.event_details.items import ItemRedeemed, ItemReported, ItemRevoked
 from holdhub.db.core.requester import urgent
-from holdhub.db.core.statements import Statement
+from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds, verdicts
-from holdhub.db.items import eligibility, locking, reading
+from holdhub.db.holds.scopes import AgentScope
+from holdhub.db.items import eligibility, locking, reading, visibility
 from holdhub.db.items.records import Answer, Item
 from holdhub.db.pubsub import keys
-from holdhub.db.tables.enums import Outcome
+from holdhub.db.tables.enums import ActorKind, Outcome
 
 # For this long, the attempt that spent an approval may ask again, in case it never got the response.
 REPLAY = timedelta(minutes=5)
@@ -57,11 +58,13 @@ async def redeem(
     caller.as_agent("redeem an approval")
     tool, attempt = validation.optional_line(tool, "tool"), validation.exact_key(attempt, "attempt")
     wanted = exact_json.canonical(exact_json.to_text(arguments, "arguments"))
+    redeemed_id = validation.identifier(item_id, "item")
+    scope, hold_id = await _scope_and_hold(db, caller, redeemed_id)
     async with db.transaction() as tx:
-        item = await reading.find(tx, caller, validation.identifier(item_id, "item"))
-        if (paused := await verdicts.admit(tx, item.scope)).holds:
+        if (paused := await verdicts.admit(tx, scope)).holds:
             raise paused.refusal()
-        item = await _lock_and_read_again(tx, caller, item)
+        await holds.lock(tx, [hold_id])
+        item = await reading.find(tx, caller, redeemed_id)
         approval = _approval(item)
         if item.revoked_by:
             because = f": {await large_text.load(tx, item.revoke_text)}" if item.revoke_text else "."
@@ -81,6 +84,25 @@ async def redeem(
         await tx.run(_REDEEM, workspace=item.workspace.id, item=item.id, attempt=attempt)
         item.record(tx, ItemRedeemed(item.title), caller)
     return await reading.find(db, caller, item.id)
+
+
+_hold = tables.holds.c
+_its_hold = per_row(
+    nested(tables.holds, _hold.session).where(_hold.id == tables.items.c.hold_id)
+).scalar_subquery()
+_SESSION_AND_HOLD = Statement(
+    select(tables.items.c.workspace_id, _its_hold, tables.items.c.hold_id).where(
+        tables.items.c.id == param("item"), visibility.visible(tables.items, ActorKind.AGENT)
+    )
+)
+
+
+async def _scope_and_hold(db: Database, agent: Caller, item_id: UUID) -> tuple[AgentScope, UUID]:
+    """What a redemption must lock. Neither ever changes."""
+    if (row := await db.row(_SESSION_AND_HOLD, caller=agent.id, item=item_id)) is None:
+        raise validation.unknown("item")
+    workspace_id, session, hold_id = row
+    return AgentScope(workspace_id, agent.id, session), hold_id
 
 
 @urgent
@@ -129,9 +151,7 @@ async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, te
     """No hold refuses this: people should learn what ran, above all after a stop."""
     caller.as_agent("report a result")
     text = validation.prose(text, "text")
-    async with db.transaction() as tx:
-        item = await reading.find(tx, caller, validation.identifier(item_id, "item"))
-        item = await _lock_and_read_again(tx, caller, item)
+    async with locking.lock(db, caller, [validation.identifier(item_id, "item")]) as (tx, (item,)):
         if not item.redeemed_at:
             raise Conflict("No approval was redeemed for this item, so there is no run to report on.")
         if item.result:
@@ -141,11 +161,6 @@ async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, te
         await tx.run(_REPORT, workspace=item.workspace.id, item=item.id, succeeded=succeeded, text=text)
         item.record(tx, ItemReported(item.title, succeeded), caller)
     return await reading.find(db, caller, item.id)
-
-
-async def _lock_and_read_again(tx: Transaction, caller: Caller, item: Item) -> Item:
-    await holds.lock(tx, [item.hold.id])
-    return await reading.find(tx, caller, item.id)
 
 
 def _approval(item: Item) -> Answer:

@@ -60,29 +60,23 @@ def _usage_of(holder: Any, default_cap: str, *its_holds: ColumnElement[bool]) ->
 
 
 _hold, _workspace, _agent = tables.holds.c, tables.workspaces.c, tables.agents.c
-_USAGE = Statement(
-    union_all(
-        _usage_of(_workspace, "per_workspace").where(_workspace.id == WORKSPACE),
-        _usage_of(_agent, "per_agent", _hold.agent_id == _agent.id).where(
-            _agent.id == any_(array_param("agents"))
-        ),
-    )
-)
+_counts = union_all(
+    _usage_of(_workspace, "per_workspace").where(_workspace.id == WORKSPACE),
+    _usage_of(_agent, "per_agent", _hold.agent_id == _agent.id).where(
+        _agent.id == any_(array_param("agents"))
+    ),
+).subquery("counts")
+# For `usage_from`: of `$workspace` and `$agents`, whose default caps are `$per_workspace` and `$per_agent`.
+USAGE_JSON = select(
+    func.json_object_agg(_counts.c.id, func.json_build_array(_counts.c.cap, _counts.c.held))
+).scalar_subquery()
 
 
-async def usage(tx: Transaction, caps: Caps, workspace_id: UUID, agent_ids: Collection[UUID]) -> Usage:
-    rows = await tx.rows(
-        _USAGE,
-        workspace=workspace_id,
-        agents=list(agent_ids),
-        per_agent=caps.items_per_agent,
-        per_workspace=caps.items_per_workspace,
-    )
-    found = {row["id"]: (row["cap"], row["held"]) for row in rows}
+def usage_from(found: dict[str, tuple[int, int]], workspace_id: UUID, agent_ids: Collection[UUID]) -> Usage:
     return Usage(
-        _Count("workspace", "HUB_INBOX_ACTION_PER_PROJECT or setWorkspaceCap", *found[workspace_id]),
+        _Count("workspace", "HUB_INBOX_ACTION_PER_PROJECT or setWorkspaceCap", *found[str(workspace_id)]),
         {
-            agent: _Count("agent", "HUB_INBOX_ACTION_PER_AGENT or setAgentCap", *found[agent])
+            agent: _Count("agent", "HUB_INBOX_ACTION_PER_AGENT or setAgentCap", *found[str(agent)])
             for agent in agent_ids
         },
     )

@@ -1,4 +1,4 @@
-"""Locking items for a change by a person. Racing changes queue on the row of each item's hold."""
+"""Locking items for a change. Racing changes queue on the row of each item's hold."""
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -45,8 +45,7 @@ async def lock(
     nobody, and again after them.
     """
     async with db.transaction() as tx:
-        as_array = f"{{{','.join(map(str, ids))}}}"
-        if await tx.send(_lock(caller.kind), caller=str(caller.id), ids=as_array) != len(ids):
+        if await tx.count_rows(_lock(caller.kind), caller=caller.id, ids=ids) != len(ids):
             raise validation.unknown("item")
         found = await reading.by_ids(tx, caller, ids, or_managed=True)
         if len(found) != len(ids):

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID, uuid4
 
+from sqlalchemy import select
+
 from holdhub.db.core import credential_checks, locks, validation
 from holdhub.db.core.actors import HUB, Caller
 from holdhub.db.core.database import Database, Transaction
@@ -47,10 +49,16 @@ async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -
     await check_schemas(caller, [draft])
     work, request = partial(_raise_batch, db, limits), Request(caller, scope, [draft])
     try:
-        return await db.batched(("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE)
+        item_id = await db.batched(
+            ("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE
+        )
     except RateLimited:
         await asyncio.sleep(_CAP_PAUSE_SECONDS)
         raise
+    # In a batch of its own, so that the next raises need not wait for it.
+    return await db.batched(
+        ("read raised", caller.share), partial(_read_batch, db), item_id, share=caller.share, size=_BATCH_SIZE
+    )
 
 
 async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
@@ -66,10 +74,8 @@ async def raise_each(
     """For requests in one workspace, admitted with the cap's lock, which also serializes equal keys."""
     if not requests:
         return []
-    workspace_id = requests[0].scope.workspace_id
     earlier = await _raised_before(tx, requests)
-    known = await roles.of(tx, workspace_id)
-    usage = await caps.usage(tx, limits, workspace_id, {request.caller.id for request in requests})
+    known, usage = await _roles_and_usage(tx, limits, requests)
     accepted: list[NewItem] = []
     outcomes: list[list[UUID] | Refusal] = []
     for request in requests:
@@ -84,7 +90,7 @@ async def raise_each(
     return outcomes
 
 
-async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> list[Item | Refusal]:
+async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> list[UUID | Refusal]:
     cap = locks.cap(requests[0].scope.workspace_id)
     async with db.transaction() as tx:
         admissions = await verdicts.admit_each(tx, [request.scope for request in requests], cap)
@@ -101,13 +107,13 @@ async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> l
         ]
         raised = iter(await raise_each(tx, limits, admitted))
     outcomes = [admission if isinstance(admission, Refusal) else next(raised) for admission in admissions]
-    ids = [outcome[0] for outcome in outcomes if isinstance(outcome, list)]
-    # Each id came from its own caller's request.
-    found = {item.id: item for item in await reading.by_ids_unscoped(db, HUB, ids)} if ids else {}
-    return [
-        outcome if isinstance(outcome, Refusal) else found.get(outcome[0]) or validation.unknown("item")
-        for outcome in outcomes
-    ]
+    return [outcome if isinstance(outcome, Refusal) else outcome[0] for outcome in outcomes]
+
+
+async def _read_batch(db: Database, ids: list[UUID]) -> list[Item | Refusal]:
+    """Each id came from its own caller's request."""
+    found = {item.id: item for item in await reading.by_ids_unscoped(db, HUB, ids)}
+    return [found.get(item_id) or validation.unknown("item") for item_id in ids]
 
 
 async def _accept(
@@ -139,6 +145,23 @@ async def _accept(
         if item.fingerprint:
             earlier[agent_id, item.draft.idempotency_key] = item.id, item.fingerprint
     return item_ids, new
+
+
+_ROLES_AND_USAGE = Statement(select(roles.WORKSPACE_ROLES_JSON, caps.USAGE_JSON))
+
+
+async def _roles_and_usage(
+    tx: Transaction, limits: Caps, requests: Sequence[Request]
+) -> tuple[list[Role], Usage]:
+    workspace_id, agent_ids = requests[0].scope.workspace_id, list({each.caller.id for each in requests})
+    known, counts = await tx.one(
+        _ROLES_AND_USAGE,
+        workspace=workspace_id,
+        agents=agent_ids,
+        per_agent=limits.items_per_agent,
+        per_workspace=limits.items_per_workspace,
+    )
+    return roles.roles_from(known), caps.usage_from(counts, workspace_id, agent_ids)
 
 
 _BY_KEYS = Statement("""

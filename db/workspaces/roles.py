@@ -64,7 +64,8 @@ async def of_each(db: Queries, caller: Caller, workspace_ids: Sequence[UUID]) ->
     return [[role for role in found if role.workspace_id == wanted] for wanted in workspace_ids]
 
 
-_OF_WORKSPACE = Statement(select(_as_json(_role.workspace_id == WORKSPACE)))
+WORKSPACE_ROLES_JSON = _as_json(_role.workspace_id == WORKSPACE)  # For `roles_from`.
+_OF_WORKSPACE = Statement(select(WORKSPACE_ROLES_JSON))
 
 
 async def of(db: Queries, workspace_id: UUID) -> list[Role]:
