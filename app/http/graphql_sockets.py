@@ -9,6 +9,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import cast
 
 import orjson
@@ -94,7 +95,7 @@ class _Socket:
 class _Adapter(ASGIWebSocketAdapter):
     _sending = 0
 
-    @property
+    @cached_property
     def _socket(self) -> _Socket:
         socket: _Socket = self.ws.state.socket
         return socket
