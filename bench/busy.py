@@ -133,12 +133,13 @@ async def archiving(stage: Stage) -> AsyncIterator[Busy]:
 @asynccontextmanager
 async def backtracking_forms(stage: Stage) -> AsyncIterator[Busy]:
     async with _own_hub(stage) as (url, hub, team):
-        form = await team.raise_form({"contains": {"type": "string", "pattern": r"^(a|a?)+\1$"}})
+        # Each text matches just short of the library's own limit on backtracking, so only the hub's ends it.
+        form = await team.raise_form({"items": {"pattern": r"^(?:(a|a?)+\1$|a*!)"}})
 
         async def keep_answering(done: asyncio.Event) -> None:
             while not done.is_set():
                 try:
-                    await team.fill_in(form, ["a" * 200 + "!"] * 300)
+                    await team.fill_in(form, ["a" * 16 + "!"] * 1000)
                 except Refused as refusal:
                     if "within the limits" not in str(refusal):
                         raise
