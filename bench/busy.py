@@ -91,12 +91,15 @@ async def typing_a_search(stage: Stage) -> AsyncIterator[Busy]:
     async with history.team_with(stage, 300_000) as (url, hub, team):
 
         async def work(done: asyncio.Event) -> None:
-            """A search for each key, none of them cancelled."""
-            async with asyncio.TaskGroup() as searches:
+            """A search for each key, none of them cancelled until the round is over."""
+            async with asyncio.TaskGroup() as group:
+                searches = []
                 for length in cycle(range(1, len(typed) + 1)):
-                    searches.create_task(team.as_person(_SEARCH, words=typed[:length]))
+                    searches.append(group.create_task(team.as_person(_SEARCH, words=typed[:length])))
                     if await set_within(done, 0.12):
                         break
+                for search in searches:
+                    search.cancel()
 
         yield Busy(url, hub, work)
 

@@ -37,6 +37,9 @@ class Http:
         writer.writelines([request.encode(), body])
         try:
             head = await reader.readuntil(b"\r\n\r\n")
+        except asyncio.CancelledError:
+            writer.close()
+            raise
         except EOFError as error:  # click would report it as the user pressing Ctrl-D.
             raise RuntimeError(f"The server closed the connection during {path}.") from error
         reply = await reader.readexactly(int(head.partition(b"content-length:")[2].partition(b"\r")[0]))

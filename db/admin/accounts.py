@@ -19,6 +19,7 @@ from holdhub.db.core.errors import Conflict
 from holdhub.db.core.event_details.items import ItemVoted
 from holdhub.db.core.event_details.people import PersonDisabled, PersonEnabled, PersonLinked
 from holdhub.db.core.paging import Page
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, param
 from holdhub.db.delivery import webhooks
 from holdhub.db.delivery.webhooks import Webhook
@@ -142,6 +143,7 @@ async def issue_token(db: Database, caller: Caller, person_id: str, seconds: int
 _DISABLE = Statement("UPDATE people SET disabled_at = now(), password_hash = NULL WHERE id = $id")
 
 
+@urgent
 @in_steps
 async def disable(db: Database, caller: Caller, person_id: str) -> Actor:
     """The whole platform is locked, so nothing that the person began can commit after this has."""
@@ -171,6 +173,8 @@ async def disable(db: Database, caller: Caller, person_id: str) -> Actor:
 
 async def _offboard_ahead(person: Person, db: Database, caller: Caller) -> None:
     """Take their roles and votes without locking the platform. Its roles stay: they may be the caller."""
+    if person.id != caller.id:
+        await _lock_out(db, caller, person)
     for workspace_id in await workspaces.ids_of_member(db, person.id):
         if workspace_id != PLATFORM:
             await _leave(db, caller, workspace_id, person)
@@ -178,6 +182,17 @@ async def _offboard_ahead(person: Person, db: Database, caller: Caller) -> None:
         async with locking.lock(db, caller, item_ids) as (tx, items):
             await access.require_operator(tx, caller)
             await _withdraw_votes(tx, caller, person, items)
+
+
+_CLEAR_PASSWORD = Statement("UPDATE people SET password_hash = NULL WHERE id = $id")
+
+
+async def _lock_out(db: Database, caller: Caller, person: Person) -> None:
+    """First of all, so that they can answer nothing while the rest is done, or if it is interrupted."""
+    async with db.transaction() as tx:
+        await access.lock_as_operator(tx, caller)
+        await tx.run(_CLEAR_PASSWORD, id=person.id)
+        await credentials.end_all(tx, person.id)
 
 
 @in_steps

@@ -17,6 +17,7 @@ from holdhub.db.core.database import Database, Queries, Row, Transaction
 from holdhub.db.core.errors import Conflict
 from holdhub.db.core.event_details.agents import AgentCreated, AgentRevoked, AgentRotated
 from holdhub.db.core.paging import Page
+from holdhub.db.core.requester import urgent, urgently
 from holdhub.db.core.statements import (
     CALLER,
     LIMIT,
@@ -144,6 +145,7 @@ async def create(db: Database, caller: Caller, slug: str, name: str) -> AgentTok
         return await _new_token(tx, caller, agent)
 
 
+@urgent
 async def rotate_token(db: Database, caller: Caller, agent_id: str) -> AgentToken:
     async with db.transaction() as tx:
         agent = await lock_and_authorize(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
@@ -165,8 +167,17 @@ _REVOKE = Statement("""
 
 async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
     """End an agent for good. Nothing is left to act on its items, holds and turns, so they end too."""
-    if interrupted := await cleanups.of_revoking(db, caller, validation.identifier(agent_id, "agent")):
+    with urgently():
+        interrupted = await cleanups.of_revoking(db, caller, validation.identifier(agent_id, "agent"))
+    if interrupted:
         await cleanups.finish(db, interrupted)
+    agent, cleanup = await _stop_for_good(db, caller, agent_id)
+    await cleanups.finish(db, cleanup)
+    return agent
+
+
+@urgent
+async def _stop_for_good(db: Database, caller: Caller, agent_id: str) -> tuple[Agent, cleanups.Cleanup]:
     async with db.transaction() as tx:
         agent = await lock_and_authorize(tx, caller, agent_id, Authority.WORKSPACES_MANAGE)
         unfinished_turns = await tx.value(_REVOKE, id=agent.id)
@@ -184,9 +195,7 @@ async def revoke(db: Database, caller: Caller, agent_id: str) -> Actor:
             audience=Audience.AUDIT_ONLY,
         )
         tx.record(AgentRevoked(agent.name, unfinished_turns), caller, agent.workspace_id, subject=agent.id)
-        cleanup = await cleanups.begin(tx, caller, agent.workspace_id, stop)
-    await cleanups.finish(db, cleanup)
-    return agent
+        return agent, await cleanups.begin(tx, caller, agent.workspace_id, stop)
 
 
 async def lock_and_authorize(tx: Transaction, caller: Caller, agent_id: str, authority: Authority) -> Agent:

@@ -1,6 +1,6 @@
 """Pauses and stops: the holds that people take and release."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -63,22 +63,18 @@ async def take(
     seconds = validation.seconds(expires_in_seconds, "expiresInSeconds")
     async with db.transaction() as tx:
         workspace_id, agent = await _locate(tx, caller, workspace, agent_id)
+        names: Sequence[str | None] = [None]
         if agent and session:
-            # The lock is on the real name, so this comes first. Its refusal names sessions.
+            # The lock is on the real name, so this comes first. Its refusal tells of sessions.
             await access.require(tx, caller, Authority.AGENTS_INHIBIT, workspace_id)
-            session = await session_names.resolve_unscoped(tx, agent, session)
-        await _lock_and_authorize(tx, caller, workspace_id, agent, session)
-        return await holds.take(
-            tx,
-            caller,
-            scope,
-            strength,
-            reason,
-            workspace_id=workspace_id,
-            agent_id=agent,
-            session=session,
-            seconds=seconds,
+            names = await session_names.resolve_unscoped(tx, agent, session)
+        # The agent's lock covers several of its sessions.
+        await _lock_and_authorize(tx, caller, workspace_id, agent, names[0] if len(names) == 1 else None)
+        hold = partial(
+            holds.take, tx, caller, scope, strength, reason, workspace_id=workspace_id, agent_id=agent
         )
+        taken = [await hold(session=name, seconds=seconds) for name in names]
+    return taken[0]
 
 
 @urgent

@@ -27,7 +27,7 @@ from holdhub.db.core.pooled import Pooled
 from holdhub.db.core.queries import Queries, Row, SingleConnection
 from holdhub.db.core.timings import Timings
 from holdhub.db.core.transaction import Transaction
-from holdhub.db.core.watchdog import Watchdog
+from holdhub.db.core.watchdog import IDLE_TRANSACTION_SECONDS, Watchdog
 
 __all__ = ["Database", "Queries", "Row", "SingleConnection", "Transaction", "connect"]
 
@@ -38,11 +38,12 @@ STATEMENT_SECONDS = 30
 
 # The order of locks relies on each statement seeing what committed before it.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED;"
-# A connection that dies silently in mid-transaction would otherwise keep its locks for hours.
-_IDLE_LIMIT = "idle_in_transaction_session_timeout = '5s'"
+_IDLE_LIMIT = f"idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
 # Compiling a query, or planning it anew for each call, takes longer than running any of ours.
 # Each has an index, and a plan that is kept must not scan a table just because it is small today.
-_SETTINGS = ("jit = off", "plan_cache_mode = force_generic_plan", "enable_seqscan = off", _IDLE_LIMIT)
+_PLANNING = ("jit = off", "plan_cache_mode = force_generic_plan", "enable_seqscan = off")
+# Preparing a statement ahead of BEGIN starts the transaction, at the default level.
+_SETTINGS = (*_PLANNING, _IDLE_LIMIT, "default_transaction_isolation = 'read committed'")
 
 
 class Database(Queries):

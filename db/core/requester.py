@@ -4,7 +4,7 @@ It is a context variable, so a task that a request starts works for the same req
 """
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
@@ -48,12 +48,17 @@ def working_for(requester: Requester) -> Iterator[None]:
         _current.reset(token)
 
 
+def urgently() -> AbstractContextManager[None]:
+    """The block may use the connections that are kept free for answers, holds and revocations."""
+    return working_for(current()._replace(urgent=True))
+
+
 def urgent(operation: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """Marks an operation that may use the connections that are kept free for answers and holds."""
+    """Runs a whole operation `urgently`."""
 
     @wraps(operation)
     async def run(*arguments: P.args, **named: P.kwargs) -> T:
-        with working_for(current()._replace(urgent=True)):
+        with urgently():
             return await operation(*arguments, **named)
 
     return run

@@ -19,9 +19,22 @@ from holdhub.db.core.timings import Timings
 
 logger = logging.getLogger(__name__)
 
-_WORKING = Statement("""
-    SELECT pid FROM pg_stat_activity
-    WHERE datname = current_database() AND application_name = 'holdhub' AND state NOT LIKE 'idle%'
+# A connection that dies silently in mid-transaction would otherwise keep its locks for hours.
+IDLE_TRANSACTION_SECONDS = 5
+
+_OURS = "datname = current_database() AND usename = current_user AND application_name = 'holdhub'"
+# A statement that has been parsed and awaits its values counts as active, although nothing is running.
+_AWAITS_VALUES = "state = 'active' AND wait_event IS NOT DISTINCT FROM 'ClientRead'"
+
+_WORKING = Statement(f"""
+    SELECT pid, clock_timestamp() - query_start AS age FROM pg_stat_activity
+    WHERE {_OURS} AND state NOT LIKE 'idle%' AND NOT ({_AWAITS_VALUES})
+""")
+# Postgres's own limit on idle transactions misses these, so they would keep their locks.
+_END_ABANDONED = Statement(f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE {_OURS} AND {_AWAITS_VALUES}
+      AND query_start < clock_timestamp() - interval '{IDLE_TRANSACTION_SECONDS} s'
 """)
 
 
@@ -60,14 +73,18 @@ class Watchdog:
             self._probe = self._probe or await open_connection(
                 self._url, name="holdhub-watchdog", statement_seconds=2 * self._interval
             )
-            working = {pid for (pid,) in await self._probe.fetch(_WORKING.compiled.sql)}
+            await self._probe.execute(_END_ABANDONED.compiled.sql)
+            working = {row["pid"]: row["age"] for row in await self._probe.fetch(_WORKING.compiled.sql)}
         except (*CONNECTION_ERRORS, asyncpg.PostgresError) as error:
             self._close_probe()
             # A refusal, as at the connection limit, says nothing of ours. Nor does a pooler's queue.
             unreachable = isinstance(error, OSError) and not self._behind_pooler
             return late if unreachable else ()
-        if self._behind_pooler:  # It makes up process ids, so all we can tell is that nothing is running.
-            return () if working else late
+        if self._behind_pooler:
+            # It makes up process ids. But it serves in order, so a statement that was late at the last check
+            # had started by then. If none has run for long, ours are not running.
+            longest = max((age.total_seconds() for age in working.values() if age), default=0)
+            return () if longest > self._interval / 2 else late
         return [one for one in late if one.connection.get_server_pid() not in working]
 
     def _close(self, dead: list[Pooled]) -> None:

@@ -14,7 +14,7 @@ from holdhub.db.core.statements import CALLER, LIMIT, Statement, array_param, ne
 from holdhub.db.tables.session_keys import INDEXED_SESSIONS, session_key
 from holdhub.db.workspaces import access
 
-_MOST_NAMED = 10
+_MOST_MEANT = 10
 
 
 def _first_alike(
@@ -50,24 +50,17 @@ def _select_alike() -> Select[Any, Any]:
 _ALIKE = Statement(_select_alike())
 
 
-async def resolve_unscoped(db: Queries, agent_id: UUID, typed: str) -> str:
-    """The session that someone means by this name. The caller has checked that they may hold the agent.
-
-    With several to choose from it refuses, since a hold on one would leave the others running.
-    """
-    rows = await db.rows(_ALIKE, agent=agent_id, typed=typed, limit=_MOST_NAMED + 1)
+async def resolve_unscoped(db: Queries, agent_id: UUID, typed: str) -> list[str]:
+    """The sessions that this name may mean. The caller has checked that they may hold the agent."""
+    rows = await db.rows(_ALIKE, agent=agent_id, typed=typed, limit=_MOST_MEANT + 1)
     if not rows or rows[0][1]:
-        return typed
-    names: list[str] = sorted(name for name, _ in rows)
-    if len(names) == 1:
-        return names[0]
-    # Names that differ only in form look the same, unless they are escaped.
-    listed = ", ".join(map(ascii, names[:_MOST_NAMED])) + (" and more" if names[_MOST_NAMED:] else "")
-    raise Conflict(
-        f"Nothing was paused or stopped. No session is named exactly {typed!a}, and several differ from it "
-        f"only in letter case or Unicode form: {listed}. Hold each by its exact name, or hold the agent.",
-        sessions=names[:_MOST_NAMED],
-    )
+        return [typed]
+    if len(rows) > _MOST_MEANT:
+        raise Conflict(
+            f"Nothing was paused or stopped. No session is named exactly {typed!a}, and over {_MOST_MEANT} "
+            "differ from it only in letter case or Unicode form. Give an exact name, or hold the agent."
+        )
+    return sorted(name for name, _ in rows)
 
 
 _wanted = (

@@ -103,24 +103,23 @@ _BY_HASH = Statement(
 
 async def _find_each(db: Database, hashes: list[bytes]) -> list[_Found | None]:
     asked_at = monotonic()
-    found = {
-        row["secret_hash"]: _Found(
-            Caller(
-                row["id"],
-                ActorKind(row["kind"]),
-                row["name"],
-                row["credential_id"],
-                row["workspace_id"],
-                row["delegated"],
-                _share(row),
-                CredentialCheck(credential_checks.trusted_until(asked_at, row["life_left"])),
-            ),
-            CredentialKind(row["credential_kind"]),
-            row["life_left"],
-        )
-        for row in await db.rows(_BY_HASH, hashes=hashes)
-    }
-    return list(map(found.get, hashes))
+    rows = {row["secret_hash"]: row for row in await db.rows(_BY_HASH, hashes=hashes)}
+    return [_from_row(rows[wanted], asked_at) if wanted in rows else None for wanted in hashes]
+
+
+def _from_row(row: Row, asked_at: float) -> _Found:
+    """For one request. Two with the same secret must not share a `CredentialCheck`."""
+    caller = Caller(
+        row["id"],
+        ActorKind(row["kind"]),
+        row["name"],
+        row["credential_id"],
+        row["workspace_id"],
+        row["delegated"],
+        _share(row),
+        CredentialCheck(credential_checks.trusted_until(asked_at, row["life_left"])),
+    )
+    return _Found(caller, CredentialKind(row["credential_kind"]), row["life_left"])
 
 
 def _share(row: Row) -> UUID:

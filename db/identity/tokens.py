@@ -13,6 +13,7 @@ from holdhub.db.core.actors import HUB, PLATFORM, Actor, Caller
 from holdhub.db.core.credential_checks import LIVE
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.event_details.people import TokenCreated, TokenRevoked
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import CALLER, Statement
 from holdhub.db.identity import credentials
 from holdhub.db.identity.credentials import Issued
@@ -108,6 +109,7 @@ async def issue_by_email(db: Database, emails: Sequence[str], operator: bool = F
     return made
 
 
+@urgent
 async def revoke(db: Database, caller: Caller, token_id: str) -> None:
     caller.as_person("revoke tokens")
     async with db.transaction() as tx:
@@ -115,6 +117,7 @@ async def revoke(db: Database, caller: Caller, token_id: str) -> None:
             raise validation.unknown("token")
 
 
+@urgent
 async def sign_out(db: Database, caller: Caller) -> None:
     """End the credential in use, whether it is a token or a cookie."""
     async with db.transaction() as tx:

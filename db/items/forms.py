@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-from holdhub.db.core import requester
+from holdhub.db.core.actors import Caller
 from holdhub.db.core.errors import InvalidInput
 from holdhub.db.core.shares import Shares
 
@@ -44,25 +44,25 @@ _agent_locks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 _known_good: set[bytes] = set()
 
 
-async def check_schema(schema: str, agent_id: UUID) -> None:
+async def check_schema(schema: str, agent: Caller) -> None:
     if not schema.startswith("{"):
         raise InvalidInput("schema must be a JSON object. Send the schema itself, not its text.")
     if (digest := hashlib.sha256(schema.encode()).digest()) not in _known_good:
-        async with _agent_locks.setdefault(agent_id, asyncio.Lock()):
+        async with _agent_locks.setdefault(agent.id, asyncio.Lock()):
             if digest not in _known_good:
-                await _check("schema", schema, None)
+                await _check(agent.share, "schema", schema, None)
         if len(_known_good) >= _MAX_KNOWN_GOOD:
             _known_good.clear()
         _known_good.add(digest)
 
 
-async def check_answer(field: str, value: str, schema: str) -> None:
-    await _check(field, schema, value)
+async def check_answer(workspace_id: UUID, field: str, value: str, schema: str) -> None:
+    await _check(workspace_id, field, schema, value)
 
 
-async def _check(field: str, schema: str, value: str | None) -> None:
+async def _check(workspace_id: UUID, field: str, schema: str, value: str | None) -> None:
     # Schemas and answers have a share each, so that an agent cannot keep people from answering.
-    share = requester.share(), value is None
+    share = workspace_id, value is None
     documents = [schema] if value is None else [schema, value]
     async with _under_way.holding(share):
         faults = await _run(_QUICK, share, documents)

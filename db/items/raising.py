@@ -65,7 +65,7 @@ async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
     """This can be slow, so it comes before any lock."""
     for draft in drafts:
         if draft.schema:
-            await forms.check_schema(draft.schema, caller.id)
+            await forms.check_schema(draft.schema, caller)
 
 
 async def raise_each(

@@ -151,7 +151,8 @@ async def _check_against_schema(
     settlement = await answer_input.settlement_for(db, item, sent)
     value = settlement.edited_arguments or settlement.data
     if item.open and value and (schema := await large_text.load(db, item.schema)):
-        await forms.check_answer("arguments" if settlement.edited_arguments else "data", value, schema)
+        field = "arguments" if settlement.edited_arguments else "data"
+        await forms.check_answer(item.workspace.id, field, value, schema)
     return settlement
 
 

@@ -51,7 +51,7 @@ async def write(url: str, archive: ZipFile, progress: Progress) -> None:
     async with connect(url) as db:
         live = bool(await listener.running(db, "server"))
     with connection_errors_explained():
-        connection = await open_connection(url)
+        connection = await open_connection(url, name="holdhub-backup")
         try:
             async with connection.transaction(isolation="repeatable_read", readonly=True):
                 await connection.execute(_COPY_SETTINGS)

@@ -35,7 +35,7 @@ async def upgrade(url: str, revision: str = "head") -> None:
 async def with_alembic(url: str, work: Callable[[Config], T]) -> T:
     """Do the work in one transaction, which holds the migration lock."""
     with connection_errors_explained():
-        opened = await open_connection(url)
+        opened = await open_connection(url, name="holdhub-migration")
 
     async def already_opened() -> connecting.Connection:
         return opened

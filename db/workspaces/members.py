@@ -14,6 +14,7 @@ from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import NotFound
 from holdhub.db.core.event_details.workspaces import RoleGranted, RoleRevoked
 from holdhub.db.core.paging import Page
+from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, nested, param
 from holdhub.db.pubsub import keys
 from holdhub.db.workspaces import access, lost_authority, people, roles, workspaces
@@ -66,6 +67,7 @@ async def grant(db: Database, caller: Caller, slug: str, role_name: str, person_
     return role
 
 
+@urgent
 @in_steps
 async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person_id: str) -> Role:
     async with db.transaction() as tx:
@@ -77,6 +79,7 @@ async def revoke(db: Database, caller: Caller, slug: str, role_name: str, person
     return role
 
 
+@urgent
 @in_steps
 async def remove(db: Database, caller: Caller, slug: str, person_id: str) -> Workspace:
     async with db.transaction() as tx:

@@ -5,6 +5,7 @@ import os
 import signal
 import tempfile
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qs, quote, urlsplit
 from uuid import uuid4
@@ -84,13 +85,24 @@ class Proxy:
         self.statements = self.bytes_read = 0
         self.withhold = None  # A connection goes silent at the first message that has these bytes.
         self.stalled = False  # New connections are accepted, and then silent.
-        query = {name: value for name, [value] in parse_qs(urlsplit(database).query).items()}
+        address = urlsplit(database)
+        query = {name: value for name, [value] in parse_qs(address.query).items()}
         self._folder = tempfile.TemporaryDirectory(prefix="holdhub-test-")
-        self._upstream = f"{query['host']}/.s.PGSQL.{query['port']}"
-        self._path = f"{self._folder.name}/.s.PGSQL.{query['port']}"
         self._writers = set()
         self.silent = set()
-        self.url = database.replace(quote(query["host"]), quote(self._folder.name))
+        if address.port:  # A pooler.
+            port, self._connect = (
+                address.port,
+                partial(asyncio.open_connection, address.hostname, address.port),
+            )
+            self.url = (
+                f"postgresql://{address.username}@{address.path}?host={quote(self._folder.name)}&port={port}"
+            )
+        else:
+            port = query["port"]
+            self._connect = partial(asyncio.open_unix_connection, f"{query['host']}/.s.PGSQL.{port}")
+            self.url = database.replace(quote(query["host"]), quote(self._folder.name))
+        self._path = f"{self._folder.name}/.s.PGSQL.{port}"
 
     async def restore(self):
         self.withhold, self.stalled = None, False
@@ -114,7 +126,7 @@ class Proxy:
         self._folder.cleanup()
 
     async def _relay(self, from_hub, to_hub):
-        from_postgres, to_postgres = await asyncio.open_unix_connection(self._upstream)
+        from_postgres, to_postgres = await self._connect()
         self._writers |= {to_hub, to_postgres}
         if self.stalled:
             self.silent |= {to_hub, to_postgres}

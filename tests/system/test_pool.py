@@ -18,6 +18,7 @@ from tests.harness import (
     serving,
     sessions_blocked_by,
 )
+from tests.harness.postgres import connected
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,26 @@ async def test_answers_and_holds_have_room_when_all_else_is_taken(hub, team, age
         await manager.release(await manager.stop(agent))
         assert (await manager.http.get("/readyz")).status_code == 200
     await reads
+
+
+@pytest.mark.parametrize("how", ["rotateAgentToken", "revokeAgent", "removeMember", "revokeRole"])
+async def test_taking_access_away_does_not_wait_for_the_workspaces_share(
+    hub, team, agent, approver, manager, how
+):
+    person = {"workspace": team.slug, "personId": approver.id}
+    arguments = {"removeMember": person, "revokeRole": person | {"role": "approver"}}.get(how)
+
+    async def has_happened():
+        return await sql.fetchval("SELECT count(*) FROM events WHERE actor_id = $1", manager.id)
+
+    async with hub.sql() as sql, sql.transaction():
+        await sql.execute("LOCK TABLE read_marks")
+        counts = (manager.call("unreadCount", "") for _ in range(8))
+        reads = await pending(*counts, until=blocking(sql, WORKSPACE_SHARE))
+        taking = asyncio.create_task(manager.call(how, "__typename", **arguments or {"agentId": agent.id}))
+
+        await eventually(has_happened)
+    await asyncio.gather(reads, taking)
 
 
 async def test_someone_in_several_workspaces_uses_the_share_of_none(hub):
@@ -240,3 +261,18 @@ async def test_at_the_connection_limit_requests_wait_for_a_connection_that_we_ha
 
             assert (len(raised), refusals) == (80, [])
             assert await sql.fetchval("SELECT count(*) FROM pg_stat_activity WHERE usename = $1", role) < 8
+
+
+async def test_the_databases_own_isolation_level_does_not_matter(database):
+    async with connected(database) as sql:
+        name = await sql.fetchval("SELECT current_database()")
+        await sql.execute(f"ALTER DATABASE {name} SET default_transaction_isolation = serializable")
+    async with serving(database) as hub:
+        team = await hub.team()
+        agent, person = await team.agent(), await team.person()
+        item = await agent.ask()
+        await person.answer(item)
+
+        spent, refusals = await race(agent.redeem(item) for _ in range(4))
+
+        assert (len(spent), {refusal.code for refusal in refusals}) == (1, {"already_redeemed"})

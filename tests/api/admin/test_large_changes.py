@@ -205,7 +205,10 @@ async def test_disabling_a_person_withdraws_votes_and_roles_in_batches(hub, team
             "INSERT INTO votes SELECT workspace_id, id, $2 FROM items WHERE id = ANY($1)", items, approver.id
         )
 
-    await hub.operator.call("disablePerson", personId=approver.id)
+    async with stuck_at(hub, items[0], hub.operator.call("disablePerson", personId=approver.id)) as disabling:
+        with refused("unauthenticated"):
+            await approver.badge()
+    await disabling
 
     await assert_in_batches(hub, "item.voted", agent)
     await assert_in_batches(hub, "role.revoked", approver, 12, most=10)

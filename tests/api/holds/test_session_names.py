@@ -51,19 +51,22 @@ async def test_the_exact_name_wins(agent, manager):
     assert await agent.verdict("chat") == "SUSPENDED"
 
 
-async def test_a_name_that_could_mean_several_sessions_is_refused(agent, approver, manager):
+async def test_a_name_that_could_mean_several_sessions_holds_each(agent, approver, manager):
     await agent.ask(session="Chat")
     await park(agent, "Chat")
     await park(agent, "CHAT")
 
-    with refused("conflict", "'CHAT', 'Chat'. Hold each"):
-        await stop(manager, agent, "chat")
     with refused("forbidden"):
         await stop(approver, agent, "chat")
-    assert not await manager.holds()
+    assert await stop(manager, agent, "chat") == {"session": "CHAT", "sessionKnown": True}
+    assert [await agent.verdict(name) for name in ("Chat", "CHAT", "other")] == [
+        "STOPPED",
+        "STOPPED",
+        "PROCEED",
+    ]
 
     await race(agent.ask(session=f"{n:04b}".translate({48: "a", 49: "A"})) for n in range(1, 16))
-    with refused("conflict", "and more"):
+    with refused("conflict", "over 10"):
         await stop(manager, agent, "aaaa")
 
 
@@ -135,5 +138,5 @@ async def test_finding_a_session_reads_a_few_rows(database, analysed):
             for db in (kept, pooled):
                 for typed, meant in {"chat": "Chat", "Chat": "Chat", "other": "other"}.items():
                     found, rows, _ = await db.cost(session_names.resolve_unscoped(db, UUID(agent.id), typed))
-                    assert found == meant
+                    assert found == [meant]
                     assert rows <= 10

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from contextlib import suppress
+from uuid import uuid4
 
 import pytest
 
@@ -50,8 +51,25 @@ async def test_a_quiet_workspaces_checks_do_not_wait_for_runaway_ones(database):
         await asyncio.gather(*answers, return_exceptions=True)
 
 
+async def test_a_check_waits_in_its_items_workspace_whoever_answers(database):
+    async with serving(database) as hub:
+        busy, quiet, person = await hub.team(), await hub.team(), await hub.person()
+        for team in (busy, quiet):
+            await team.grant("approver", person)
+        endless = await (await busy.agent()).ask(kind="QUESTION", schema=ENDLESS)
+        simple = await (await quiet.agent()).ask(kind="QUESTION", schema={"type": "integer"})
+        answers = [asyncio.create_task(person.answer(endless, "REPLY", data="a")) for _ in range(6)]
+        await eventually(lambda: yielding(hub.process.pid))
+
+        assert (await person.answer(simple, "REPLY", data=1))["outcome"] == "REPLIED"
+
+        assert sum(answer.done() for answer in answers) <= 2
+        await hub.kill()
+        await asyncio.gather(*answers, return_exceptions=True)
+
+
 async def test_a_check_that_is_cancelled_ends_its_process():
-    checking = asyncio.create_task(forms.check_answer("data", '"a"', json.dumps(ENDLESS)))
+    checking = asyncio.create_task(forms.check_answer(uuid4(), "data", '"a"', json.dumps(ENDLESS)))
     [slow] = await eventually(lambda: yielding(os.getpid()))
 
     checking.cancel()
@@ -64,6 +82,6 @@ async def test_a_check_that_outgrows_its_quick_run_still_gets_its_result(monkeyp
     monkeypatch.setattr(forms, "_QUICK", forms._QUICK._replace(processor_seconds=0.000001))
     schema, many = '{"items": {"type": "integer"}}', "1," * 200_000
 
-    await forms.check_answer("data", f"[{many}1]", schema)
+    await forms.check_answer(uuid4(), "data", f"[{many}1]", schema)
     with pytest.raises(InvalidInput, match=r"data\.200000"):
-        await forms.check_answer("data", f"[{many}null]", schema)
+        await forms.check_answer(uuid4(), "data", f"[{many}null]", schema)

@@ -5,8 +5,10 @@ import asyncio
 import pytest
 
 from tests.harness import (
+    Proxy,
     Server,
     race,
+    refused,
     serving,
 )
 from tests.harness.proxies import pgbouncer
@@ -54,6 +56,70 @@ async def test_text_that_travels_with_a_commit_stays_text(database, through_pool
         posted = [await agent.call("postNotice", "summary body", title=title, body=title) for title in titles]
 
     assert posted == [{"summary": title, "body": title} for title in titles]
+
+
+@pytest.mark.parametrize("through_pooler", [False, True])
+async def test_a_stop_holds_whatever_its_session_is_called(database, through_pooler):
+    async with (
+        pgbouncer(database) as pooled,
+        serving(pooled if through_pooler else database, HUB_DIRECT_DATABASE_URL=database) as hub,
+    ):
+        agent = await (await hub.team()).agent()
+        for session in ["NULL", 'a","b', "a,b", "{a}", "a\\", '\\"', "'); --", "$1 東京"]:
+            await agent.ask(session=session)
+            hold = {"scope": "SESSION", "strength": "STOPPED", "agentId": agent.id, "session": session}
+            await hub.operator.call("takeHold", "id", input=hold | {"reason": "Test"})
+
+            with refused("stopped"):
+                await agent.ask(session=session)
+        assert await agent.ask(session="a")
+
+
+async def test_connections_to_the_pooler_that_died_silently_are_replaced_while_postgres_is_busy(database):
+    async def another_server():
+        async with hub.sql() as sql:
+            await sql.execute("SET application_name = holdhub")
+            while True:
+                await sql.execute("SELECT pg_sleep(0.02)")
+
+    timings = {"watchdog_interval": 0.5}
+    async with (
+        pgbouncer(database) as pooled,
+        Proxy(pooled) as proxy,
+        serving(
+            database, HUB_DATABASE_URL=proxy.url, HUB_DIRECT_DATABASE_URL=database, timings=timings
+        ) as hub,
+    ):
+        agent = await (await hub.team()).agent()
+        busy = asyncio.create_task(another_server())
+
+        proxy.silence()
+
+        await race([agent.ask()])
+        assert "stopped answering" in hub.log
+        assert await agent.ask()
+        busy.cancel()
+        await asyncio.wait([busy])
+
+
+async def test_a_connection_that_died_between_a_statement_and_its_values_loses_its_locks(database):
+    timings = {"watchdog_interval": 0.5}
+    async with (
+        pgbouncer(database) as pooled,
+        Proxy(pooled) as proxy,
+        serving(
+            database, HUB_DATABASE_URL=proxy.url, HUB_DIRECT_DATABASE_URL=database, timings=timings
+        ) as hub,
+    ):
+        team = await hub.team()
+        item, person = await (await team.agent()).ask(), await team.person()
+
+        proxy.withhold = b"These words never arrive"
+        with refused("unavailable"):
+            await person.answer(item, "APPROVE", text=proxy.withhold.decode())
+        proxy.withhold = None
+
+        assert (await person.answer(item, "DENY"))["outcome"] == "DENIED"
 
 
 class Unready(Server):
