@@ -1,6 +1,8 @@
 """Lists of items: open ones by priority and age, then settled ones from the most recent."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, Flag, StrEnum, auto
@@ -28,10 +30,11 @@ from sqlalchemy import (
 )
 
 from holdhub.db import tables
-from holdhub.db.core import paging, validation
+from holdhub.db.core import paging, requester, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Row
 from holdhub.db.core.paging import Page
+from holdhub.db.core.shares import Shares
 from holdhub.db.core.statements import (
     CALLER,
     LIMIT,
@@ -49,6 +52,9 @@ from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ActorKind, ItemKind
 from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access, role_match
+
+# Counting a long history keeps one of Postgres's cores busy, so a workspace counts one at a time.
+_counting_history = Shares(total=sys.maxsize, each=1)
 
 
 @dataclass(frozen=True)
@@ -147,7 +153,8 @@ async def _page(
 
     async def count() -> int:
         everything = search_index.window_parameters()
-        return int(await db.value(_count(listing, only, filtered_by), **parameters, **everything))
+        async with nullcontext() if only is _Section.OPEN else _counting_history.holding(requester.share()):
+            return int(await db.value(_count(listing, only, filtered_by), **parameters, **everything))
 
     return paging.page(list(found.values()), first, partial(_cursor, wanted), count)
 

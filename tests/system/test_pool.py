@@ -52,6 +52,24 @@ async def test_a_workspace_gets_its_share_however_many_people_it_has(hub, team, 
     assert len(await reads) == 30
 
 
+async def test_a_workspace_counts_its_history_on_one_connection(hub, agent, approver):
+    await approver.answer(await agent.ask())
+
+    def count():
+        # The page reads only open items, since one fills it. So only the count waits for the table.
+        return approver.call("actionItems", "totalCount", first=1, filter={"open": None})
+
+    await asyncio.gather(agent.ask(), agent.ask())
+    async with hub.sql() as sql, sql.transaction():
+        await sql.execute("LOCK TABLE settled_items")
+        counts = await pending(*(count() for _ in range(8)), until=blocking(sql, 1))
+
+        assert len(await approver.queue()) == 2
+
+        assert await sessions_blocked_by(sql) == 1
+    assert await counts == [{"totalCount": 3}] * 8
+
+
 async def test_answers_and_holds_have_room_when_all_else_is_taken(hub, team, agent, manager):
     item, other = await agent.ask(roles=["admin"]), await agent.ask(roles=["admin"])
     people = [manager] + [await (await hub.team()).person() for _ in range(4)]
