@@ -1,6 +1,7 @@
 """The hub with PgBouncer between it and Postgres."""
 
 import asyncio
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -75,6 +76,17 @@ async def test_a_stop_holds_whatever_its_session_is_called(database, through_poo
         assert await agent.ask(session="a")
 
 
+@asynccontextmanager
+async def behind_a_proxied_pooler(database):
+    settings = {"HUB_DIRECT_DATABASE_URL": database, "timings": {"watchdog_interval": 0.5}}
+    async with (
+        pgbouncer(database) as pooled,
+        Proxy(pooled) as proxy,
+        serving(database, HUB_DATABASE_URL=proxy.url, **settings) as hub,
+    ):
+        yield proxy, hub
+
+
 async def test_connections_to_the_pooler_that_died_silently_are_replaced_while_postgres_is_busy(database):
     async def another_server():
         async with hub.sql() as sql:
@@ -82,14 +94,7 @@ async def test_connections_to_the_pooler_that_died_silently_are_replaced_while_p
             while True:
                 await sql.execute("SELECT pg_sleep(0.02)")
 
-    timings = {"watchdog_interval": 0.5}
-    async with (
-        pgbouncer(database) as pooled,
-        Proxy(pooled) as proxy,
-        serving(
-            database, HUB_DATABASE_URL=proxy.url, HUB_DIRECT_DATABASE_URL=database, timings=timings
-        ) as hub,
-    ):
+    async with behind_a_proxied_pooler(database) as (proxy, hub):
         agent = await (await hub.team()).agent()
         busy = asyncio.create_task(another_server())
 
@@ -103,14 +108,7 @@ async def test_connections_to_the_pooler_that_died_silently_are_replaced_while_p
 
 
 async def test_a_connection_that_died_between_a_statement_and_its_values_loses_its_locks(database):
-    timings = {"watchdog_interval": 0.5}
-    async with (
-        pgbouncer(database) as pooled,
-        Proxy(pooled) as proxy,
-        serving(
-            database, HUB_DATABASE_URL=proxy.url, HUB_DIRECT_DATABASE_URL=database, timings=timings
-        ) as hub,
-    ):
+    async with behind_a_proxied_pooler(database) as (proxy, hub):
         team = await hub.team()
         item, person = await (await team.agent()).ask(), await team.person()
 
