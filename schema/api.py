@@ -57,7 +57,7 @@ class Mutation(
     accounts.Mutation,
     tenancy.Mutation,
 ):
-    """Writes. Each field is one transaction, and is null when refused. The other fields still run."""
+    """Writes. Each field commits on its own, and is null when refused. The other fields still run."""
 
 
 @object_type

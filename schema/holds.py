@@ -83,7 +83,7 @@ class HoldInput:
     workspace: str | None = about("The slug, for WORKSPACE.")
     agent_id: strawberry.ID | None = about("For AGENT and SESSION.")
     session: str | None = about(
-        "For SESSION. If no session has exactly this name, the one that differs only in case or Unicode form."
+        "For SESSION. If no session has exactly this name, each that differs only in case or Unicode form."
     )
     expires_in_seconds: int | None = about("Left out: it lasts until it is released.")
 
