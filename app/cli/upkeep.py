@@ -92,8 +92,9 @@ def _warn(result: Restored) -> None:
         click.echo(
             f"Warning: the platform is paused, so no agent can go on. {counts}\n"
             "If the hub ran after the backup was made, some of these may have run already, and would run "
-            "a second time. Start the hub, revoke each approval that has run (standard output lists their "
-            "items), dismiss each item that was already answered, and then release the pause as an operator.",
+            "a second time. Start the hub. In the inbox, revoke each approval that has run (standard output "
+            "lists their items) and dismiss each item that was already answered. Then release the pause as "
+            "an operator.",
             err=True,
         )
     elif result.unspent or result.open_items:

@@ -37,7 +37,7 @@ async def test_an_unknown_session_is_warned_of_and_a_respelt_one_is_named(visit,
 
     await button(unknown, "Take another hold").click()
     await stop(page, "chat-7")
-    respelt = page.get_by_role("dialog", name="Its name differs")
+    respelt = page.get_by_role("dialog", name="A similar session was held")
     await expect(respelt).to_contain_text("Stopped session Chat-7 of")
     await expect(respelt).to_contain_text("You typed chat-7")
     assert await agent.verdict("Chat-7") == "STOPPED"

@@ -26,3 +26,16 @@ async def test_an_unknown_session_is_warned_of_and_a_respelt_one_is_named(hold, 
     assert "Warning" in unknown.stderr
     assert "no item or turn in a session named 'caht-7'" in unknown.stderr
     assert (await hold("holds")).stderr == unknown.stderr
+
+
+async def test_a_name_that_fits_several_sessions_names_each_hold(hold, agent, manager):
+    for session in ("Chat-7", "CHAT-7"):
+        await agent.ask(session=session)
+    await sign_in(hold, manager)
+
+    stopped = await hold("stop", "Runaway", "--agent", agent.id, "--session", "chat-7")
+
+    assert "so this holds 'CHAT-7' and 'Chat-7'." in stopped.stderr
+    for line in stopped.stdout.splitlines():
+        await hold("release", line.split()[-1])
+    assert not await manager.holds()

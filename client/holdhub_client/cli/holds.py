@@ -1,5 +1,6 @@
 """Pausing and stopping."""
 
+from operator import itemgetter
 from typing import Any
 
 import click
@@ -46,10 +47,12 @@ def _hold_command(name: str, strength: str, summary: str) -> click.Command:
         given = {**covered, "strength": strength, "reason": reason, "expiresInSeconds": seconds}
         query = f"mutation($input: HoldInput!) {{ takeHold(input: $input) {{ {_SELECTION} }} }}"
         hold = hub.graphql(query, {"input": given})["takeHold"]
-        undo = f"hold release {finding.short(hold['id'])}"
-        output.result(hold, [f"{_state(hold).title()} {_covered(hold)}. To end that: {undo}"])
-        if session is not None and hold["session"] != session.strip():
-            output.note(f"No session is named exactly {session!a}, so this holds {hold['session']!a}.")
+        renamed = session is not None and hold["session"] != session.strip()
+        taken = [hold, *_taken_with(hub, hold)] if renamed else [hold]
+        output.result(hold, [_announced(each) for each in taken])
+        if renamed:
+            names = " and ".join(ascii(each["session"]) for each in taken)
+            output.note(f"No session is named exactly {session!a}, so this holds {names}.")
         _warn_if_unknown(hold)
 
     return take
@@ -83,6 +86,17 @@ def release(hold: str, comment: str | None) -> None:
     query = f"mutation($id: ID!, $text: String) {{ releaseHold(id: $id, text: $text) {{ {_SELECTION} }} }}"
     released = hub.graphql(query, {"id": hold_id, "text": comment})["releaseHold"]
     output.result(released, [f"Released this hold on {_covered(released)}."])
+
+
+def _announced(hold: Any) -> str:
+    return f"{_state(hold).title()} {_covered(hold)}. To end that: hold release {finding.short(hold['id'])}"
+
+
+def _taken_with(hub: Hub, first: Any) -> list[Any]:
+    """A name that fits several sessions holds each of them, and the hub returns only the first hold."""
+    same = itemgetter("scope", "agent", "strength", "reason", "heldBy")
+    others = [hold for hold in _in_force(hub) if hold["id"] != first["id"] and same(hold) == same(first)]
+    return [hold for hold in others if hold["takenAt"] >= first["takenAt"]]
 
 
 def _warn_if_unknown(hold: Any) -> None:

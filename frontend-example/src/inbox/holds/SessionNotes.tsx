@@ -27,7 +27,7 @@ export function CheckSession({
   const { label, tone } = STATES[hold.strength];
   const known = hold.sessionKnown !== false;
   return (
-    <Dialog title={known ? "Its name differs" : "That session is unknown"} onClose={onClose}>
+    <Dialog title={known ? "A similar session was held" : "That session is unknown"} onClose={onClose}>
       <div className="stack holds-form">
         <div className="holds-facts" role="alert">
           <p>
@@ -40,7 +40,7 @@ export function CheckSession({
           {known && (
             <p>
               You typed <Plain exact>{typed}</Plain>, which differs from it only in letter case or Unicode
-              form.
+              form. Any other session that differs in that way is held too, and listed under Holds.
             </p>
           )}
         </div>
