@@ -156,8 +156,14 @@ class _Run:
                     and not self.clients.writing
                 )
 
-            with suppress(TimeoutError):
-                await eventually(all_done, CATCH_UP_SECONDS)
+            # A socket loads each event's item on its own, so at full speed it falls far behind. It has time
+            # for as long as it advances.
+            read_before = None
+            while read_before != (read := sum(map(len, self.history.feeds.values()))):
+                read_before = read
+                with suppress(TimeoutError):
+                    await eventually(all_done, CATCH_UP_SECONDS)
+                    break
         await self.compare_badges(self._badges, self.busy, "the last answer")
 
     def watch_badges(self, person, whose):
