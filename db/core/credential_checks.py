@@ -40,10 +40,10 @@ def trusted_until(asked_at: float, left: timedelta | None) -> float:
     return asked_at + (TRUST_SECONDS if left is None else min(TRUST_SECONDS, left.total_seconds()))
 
 
-def due(callers: Iterable[Caller]) -> list[Caller]:
-    """Those whose last check is too old to cover what has been read until now."""
+async def check_due(db: Queries, callers: Iterable[Caller]) -> bool:
+    """Check those whose last check is too old to cover what has been read. False if one has ended."""
     now = monotonic()
-    return [caller for caller in callers if caller.check.trusted_until < now]
+    return all(await check_each(db, [caller for caller in callers if caller.check.trusted_until < now]))
 
 
 async def check_each(db: Queries, callers: Sequence[Caller]) -> list[bool]:

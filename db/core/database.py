@@ -143,7 +143,7 @@ async def _check_credential_before_commit(transaction: Transaction) -> None:
     caller = requester.current().caller
     if caller is None or caller.credential_id in transaction.ended_credentials:
         return
-    if not all(await credential_checks.check_each(transaction, credential_checks.due([caller]))):
+    if not await credential_checks.check_due(transaction, [caller]):
         raise credential_ended()
 
 

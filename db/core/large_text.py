@@ -1,7 +1,7 @@
 """Columns that can be large. A read brings a short value along, and a long one is loaded only if wanted."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
@@ -61,7 +61,8 @@ async def load_each(db: Queries, wanted: Sequence[Deferred]) -> list[str]:
         by_column[text.column].append(text)
     loaded: dict[tuple[LargeColumn, UUID], str] = {}
     for column, texts in by_column.items():
-        for ids in _in_batches(texts):
+        for part in split_by_size(texts, lambda text: text.size, _BYTES_PER_QUERY):
+            ids = [text.id for text in part]
             loaded |= {(column, row_id): value for row_id, value in await db.rows(column.load, ids=ids)}
     try:
         return [loaded[text.column, text.id] for text in wanted]
@@ -69,16 +70,17 @@ async def load_each(db: Queries, wanted: Sequence[Deferred]) -> list[str]:
         raise NotFound("This was pruned while it was being read.") from None
 
 
-def _in_batches(texts: list[Deferred]) -> Iterator[list[UUID]]:
-    ids: list[UUID] = []
+def split_by_size(values: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """In order, in parts of at most this size. A larger value is alone, and no values give one part."""
+    part: list[T] = []
     size = 0
-    for text in texts:
-        if ids and size + text.size > _BYTES_PER_QUERY:
-            yield ids
-            ids, size = [], 0
-        ids.append(text.id)
-        size += text.size
-    yield ids
+    for value in values:
+        size += (own := size_of(value))
+        if part and size > most:
+            yield part
+            part, size = [], own
+        part.append(value)
+    yield part
 
 
 async def load_all_in(db: Queries, records: Sequence[T]) -> list[T]:

@@ -179,15 +179,11 @@ async def export(db: Database, caller: Caller, workspace_id: UUID) -> AsyncItera
 
 def _parts(events: Sequence[Event], by_id: Mapping[UUID | None, Item]) -> Iterator[list[Event]]:
     """A batch with long texts is loaded a part at a time."""
-    part: list[Event] = []
-    size = 0
-    for event in events:
-        size += (own := large_text.size_in(event) + large_text.size_in(by_id.get(event.item_id)))
-        if part and size > MEDIUM_BYTES:
-            yield part
-            part, size = [], own
-        part.append(event)
-    yield part
+
+    def size_of(event: Event) -> int:
+        return large_text.size_in(event) + large_text.size_in(by_id.get(event.item_id))
+
+    return large_text.split_by_size(events, size_of, MEDIUM_BYTES)
 
 
 async def _records(

@@ -87,11 +87,11 @@ async def redeem(
 
 
 _hold = tables.holds.c
-_its_hold = per_row(
+_its_session = per_row(
     nested(tables.holds, _hold.session).where(_hold.id == tables.items.c.hold_id)
 ).scalar_subquery()
 _SESSION_AND_HOLD = Statement(
-    select(tables.items.c.workspace_id, _its_hold, tables.items.c.hold_id).where(
+    select(tables.items.c.workspace_id, _its_session, tables.items.c.hold_id).where(
         tables.items.c.id == param("item"), visibility.visible(tables.items, ActorKind.AGENT)
     )
 )

@@ -95,7 +95,7 @@ async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> l
     async with db.transaction() as tx:
         admissions = await verdicts.admit_each(tx, [request.scope for request in requests], cap)
         # A batch runs for no one caller, so `db` does not check their credentials.
-        await credential_checks.check_each(tx, credential_checks.due(each.caller for each in requests))
+        await credential_checks.check_due(tx, (each.caller for each in requests))
         admissions = [
             credential_ended() if request.caller.check.ended else admission
             for request, admission in zip(requests, admissions, strict=True)

@@ -137,16 +137,14 @@ class BadgeUpdates:
         watchers = [watcher for person in people for watcher in person.watchers]
         # A check beside the count usually covers it, and then the one after it has nothing to ask.
         counted, _ = await asyncio.gather(
-            badges.read_all(self._db, [person.id for person in people]), self._check_credentials(watchers)
+            badges.read_all(self._db, [person.id for person in people]),
+            credential_checks.check_due(self._db, (each.caller for each in watchers)),
         )
         moved = [watcher for watcher in watchers if counted[watcher.caller.id] != watcher.badge]
-        await self._check_credentials(moved)
+        await credential_checks.check_due(self._db, (each.caller for each in moved))
         for person in people:
             if person.workspace_ids is not None or person not in self._stale.get(share, ()):
                 person.workspace_ids = counted[person.id].workspace_ids
         for watcher in moved:
             watcher.badge = counted[watcher.caller.id]
             watcher.changed.set()
-
-    async def _check_credentials(self, watchers: list[_Watcher]) -> None:
-        await credential_checks.check_each(self._db, credential_checks.due(each.caller for each in watchers))

@@ -8,8 +8,8 @@ import pytest
 
 from holdhub.schema.api import SCHEMA
 from holdhub.schema.runtime import documents, limits
-from tests.harness import PROTOCOLS, Proxy, eventually, refused, serving
-from tests.harness.memory import MB, growth, raw_post, request, send, small_window
+from tests.harness import PROTOCOLS, eventually, refused
+from tests.harness.memory import MB, growth, measured_hub, raw_post, request, send, small_window
 
 PARK = request("parkTurn", "id", input={"session": "chat", "state": "x" * 8_000_000})
 BODY = "b" * 100_000
@@ -17,10 +17,7 @@ BODY = "b" * 100_000
 
 @pytest.fixture(scope="module")
 async def hub(postgres):
-    """One whose memory no other test has grown, and whose reads are counted."""
-    database = await postgres.create_database()
-    async with Proxy(database) as proxy, serving(database, HUB_DATABASE_URL=proxy.url) as hub:
-        hub.proxy = proxy
+    async with measured_hub(postgres) as hub:
         yield hub
 
 

@@ -7,8 +7,8 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from tests.harness import PROTOCOLS, Proxy, eventually, exports, serving
-from tests.harness.memory import MB, growth, raw_post, request, send
+from tests.harness import PROTOCOLS, eventually, exports
+from tests.harness.memory import MB, growth, measured_hub, raw_post, request, send
 
 STATE = "x" * 8_000_000
 BODY = "b" * 100_000
@@ -18,9 +18,7 @@ FRAME = b"\x81\xff" + (9 * MB).to_bytes(8) + bytes(4) + b" " * 8 * MB
 
 @pytest.fixture(scope="module")
 async def hub(postgres):
-    database = await postgres.create_database()
-    async with Proxy(database) as proxy, serving(database, HUB_DATABASE_URL=proxy.url) as hub:
-        hub.proxy = proxy
+    async with measured_hub(postgres) as hub:
         yield hub
 
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from tests.harness import Proxy, serving
 from tests.harness.api import document
 
 MB = 2**20
@@ -58,3 +59,12 @@ async def raw_post(client, body, length=None):
         yield reader
     finally:
         writer.transport.abort()
+
+
+@asynccontextmanager
+async def measured_hub(postgres):
+    """One whose memory no other test has grown, and whose reads are counted by `hub.proxy`."""
+    database = await postgres.create_database()
+    async with Proxy(database) as proxy, serving(database, HUB_DATABASE_URL=proxy.url) as hub:
+        hub.proxy = proxy
+        yield hub
