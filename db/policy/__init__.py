@@ -1,0 +1,1 @@
+"""The policy: its document, matching calls against it, limits and standing approvals."""
