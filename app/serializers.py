@@ -12,6 +12,7 @@ from holdhub.db.events.audit import Identity
 from holdhub.db.events.reading import Event
 from holdhub.db.holds.verdicts import Verdict
 from holdhub.db.items.records import Answer, Item
+from holdhub.db.policy.rules import RuleMatch
 from holdhub.schema import links
 
 Identities = Mapping[UUID, Identity]
@@ -39,6 +40,7 @@ def item(shown: Item[str], public_url: str, identities: Identities | None = None
         "approvedBy": [_actor(voter, identities) for voter in shown.approved_by],
         "editable": shown.editable,
         "schema": _exact(shown.schema),
+        "rule": shown.rule and _rule(shown.rule),
         "answer": shown.answer and _answer(shown.answer, identities),
         "redeemedAt": shown.redeemed_at,
         "revokedAt": shown.revoked_at,
@@ -80,6 +82,10 @@ def _details(details: EventDetails | None) -> object:
     return details and {to_camel(name): value for name, value in vars(details).items()}
 
 
+def _rule(rule: RuleMatch) -> object:
+    return {"name": rule.name, "effect": rule.effect, "policyVersion": rule.policy_version}
+
+
 def _answer(answer: Answer[str], identities: Identities | None) -> object:
     return {
         "outcome": answer.outcome,
@@ -90,6 +96,7 @@ def _answer(answer: Answer[str], identities: Identities | None) -> object:
         "arguments": _exact(answer.arguments),
         "edited": answer.edited,
         "data": _exact(answer.data),
+        "automatic": answer.automatic,
     }
 
 

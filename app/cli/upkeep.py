@@ -58,7 +58,7 @@ def backup(file: Path, force: bool) -> None:
 def restore(file: Path, no_pause: bool) -> None:
     """Load a backup into an empty database, embedded or not.
 
-    If it holds unspent approvals or open items, the platform is paused, since they may have run by now.
+    If it holds unspent approvals, open items or a policy, the platform is paused, since they may be outdated.
     """
     settings = Settings()
     try:
@@ -75,7 +75,7 @@ def restore(file: Path, no_pause: bool) -> None:
 def mark_restored() -> None:
     """Run this before serving data that pg_restore, a snapshot or a copied folder brought back.
 
-    As restore does, it pauses the platform if the data holds unspent approvals or open items.
+    As restore does, it pauses the platform if the data holds unspent approvals, open items or a policy.
     """
     settings = Settings()
     with startup.existing_database(settings) as url:
@@ -101,6 +101,12 @@ def _warn(result: Restored) -> None:
         click.echo(
             f"Not paused, because of --no-pause. {counts} "
             "If the hub ran after the backup was made, any of these could run a second time.",
+            err=True,
+        )
+    if result.policies:
+        click.echo(
+            f"Workspaces with a policy: {result.policies:,}. Check that each is the version that should be in "
+            "force. Their limits have forgotten what was allowed after the backup was made.",
             err=True,
         )
 

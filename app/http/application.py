@@ -10,7 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route, WebSocketRoute
 
 from holdhub.app import logs
-from holdhub.app.http import authentication, graphql_http, health, metrics, pages, transfers, v1
+from holdhub.app.http import authentication, graphql_http, health, metrics, pages, policy_schema, transfers, v1
 from holdhub.app.http.graphql_sockets import Sockets
 from holdhub.app.mcp.endpoint import McpEndpoint
 from holdhub.app.sender import push_settings
@@ -21,6 +21,7 @@ from holdhub.db.core.background import in_background
 from holdhub.db.core.timings import Timings
 from holdhub.db.items import search_index
 from holdhub.db.live import service
+from holdhub.db.policy import workers
 from holdhub.db.upkeep.processes import report_counters
 from holdhub.schema.runtime.context import Hub
 
@@ -33,6 +34,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
         async with (
             database.connect(database_url, Timings.from_environment()) as db,
             service.listening(db, settings.direct(database_url), "server", settings.per_credential) as live,
+            workers.stopped_afterwards(),
             in_background(
                 partial(deadlines.run, live), partial(search_index.run, live), partial(report_counters, live)
             ),
@@ -54,6 +56,7 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
         Route("/mcp", McpEndpoint()),
         *v1.routes(),
         *health.routes(),
+        Route("/policy.schema.json", policy_schema.endpoint),
         metrics.route(settings.metrics_token),
         *pages.routes(),
     ]

@@ -80,7 +80,7 @@ def _approvers_accounts(record: ExportRecord) -> str:
 
 _NO_IDENTITY = Identity(UUID(int=0), None, None)
 # New columns go last, so that a program which reads them by position keeps working.
-_OF_PEOPLE: dict[str, Callable[[ExportRecord], object]] = {
+_OF_RECORD: dict[str, Callable[[ExportRecord], object]] = {
     "actor_email": lambda record: _identity(record, record.event.actor).email,
     "actor_external_id": lambda record: _identity(record, record.event.actor).external_id,
     "answered_by_id": lambda record: (by := _answerer(record)) and by.id,
@@ -90,6 +90,9 @@ _OF_PEOPLE: dict[str, Callable[[ExportRecord], object]] = {
     "requested_by_id": lambda record: (
         record.item and record.item.requested_by and record.item.requested_by.id
     ),
+    "rule": lambda record: record.item and record.item.rule and record.item.rule.name,
+    "policy_version": lambda record: record.item and record.item.rule and record.item.rule.policy_version,
+    "automatic": lambda record: record.item and record.item.answer and record.item.answer.automatic,
 }
 
 
@@ -112,7 +115,7 @@ async def trail(request: Request, caller: Caller) -> Response:
     async def stream(batch: list[ExportRecord] | None) -> AsyncIterator[bytes]:
         """An error from here on breaks the connection, so that part of a trail cannot pass for the whole."""
         if form == "csv":  # Without a byte-order mark, Excel misreads UTF-8.
-            yield "\ufeff".encode() + _csv([[*_OF_EVENT, *_OF_ITEM, *_OF_ANSWER, *_OF_PEOPLE]])
+            yield "\ufeff".encode() + _csv([[*_OF_EVENT, *_OF_ITEM, *_OF_ANSWER, *_OF_RECORD]])
         while batch is not None:
             batch.reverse()
             while batch:
@@ -136,7 +139,7 @@ def _row(record: ExportRecord) -> list[str]:
     values = [read(record.event) for read in _OF_EVENT.values()]
     values += [item and read(item) for read in _OF_ITEM.values()]
     values += [answer and read(answer) for read in _OF_ANSWER.values()]
-    values += [read(record) for read in _OF_PEOPLE.values()]
+    values += [read(record) for read in _OF_RECORD.values()]
     return [_cell(value) for value in values]
 
 

@@ -22,6 +22,7 @@ from holdhub.db.workspaces import access
 
 _COUNTERS = {
     "refusals": ("holdhub_refusals", "Requests that were refused.", "code"),
+    "decisions": ("holdhub_policy_decisions", "Calls that a rule or a standing approval decided.", "effect"),
     "pushes": ("holdhub_pushes", "Tries at sending a push.", "result"),
     "webhooks": ("holdhub_webhook_deliveries", "Tries at delivering a webhook.", "result"),
 }

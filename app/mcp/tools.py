@@ -86,8 +86,8 @@ class _RaiseTool(Tool):
 
 
 class RequestApproval(_RaiseTool):
-    """Ask a person for permission to run one action. This returns at once: call wait_for_answer next.
-    Do not run the action until redeem_approval has succeeded."""
+    """Ask a person for permission to run one action. This returns at once: call wait_for_answer next,
+    unless a rule has already answered. Do not run the action until redeem_approval has succeeded."""
 
     kind = ItemKind.APPROVAL
     tool: str = Field(description="The name of the action that you want to run.")
@@ -192,6 +192,10 @@ _EDITED = (
     "The person changed the arguments, so yours are not approved. Call redeem_approval with those in "
     "`arguments_text`, run only those, and tell the user what changed."
 )
+_DENIED_BY_RULE = (
+    "A rule of the workspace denied this. Do not run the action, or look for another way to do it. "
+    "If `text` asks you to correct the call, do so and ask again. Otherwise tell the user why."
+)
 _FILLED = "Continue, using the filled form in `data_text`."
 _NEXT = {
     "WAITING": "Still waiting for a person. Call wait_for_answer with this item_id. Do not act yet.",
@@ -219,6 +223,10 @@ async def _item_status(hub: Hub, caller: Caller, item: Item) -> Reply:
     # JSON goes as text, because a client's parser may round numbers.
     if answer.data:
         return reply | {"data_text": answer.data, "status": answer.outcome.value, "next": _FILLED}
+    if answer.automatic:
+        reply |= {"automatic": True, "rule": item.rule and item.rule.name}
+        if answer.outcome is Outcome.DENIED:
+            return reply | {"status": answer.outcome.value, "next": _DENIED_BY_RULE}
     if answer.outcome is Outcome.APPROVED:
         reply |= {"tool": item.tool, "arguments_text": answer.arguments, "edited": answer.edited}
     if item.redeemed_at:

@@ -26,10 +26,10 @@ from holdhub.db.holds.reading import Hold
 from holdhub.db.items import approvals, settling
 from holdhub.db.pubsub.timer import Timer
 from holdhub.db.pubsub.waiting import PubSub
-from holdhub.db.tables.enums import InvitationCause
+from holdhub.db.tables.enums import InvitationCause, StandingCause
 from holdhub.db.tables.hold_tables import OPEN_ITEM, PAUSE_OR_STOP
 from holdhub.db.turns import turns
-from holdhub.db.workspaces import access, lost_authority
+from holdhub.db.workspaces import access, lost_authority, standing_ends
 from holdhub.db.workspaces.steps import BATCH, batches
 
 # If a request is merely slow, a server joins in, which does no harm.
@@ -70,6 +70,8 @@ async def begin(tx: Transaction, caller: Caller, workspace_id: UUID, stop: Hold)
     )
     tx.announce(_BEGUN)
     cleanup = Cleanup(workspace_id, stop.id, agent_id, caller, stop.reason)
+    cause = StandingCause.AGENT_REVOKED if agent_id else StandingCause.WORKSPACE_ARCHIVED
+    await standing_ends.end(tx, caller, workspace_id, cause, agent_id)
     # The stop ends the waits for items. Unless there are many, each wait then finds its item dismissed.
     await _dismiss(tx, cleanup, await _some_open_items(tx, cleanup))
     return cleanup

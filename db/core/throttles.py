@@ -33,19 +33,25 @@ class Throttle:
 
     async def spend(self, db: Queries, subject: object) -> None:
         """Count an attempt before it is made, so that parallel ones cannot slip past the limit."""
-        used, left = await db.one(_COUNT, key=self._key(subject), window=self.window, allowed=self.allowed)
+        used, left = await db.one(_COUNT, key=_key(self.name, subject), window=self.window, allowed=self.allowed)
         if used > self.allowed:
             raise TooManyRequests(self.message, math.ceil(left.total_seconds()))
 
     async def refund(self, db: Queries, subject: object) -> None:
-        await db.run(_REFUND, key=self._key(subject))
+        await db.run(_REFUND, key=_key(self.name, subject))
 
     async def reset(self, db: Queries, subject: object) -> None:
-        await db.run(_RESET, key=self._key(subject))
+        await db.run(_RESET, key=_key(self.name, subject))
 
-    def _key(self, subject: object) -> str:
-        # A stranger may choose the subject, so it could be of any length.
-        return f"{self.name}:{hashlib.sha256(ascii(subject).encode()).hexdigest()}"
+
+async def first_in_window(db: Queries, name: str, subject: object, window: timedelta) -> bool:
+    """For what should happen at most once in so long."""
+    return bool(await db.value(_COUNT, key=_key(name, subject), window=window, allowed=1) == 1)
+
+
+def _key(name: str, subject: object) -> str:
+    # A stranger may choose the subject, so it could be of any length.
+    return f"{name}:{hashlib.sha256(ascii(subject).encode()).hexdigest()}"
 
 
 async def delete_expired(db: Queries) -> None:

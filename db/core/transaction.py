@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from holdhub.db.core import ids, notifications, notifier, recording
+from holdhub.db.core import counters, ids, notifications, notifier, recording
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.errors import Internal
 from holdhub.db.core.event_details.base import EventDetails
@@ -32,6 +32,8 @@ class Transaction(Queries):
         self._keys: set[str] = set()
         self._workspaces: set[UUID] = set()
         self._events: list[NewEvent] = []
+        self._last_writes: list[tuple[Statement, dict[str, Value]]] = []
+        self._counts: list[tuple[str, str]] = []
         self.ended_credentials: set[UUID] = set()
 
     async def _fetch(self, sql: str, arguments: list[object]) -> list[Row]:
@@ -57,6 +59,14 @@ class Transaction(Queries):
     async def try_lock_shared(self, wanted: Lock) -> bool:
         """Take a lock only if it is free. Since this never waits, it may come out of order."""
         return bool(await self.value(_TRY_LOCK_SHARED, key=wanted.key))
+
+    def run_with_commit(self, statement: Statement, /, **parameters: Value) -> None:
+        """Saves a round trip, for a write that waits for no lock and that this transaction does not read."""
+        self._last_writes.append((statement, parameters))
+
+    def count(self, name: str, label: str) -> None:
+        """Add one to a counter of `/metrics`, on commit."""
+        self._counts.append((name, label))
 
     def announce(self, *changed: str, within: UUID | None = None) -> None:
         """Tell every process, on commit, to read again what these keys stand for."""
@@ -112,7 +122,8 @@ class Transaction(Queries):
 
     async def _commit(self) -> Notification | None:
         """The last writes travel with COMMIT, so a process that vanishes keeps no reader waiting."""
-        last, notification, as_text = [], None, self._connection.as_text
+        notification, as_text = None, self._connection.as_text
+        last = [await as_text(statement, **parameters) for statement, parameters in self._last_writes]
         if self._events:
             last.append(await as_text(recording.APPEND, events=recording.as_json(self._events)))
         if self._keys:
@@ -122,6 +133,8 @@ class Transaction(Queries):
             last.append(await as_text(notifier.STORE, id=notification.id, payload=notification.payload))
         if (last or not self._begin) and await self._send(*last, "COMMIT") != "COMMIT":
             raise Internal("The transaction had failed, and was rolled back.")
+        for name, label in self._counts:
+            counters.add(name, label)
         return notification
 
     async def _roll_back(self) -> None:

@@ -9,6 +9,11 @@ NAME_CHARACTERS = 100
 LINE_CHARACTERS = 500
 BODY_BYTES = 100 * 1024
 LONGEST_SECONDS = 10 * 365 * 86400
+LONGEST_SPAN_SECONDS = 366 * 86400  # In a policy, and for looking back.
+# For an item, whether its agent or a rule sets its terms.
+MAX_ROLES_NAMED = 100
+MAX_APPROVALS = 100
+MAX_STEPS = 10
 
 
 def key(typed: str) -> str:

@@ -8,6 +8,7 @@ import orjson
 from holdhub.db.core import exact_json, large_text, validation
 from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import InvalidInput
+from holdhub.db.items import standing_offers
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Outcome
 
@@ -33,6 +34,7 @@ class AnswerInput:
     option: str | None
     arguments: str | None
     data: str | None
+    standing: standing_offers.Terms | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +57,17 @@ def validated(
     arguments_text: str | None,
     data: object,
     data_text: str | None,
+    standing: standing_offers.Terms | None = None,
 ) -> AnswerInput:
+    if standing and decision is not Decision.APPROVE:
+        raise InvalidInput("standing goes with APPROVE. Leave it out.")
     return AnswerInput(
         decision,
         validation.prose(text, "text"),
         validation.optional_line(option, "option"),
         exact_json.either(arguments, arguments_text, "arguments"),
         exact_json.either(data, data_text, "data"),
+        standing,
     )
 
 
@@ -71,6 +77,8 @@ async def settlement_for(db: Queries, item: Item, sent: AnswerInput) -> Settleme
     if (outcome := outcomes.get(sent.decision)) is None:
         raise InvalidInput(f"This item's kind is {item.kind}, so decision must be {' or '.join(outcomes)}.")
     edit = await _edit(db, item, outcome, sent.arguments) if sent.arguments else None
+    if edit and sent.standing:
+        raise InvalidInput("A standing approval covers calls as the agent makes them. Leave it out of an edit.")
     settlement = Settlement(outcome, sent.text, None, edit, sent.data)
     is_form = item.kind is ItemKind.QUESTION and item.schema is not None
     if is_form != (sent.data is not None):

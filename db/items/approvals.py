@@ -2,22 +2,26 @@
 
 from collections.abc import AsyncIterator, Collection
 from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 from sqlalchemy import and_, select
 
 from holdhub.db import tables
 from holdhub.db.core import exact_json, large_text, validation
-from holdhub.db.core.actors import Actor, Caller
+from holdhub.db.core.actors import HUB, Actor, Caller
 from holdhub.db.core.database import Database, Transaction
-from holdhub.db.core.errors import AlreadyRedeemed, Conflict
+from holdhub.db.core.errors import AlreadyRedeemed, Conflict, Suspended
 from holdhub.db.core.event_details.items import ItemRedeemed, ItemReported, ItemRevoked
 from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds, verdicts
 from holdhub.db.holds.scopes import AgentScope
-from holdhub.db.items import eligibility, locking, reading, visibility
-from holdhub.db.items.records import Answer, Item
+from holdhub.db.items import eligibility, locking, reading, rejudging, visibility
+from holdhub.db.items.records import Answer, Item, audience_of
+from holdhub.db.policy import judging, versions
+from holdhub.db.policy.judging import Judgement
+from holdhub.db.policy.rules import Policy
 from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import ActorKind, Outcome
 
@@ -36,8 +40,8 @@ _REVOKE_UNSPENT = Statement("""
         WHERE (SELECT outcome FROM answers WHERE (workspace_id, item_id) = ($workspace, id)) = 'APPROVED'
         ON CONFLICT DO NOTHING RETURNING item_id
     )
-    SELECT item_id, agent_id, title
-    FROM revoked, LATERAL (SELECT agent_id, title FROM items WHERE id = item_id OFFSET 0) AS item
+    SELECT item_id, agent_id, title, automatic_at IS NOT NULL
+    FROM revoked, LATERAL (SELECT agent_id, title, automatic_at FROM items WHERE id = item_id OFFSET 0) AS item
 """)
 _IS_REPLAY = Statement("""
     SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()
@@ -52,6 +56,20 @@ _REPORT = Statement("""
 UNSPENT = and_(tables.answers.c.outcome == Outcome.APPROVED, tables.grants.c.item_id.is_(None))
 
 
+class _Revoked(Conflict):
+    def __init__(self, by: Actor, text: str | None) -> None:
+        super().__init__(f"{by.name} revoked this approval{f': {text}' if text else '.'} (Do not run it.)")
+
+
+class _Redemption(NamedTuple):
+    item_id: UUID
+    scope: AgentScope
+    hold_id: UUID
+    tool: str | None
+    arguments: bytes  # In canonical form.
+    attempt: str | None
+
+
 async def redeem(
     db: Database, caller: Caller, item_id: str, tool: str | None, arguments: object, attempt: str | None
 ) -> Item:
@@ -60,30 +78,64 @@ async def redeem(
     wanted = exact_json.canonical(exact_json.to_text(arguments, "arguments"))
     redeemed_id = validation.identifier(item_id, "item")
     scope, hold_id = await _scope_and_hold(db, caller, redeemed_id)
-    async with db.transaction() as tx:
-        if (paused := await verdicts.admit(tx, scope)).holds:
-            raise paused.refusal()
-        await holds.lock(tx, [hold_id])
-        item = await reading.find(tx, caller, redeemed_id)
-        approval = _approval(item)
-        if item.revoked_by:
-            because = f": {await large_text.load(tx, item.revoke_text)}" if item.revoke_text else "."
-            raise Conflict(f"{item.revoked_by.name} revoked this approval{because} (Do not run it.)")
-        if tool != item.tool:
-            raise Conflict("tool is not the one that was approved. Run that one, or raise a new item.")
-        if wanted != exact_json.canonical(await large_text.load(tx, approval.arguments)):
-            raise Conflict(
-                "arguments are not those that were approved. Use answer.arguments, or raise a new item."
-            )
+    return await _redeem(db, caller, _Redemption(redeemed_id, scope, hold_id, tool, wanted, attempt))
+
+
+async def redeem_raised(db: Database, caller: Caller, item: Item, attempt: str) -> Item:
+    """For `raiseAndRedeem` of a settled item. If it is not spent and cannot be, it comes back unredeemed."""
+    if item.revoked_at or (item.answer and item.answer.outcome is not Outcome.APPROVED):
+        return item
+    arguments = exact_json.canonical(await large_text.load(db, item.arguments))
+    try:
+        return await _redeem(db, caller, _Redemption(item.id, item.scope, item.hold.id, item.tool, arguments, attempt))
+    except Suspended:
         if item.redeemed_at:
-            if not await tx.value(
-                _IS_REPLAY, workspace=item.workspace.id, item=item.id, attempt=attempt, replay=REPLAY
-            ):
-                raise AlreadyRedeemed("This approval is spent. To run it again, raise a new item.")
-            return item
-        await tx.run(_REDEEM, workspace=item.workspace.id, item=item.id, attempt=attempt)
-        item.record(tx, ItemRedeemed(item.title), caller)
-    return await reading.find(db, caller, item.id)
+            raise
+        return item
+    except _Revoked:
+        return await reading.find(db, caller, item.id)
+
+
+async def _redeem(db: Database, caller: Caller, wanted: _Redemption) -> Item:
+    async def by_policy(policy: Policy | None) -> str | None:
+        judgement = Judgement(None, [])  # Outdated under any policy, should the item be approved meanwhile.
+        if policy and (item := await reading.find(db, caller, wanted.item_id)).answer:
+            judgement = await rejudging.judge(db, caller, policy, item, item.answer.arguments)
+        async with db.transaction() as tx:
+            return await _spend(tx, caller, wanted, judgement)
+
+    if objection := await judging.by_policy_in_force(db, wanted.scope.workspace_id, by_policy):
+        raise _Revoked(HUB, objection)  # Only now that the revocation has been committed.
+    return await reading.find(db, caller, wanted.item_id)
+
+
+_LOCK_AND_POLICY = Statement(holds.select_locked(tables.holds.c.id == param("hold")).add_columns(versions.IN_FORCE))
+
+
+async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement: Judgement) -> str | None:
+    """If the policy no longer permits the call, this revokes the approval instead, and says why."""
+    if (paused := await verdicts.admit(tx, wanted.scope)).holds:
+        raise paused.refusal()
+    locked = await tx.row(_LOCK_AND_POLICY, workspace=wanted.scope.workspace_id, hold=wanted.hold_id)
+    item = await reading.find(tx, caller, wanted.item_id)
+    approval, key = _approval(item), {"workspace": item.workspace.id, "item": item.id}
+    if item.revoked_by:
+        raise _Revoked(item.revoked_by, await large_text.load(tx, item.revoke_text))
+    if wanted.tool != item.tool:
+        raise Conflict("tool is not the one that was approved. Run that one, or raise a new item.")
+    if wanted.arguments != exact_json.canonical(await large_text.load(tx, approval.arguments)):
+        raise Conflict("arguments are not those that were approved. Use answer.arguments, or raise a new item.")
+    if item.redeemed_at:
+        if not await tx.value(_IS_REPLAY, **key, attempt=wanted.attempt, replay=REPLAY):
+            raise AlreadyRedeemed("This approval is spent. To run it again, raise a new item.")
+        return None
+    judgement.require_in_force(locked and locked[1])
+    if objection := await rejudging.objection(tx, item, approval, judgement):
+        await revoke_unspent(tx, HUB, item.workspace.id, [item.id], objection)
+        return objection
+    await tx.run(_REDEEM, **key, attempt=wanted.attempt)
+    item.record(tx, ItemRedeemed(item.title), caller)
+    return None
 
 
 _hold = tables.holds.c
@@ -123,10 +175,10 @@ async def revoke_unspent(
     tx: Transaction, by: Actor, workspace_id: UUID, item_ids: Collection[UUID], text: str | None
 ) -> None:
     """Of those of these items that have an unspent approval. The caller has locked their holds."""
-    for item_id, agent_id, title in await tx.rows(
+    for item_id, agent_id, title, automatic in await tx.rows(
         _REVOKE_UNSPENT, workspace=workspace_id, ids=list(item_ids), by=by.id, text=text
     ):
-        tx.record(ItemRevoked(title), by, workspace_id, subject=agent_id, item=item_id)
+        tx.record(ItemRevoked(title), by, workspace_id, subject=agent_id, item=item_id, audience=audience_of(automatic=automatic))
         tx.announce(keys.item(item_id))
 
 

@@ -8,12 +8,11 @@ import orjson
 
 from holdhub.db.core import exact_json, validation
 from holdhub.db.core.errors import InvalidInput, TooLarge
+from holdhub.db.core.validation import MAX_APPROVALS, MAX_STEPS
 from holdhub.db.tables.enums import ItemKind, Priority
 from holdhub.db.workspaces import roles
 
 MAX_OPTIONS = 100
-MAX_APPROVALS = 100
-MAX_STEPS = 10
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 A reader is a role or an agent. Who holds a role is still joined at each read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -13,6 +13,7 @@ from sqlalchemy import (
     FromClause,
     Select,
     Text,
+    case,
     func,
     insert,
     select,
@@ -23,9 +24,19 @@ from sqlalchemy import (
 
 from holdhub.db import tables
 from holdhub.db.core.statements import LIMIT, array_param, nested, param, per_row
+from holdhub.db.tables.enums import ItemKind
 from holdhub.db.tables.history_tables import list_key, list_key_name
 
+# Items that were answered automatically can far outnumber the rest, so they are listed as a kind of their own.
+AUTOMATIC = "AUTOMATIC"
+
 _entry, _target = tables.settled_items.c, tables.targets.c
+
+
+def listed_kinds(kinds: Sequence[ItemKind], automatic: bool | None) -> list[str]:
+    """For `entries`. Only an approval is ever answered automatically."""
+    with_automatic = automatic is not False and ItemKind.APPROVAL in kinds
+    return [*(() if automatic else kinds), *([AUTOMATIC] if with_automatic else [])]
 
 
 def recording(settled: CTE) -> list[CTE]:
@@ -79,3 +90,7 @@ def entries(
     found = per_row(its_list).lateral("entry")
     merged = select(found).select_from(readers.join(kinds, true()).join(found, true())).distinct()
     return merged.order_by(*newest_first(found)).limit(LIMIT) if one_page else merged
+
+
+def listed_kind(item: FromClause) -> ColumnElement[str]:
+    return case((item.c.automatic_at.is_not(None), AUTOMATIC), else_=item.c.kind)

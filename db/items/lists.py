@@ -64,6 +64,7 @@ class Filter:
     agent_id: str | None = None
     session: str | None = None
     search: str | None = None
+    automatic: bool | None = None
 
 
 class _Listing(Enum):
@@ -190,12 +191,13 @@ def _filters(wanted: Filter, raised_by: Caller | None) -> tuple[_FilteredBy, dic
         used, facts["agent"] = used | _FilteredBy.AGENT, validation.identifier(wanted.agent_id, "agent")
     if wanted.session is not None:
         used, facts["session"] = used | _FilteredBy.SESSION, validation.line(wanted.session, "session")
-    parameters = facts | {"kinds": list(ItemKind) if wanted.kind is None else [wanted.kind]}
+    kinds = list(ItemKind) if wanted.kind is None else [wanted.kind]
+    parameters = facts | {"kinds": history.listed_kinds(kinds, wanted.automatic)}
     if words := search_words.parse(wanted.search):
         used |= _FilteredBy.WORDS
         parameters |= search_words.parameters(words)
         parameters |= search_index.term_parameters(
-            words, facts | ({"agent": raised_by.id} if raised_by else {})
+            words, facts | ({"agent": raised_by.id} if raised_by else {}), wanted.automatic
         )
     return used, parameters
 
@@ -210,7 +212,7 @@ def _passes(
     """The item belongs in the list, and passes the filters. Its text is read only if all else holds."""
     cheap = and_(
         belongs,
-        item.c.kind == any_(array_param("kinds", Text)),
+        history.listed_kind(item) == any_(array_param("kinds", Text)),
         hold.c.agent_id == _AGENT if _FilteredBy.AGENT in filtered_by else true(),
         hold.c.session == _SESSION if _FilteredBy.SESSION in filtered_by else true(),
     )

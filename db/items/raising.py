@@ -6,8 +6,9 @@ transaction. Each is still accepted or refused on its own, before any row is wri
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple, Self
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
@@ -15,17 +16,21 @@ from sqlalchemy import select
 from holdhub.db.core import credential_checks, locks, validation
 from holdhub.db.core.actors import HUB, Caller
 from holdhub.db.core.database import Database, Transaction
-from holdhub.db.core.errors import Conflict, RateLimited, Refusal, credential_ended
+from holdhub.db.core.errors import Conflict, InvalidInput, RateLimited, Refusal, TooManyRequests, credential_ended
 from holdhub.db.core.statements import Statement
 from holdhub.db.holds import scopes, verdicts
 from holdhub.db.holds.scopes import AgentScope
-from holdhub.db.items import caps, forms, new_items, reading
+from holdhub.db.items import approvals, caps, deciding, forms, new_items, reading
 from holdhub.db.items.caps import Caps, Usage
 from holdhub.db.items.drafts import Draft
 from holdhub.db.items.new_items import NewItem
 from holdhub.db.items.records import Item
-from holdhub.db.workspaces import people, roles
-from holdhub.db.workspaces.roles import Role
+from holdhub.db.items.deciding import Decider
+from holdhub.db.policy import judging, standing, versions
+from holdhub.db.policy.judging import Judgement
+from holdhub.db.policy.rules import Policy
+from holdhub.db.tables.enums import Outcome
+from holdhub.db.workspaces import roles
 
 _BATCH_SIZE = 50
 # An agent that retries at its cap as fast as it is refused would otherwise take the whole processor.
@@ -37,27 +42,54 @@ _Earlier = dict[tuple[UUID, str | None], tuple[UUID, bytes]]
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """Items for one session, which are raised all or none."""
+    """Items for one session, which are raised all or none. A request for several has its transaction alone."""
 
     caller: Caller
     scope: AgentScope
-    drafts: Sequence[Draft]
+    drafts: Sequence[tuple[Draft, Judgement]]
+    attempt: str | None = None  # It redeems a new item that is approved automatically.
+
+
+class Raised(NamedTuple):
+    id: UUID
+    is_new: bool
+    redeemed: bool = False  # By this request.
 
 
 async def raise_item(db: Database, caller: Caller, limits: Caps, draft: Draft) -> Item:
+    return (await _raise(db, caller, limits, draft, None))[1]
+
+
+async def raise_and_redeem(db: Database, caller: Caller, limits: Caps, draft: Draft, attempt: str) -> Item:
+    """The item comes back as redeemed only if it was this attempt that redeemed it."""
+    validation.exact_key(attempt, "attempt")
+    if draft.idempotency_key is None:
+        raise InvalidInput("raiseAndRedeem needs an idempotencyKey, or a retry could run the call twice.")
+    raised, item = await _raise(db, caller, limits, draft, attempt)
+    may_be_redeemable = not raised.is_new and item.answer and item.answer.automatic
+    if raised.redeemed or not (item.redeemed_at or may_be_redeemable):
+        return item
+    return await approvals.redeem_raised(db, caller, item, attempt)
+
+
+async def _raise(
+    db: Database, caller: Caller, limits: Caps, draft: Draft, attempt: str | None
+) -> tuple[Raised, Item]:
     scope = scopes.of(caller, "raise items", draft.session or str(uuid4()))
     await check_schemas(caller, [draft])
-    work, request = partial(_raise_batch, db, limits), Request(caller, scope, [draft])
+
+    async def by_policy(policy: Policy | None) -> Raised:
+        work, request = partial(_raise_batch, db, limits), await judged(caller, scope, policy, [draft], attempt)
+        return await db.batched(("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE)
+
     try:
-        item_id = await db.batched(
-            ("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE
-        )
-    except RateLimited:
+        raised = await judging.by_policy_in_force(db, scope.workspace_id, by_policy)
+    except (RateLimited, TooManyRequests):
         await asyncio.sleep(_CAP_PAUSE_SECONDS)
         raise
     # In a batch of its own, so that the next raises need not wait for it.
-    return await db.batched(
-        ("read raised", caller.share), partial(_read_batch, db), item_id, share=caller.share, size=_BATCH_SIZE
+    return raised, await db.batched(
+        ("read raised", caller.share), partial(_read_batch, db), raised.id, share=caller.share, size=_BATCH_SIZE
     )
 
 
@@ -68,29 +100,32 @@ async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
             await forms.check_schema(draft.schema, caller)
 
 
+async def judged(
+    caller: Caller, scope: AgentScope, policy: Policy | None, drafts: Sequence[Draft], attempt: str | None = None
+) -> Request:
+    """So can this. Call it under `judging.by_policy_in_force`."""
+    return Request(caller, scope, [(each, await deciding.judge(caller, scope, policy, each)) for each in drafts], attempt)
+
+
 async def raise_each(
     tx: Transaction, limits: Caps, requests: Sequence[Request]
-) -> list[list[UUID] | Refusal]:
+) -> list[list[Raised] | Refusal]:
     """For requests in one workspace, admitted with the cap's lock, which also serializes equal keys."""
     if not requests:
         return []
-    earlier = await _raised_before(tx, requests)
-    known, usage = await _roles_and_usage(tx, limits, requests)
-    accepted: list[NewItem] = []
-    outcomes: list[list[UUID] | Refusal] = []
+    batch = await _Batch.prepare(tx, limits, requests)
+    outcomes: list[list[Raised] | Refusal] = []
     for request in requests:
         try:
-            item_ids, new = await _accept(tx, request, earlier, known, usage)
+            outcomes.append(await batch.accept(request))
         except Refusal as refusal:
             outcomes.append(refusal)
-        else:
-            outcomes.append(item_ids)
-            accepted += new
-    await new_items.write(tx, accepted)
+    await new_items.write(tx, batch.accepted)
+    await batch.decider.write()
     return outcomes
 
 
-async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> list[UUID | Refusal]:
+async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> list[Raised | Refusal]:
     cap = locks.cap(requests[0].scope.workspace_id)
     async with db.transaction() as tx:
         admissions = await verdicts.admit_each(tx, [request.scope for request in requests], cap)
@@ -101,7 +136,7 @@ async def _raise_batch(db: Database, limits: Caps, requests: list[Request]) -> l
             for request, admission in zip(requests, admissions, strict=True)
         ]
         admitted = [
-            request
+            replace(request, attempt=None) if admission.holds else request  # Nothing runs under a pause.
             for request, admission in zip(requests, admissions, strict=True)
             if not isinstance(admission, Refusal)
         ]
@@ -116,52 +151,59 @@ async def _read_batch(db: Database, ids: list[UUID]) -> list[Item | Refusal]:
     return [found.get(item_id) or validation.unknown("item") for item_id in ids]
 
 
-async def _accept(
-    tx: Transaction, request: Request, earlier: _Earlier, known: Sequence[Role], usage: Usage
-) -> tuple[list[UUID], list[NewItem]]:
-    """The ids of the request's items, and those of them that are new."""
-    agent_id, item_ids, new = request.caller.id, [], []
-    for draft in request.drafts:
-        fingerprint = draft.fingerprint() if draft.idempotency_key else None
-        if before := earlier.get((agent_id, draft.idempotency_key)):
-            if before[1] != fingerprint:
-                raise Conflict("This idempotencyKey was used for an item with other content. Use a new key.")
-            item_ids.append(before[0])
-            continue
-        item = NewItem(
-            id=uuid4(),
-            agent=request.caller,
-            scope=request.scope,
-            draft=draft,
-            fingerprint=fingerprint,
-            targets=roles.pick(known, draft.roles),
-            step_role_ids=[[role.id for role in roles.pick(known, step.roles)] for step in draft.escalation],
-            requester_id=await people.find_requester(tx, draft.requested_by) if draft.requested_by else None,
+_WORKSPACE = Statement(
+    select(roles.WORKSPACE_ROLES_JSON, caps.USAGE_JSON, versions.IN_FORCE, standing.ANY_FOR_AGENTS)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Batch:
+    earlier: _Earlier
+    usage: Usage
+    policy_id: UUID | None
+    decider: Decider
+    accepted: list[NewItem]
+
+    @classmethod
+    async def prepare(cls, tx: Transaction, limits: Caps, requests: Sequence[Request]) -> Self:
+        workspace_id, agent_ids = requests[0].scope.workspace_id, list({each.caller.id for each in requests})
+        earlier = await _raised_before(tx, requests)
+        known, counts, policy_id, any_standing = await tx.one(
+            _WORKSPACE,
+            workspace=workspace_id,
+            agents=agent_ids,
+            per_agent=limits.items_per_agent,
+            per_workspace=limits.items_per_workspace,
         )
-        item_ids.append(item.id)
-        new.append(item)
-    usage.add(agent_id, len(new))
-    for item in new:
-        if item.fingerprint:
-            earlier[agent_id, item.draft.idempotency_key] = item.id, item.fingerprint
-    return item_ids, new
+        current = [
+            (request.caller, draft, judgement)
+            for request in requests
+            for draft, judgement in request.drafts
+            if judgement.is_in_force(policy_id)
+        ]
+        decider = await Decider.prepare(tx, workspace_id, roles.roles_from(known), current, any_standing=any_standing)
+        return cls(earlier, caps.usage_from(counts, workspace_id, agent_ids), policy_id, decider, [])
 
-
-_ROLES_AND_USAGE = Statement(select(roles.WORKSPACE_ROLES_JSON, caps.USAGE_JSON))
-
-
-async def _roles_and_usage(
-    tx: Transaction, limits: Caps, requests: Sequence[Request]
-) -> tuple[list[Role], Usage]:
-    workspace_id, agent_ids = requests[0].scope.workspace_id, list({each.caller.id for each in requests})
-    known, counts = await tx.one(
-        _ROLES_AND_USAGE,
-        workspace=workspace_id,
-        agents=agent_ids,
-        per_agent=limits.items_per_agent,
-        per_workspace=limits.items_per_workspace,
-    )
-    return roles.roles_from(known), caps.usage_from(counts, workspace_id, agent_ids)
+    async def accept(self, request: Request) -> list[Raised]:
+        agent, raised, new = request.caller, [], []
+        for draft, judgement in request.drafts:
+            fingerprint = draft.fingerprint() if draft.idempotency_key else None
+            if before := self.earlier.get((agent.id, draft.idempotency_key)):
+                if before[1] != fingerprint:
+                    raise Conflict("This idempotencyKey was used for an item with other content. Use a new key.")
+                raised.append(Raised(before[0], is_new=False))
+                continue
+            judgement.require_in_force(self.policy_id)
+            item = await self.decider.decide(agent, request.scope, draft, judgement)
+            attempt = request.attempt if item.answer and item.answer.outcome is Outcome.APPROVED else None
+            new.append(replace(item, fingerprint=fingerprint, attempt=attempt))
+            raised.append(Raised(item.id, is_new=True, redeemed=attempt is not None))
+        self.usage.add(agent.id, sum(item.answer is None for item in new))
+        for item in new:
+            if item.fingerprint:
+                self.earlier[agent.id, item.draft.idempotency_key] = item.id, item.fingerprint
+        self.accepted.extend(new)
+        return raised
 
 
 _BY_KEYS = Statement("""
@@ -176,7 +218,7 @@ async def _raised_before(tx: Transaction, requests: Sequence[Request]) -> _Earli
     keyed = [
         (request.caller.id, draft.idempotency_key)
         for request in requests
-        for draft in request.drafts
+        for draft, _ in request.drafts
         if draft.idempotency_key
     ]
     if not keyed:

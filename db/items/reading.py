@@ -17,7 +17,8 @@ from holdhub.db.holds.reading import Hold
 from holdhub.db.items import eligibility, visibility
 from holdhub.db.items.eligibility import Eligibility
 from holdhub.db.items.records import Answer, Item, Result
-from holdhub.db.tables.enums import ActorKind, HoldScope, ItemKind, Outcome, Priority, ReleaseCause, Strength
+from holdhub.db.policy.rules import RuleMatch
+from holdhub.db.tables.enums import ActorKind, HoldScope, ItemKind, Outcome, Priority, ReleaseCause, RuleEffect, Strength
 from holdhub.db.workspaces import roles
 from holdhub.db.workspaces.workspaces import Workspace
 
@@ -70,6 +71,7 @@ def _small_columns(
     return [
         *item.c["id", "workspace_id", "hold_id", "kind", "title", "tool", "priority"],
         *item.c["approvals_required", "editable"],
+        *item.c["rule_name", "rule_effect", "policy_version", "standing_id", "automatic_at"],
         *hold.c["session", "taken_at", "expires_at", "released_at", "release_cause"],
         *answer.c["outcome", "option"],
         *grant.c["redeemed_at", "revoked_at", "reported_at", "succeeded"],
@@ -226,6 +228,7 @@ def from_row(row: Row) -> Item:
             else None,
             edited=text["edited_arguments"] is not None,
             data=text["data"],
+            automatic=row["automatic_at"] is not None,
         )
     return Item(
         id=row["id"],
@@ -248,7 +251,9 @@ def from_row(row: Row) -> Item:
         requested_by=row["requested_by"] and actor_from(row["requested_by"]),
         editable=row["editable"],
         schema=text["schema"],
+        rule=row["rule_name"] and RuleMatch(row["rule_name"], RuleEffect(row["rule_effect"]), row["policy_version"]),
         answer=answer,
+        standing_id=row["standing_id"],
         redeemed_at=row["redeemed_at"],
         result=row["reported_at"] and Result(row["succeeded"], text["grant_text"], row["reported_at"]),
         revoked_at=row["revoked_at"],

@@ -11,18 +11,24 @@ from typing_extensions import TypeVar
 from holdhub.db.core.actors import Actor
 from holdhub.db.core.database import Transaction
 from holdhub.db.core.errors import AlreadyAnswered
-from holdhub.db.core.event_details.items import ItemDetails
+from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.large_text import LargeText
 from holdhub.db.holds.reading import Hold
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.items.eligibility import Eligibility
+from holdhub.db.policy.rules import RuleMatch
 from holdhub.db.pubsub import keys
-from holdhub.db.tables.enums import ItemKind, Outcome, Priority
+from holdhub.db.tables.enums import Audience, ItemKind, Outcome, Priority
 from holdhub.db.workspaces.roles import Role
 from holdhub.db.workspaces.workspaces import Workspace
 
 # A plain `Item` may have left its long texts in the database. `reading.with_texts` gives an `Item[str]`.
 Text = TypeVar("Text", bound=LargeText, default=LargeText, covariant=True)
+
+
+def audience_of(*, automatic: bool) -> Audience:
+    """Of an item's events. One that was answered automatically is in no person's feed."""
+    return Audience.SUBJECT if automatic else Audience.ITEM
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +43,7 @@ class Answer(Generic[Text]):
     arguments: Text | None
     edited: bool
     data: Text | None
+    automatic: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +77,9 @@ class Item(Generic[Text]):
     requested_by: Actor | None
     editable: bool
     schema: Text | None
+    rule: RuleMatch | None
     answer: Answer[Text] | None
+    standing_id: UUID | None
     redeemed_at: datetime | None
     result: Result[Text] | None
     revoked_at: datetime | None
@@ -103,7 +112,7 @@ class Item(Generic[Text]):
     def record(
         self,
         tx: Transaction,
-        details: ItemDetails,
+        details: EventDetails,
         by: Actor,
         *,
         called_roles: Sequence[UUID] | None = None,
@@ -118,6 +127,7 @@ class Item(Generic[Text]):
             item=self.id,
             called_roles=called_roles,
             body=body,
+            audience=audience_of(automatic=bool(self.answer and self.answer.automatic)),
         )
         tx.announce(keys.item(self.id))
 

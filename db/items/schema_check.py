@@ -6,15 +6,14 @@ Its arguments are its limits: seconds of processor time, megabytes of memory, an
 
 import json
 import os
-import resource
-import signal
 import sys
-from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from typing import Any, NoReturn
 
 import jsonschema_rs
+
+from holdhub.db.core import own_limits
 
 _MAX_FAULTS = 10
 
@@ -53,17 +52,9 @@ def _path(fault: jsonschema_rs.ValidationError) -> list[str | int]:
     return fault.instance_path
 
 
-def _limit(seconds: float, megabytes: int, niceness: int) -> None:
-    os.nice(niceness)
-    for limit, most in {resource.RLIMIT_AS: megabytes * 2**20, resource.RLIMIT_CORE: 0}.items():
-        with suppress(ValueError, OSError):  # macOS has no limit on address space.
-            resource.setrlimit(limit, (most, most))
-    # Unlike RLIMIT_CPU this takes fractions. With no handler, its signal ends even native code.
-    signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
-
-
 if __name__ == "__main__":
-    _limit(float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
+    os.nice(int(sys.argv[3]))
+    own_limits.begin(int(sys.argv[2]))
+    own_limits.end_after(float(sys.argv[1]))
     schema, *values = json.load(sys.stdin.buffer, parse_float=Decimal)
     json.dump([[_path(fault), fault.message[-300:]] for fault in _faults(schema, values)], sys.stdout)

@@ -102,6 +102,7 @@ def _select_batch() -> Select[*tuple[Any, ...]]:
         select(
             *fitting.c[_PLACE],
             *item.c["kind", "agent_id"],
+            item.c.automatic_at.is_not(None).label("automatic"),
             hold.c.session,
             search_words.text_of(item, hold).label("text"),
             array(search_words.ids_of(item, hold)).label("ids"),
@@ -149,7 +150,7 @@ async def index_batch(tx: Queries) -> int:
     for row in await tx.rows(_BATCH):
         facts = {"kind": row["kind"], "agent": row["agent_id"], "session": row["session"]}
         terms = await search_terms.of_item(row["text"], filter(None, row["ids"]), facts, row["roles"])
-        items.append({"terms": terms} | {name: row[name] for name in _PLACE})
+        items.append({"terms": search_terms.kept_apart(terms, automatic=row["automatic"])} | {name: row[name] for name in _PLACE})
     if items:
         await tx.run(_STORE, items=orjson.dumps(items, default=str).decode())
     return len(items)
@@ -228,9 +229,14 @@ def candidates(roles: FromClause, workspaces: FromClause) -> FromClause:
     ).lateral("candidate")
 
 
-def term_parameters(words: list[Word], facts: Mapping[str, object]) -> dict[str, object]:
+def term_parameters(words: list[Word], facts: Mapping[str, object], automatic: bool | None) -> dict[str, object]:
     """For `candidates`. The facts are those of `kind`, `agent` and `session` that an item must have."""
-    lists = search_terms.of_search(words, facts)
+    lists = [
+        search_terms.kept_apart(terms, automatic=each)
+        for terms in search_terms.of_search(words, facts)
+        for each in (False, True)
+        if automatic in (None, each)
+    ]
     return {"term_lists": ["{" + ",".join(map(str, terms)) + "}" for terms in lists]}
 
 

@@ -30,6 +30,12 @@ def _fact(name: str, value: object) -> int:
 
 
 _OVERSIZE = _fact("text", "oversize")
+_AUTOMATIC = _fact("answer", "automatic")
+
+
+def kept_apart(terms: list[int], *, automatic: bool) -> list[int]:
+    """Automatic answers have terms of their own, so a search that leaves them out never meets them."""
+    return [term ^ _AUTOMATIC for term in terms] if automatic else terms
 
 
 def _facts(facts: Mapping[str, object]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Settling items. Every answer, dismissal and expiry ends in `settle`."""
+"""Settling items. Every answer, dismissal and expiry of an open item ends in `settle`."""
 
 from collections.abc import Collection
 from typing import Any
@@ -14,10 +14,13 @@ from holdhub.db.core.event_details.items import ItemSettled, ItemVoted
 from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds
-from holdhub.db.items import answer_input, eligibility, forms, history, locking, reading
+from holdhub.db.items import answer_input, eligibility, forms, history, locking, reading, rejudging, standing_offers
 from holdhub.db.items.answer_input import AnswerInput, Settlement
 from holdhub.db.items.eligibility import Eligibility
 from holdhub.db.items.records import Item
+from holdhub.db.policy import judging
+from holdhub.db.policy.judging import Judgement
+from holdhub.db.policy.rules import Policy
 from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import ANSWERS, Outcome, ReleaseCause
 
@@ -32,13 +35,38 @@ _INSERT_VOTE = Statement(
 async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) -> Item:
     """Racing answers queue on the hold's row, and the first to get it wins."""
     wanted = validation.identifier(item_id, "item")
-    checked = await _check_against_schema(db, caller, wanted, sent)
-    async with locking.lock(db, caller, [wanted]) as (tx, (item,)):
+    if not (sent.arguments or sent.data):
+        return await _answer(db, caller, wanted, sent)
+    # An edit or a form can be slow to check, and an item's content is fixed, so that comes before any lock.
+    item = await reading.find(db, caller, wanted)
+    checked = await _check_against_schema(db, caller, item, sent)
+    if not (edit := checked.edited_arguments):
+        return await _answer(db, caller, wanted, sent, checked)
+
+    async def by_policy(policy: Policy | None) -> Item:
+        return await _answer(db, caller, wanted, sent, checked, await rejudging.judge(db, caller, policy, item, edit))
+
+    return await judging.by_policy_in_force(db, item.workspace.id, by_policy)
+
+
+async def _answer(
+    db: Database,
+    caller: Caller,
+    item_id: UUID,
+    sent: AnswerInput,
+    checked: Settlement | None = None,
+    of_edit: Judgement | None = None,
+) -> Item:
+    async with locking.lock(db, caller, [item_id]) as (tx, (item,)):
         eligibility.require_answerer(caller, item.eligibility)
         settlement = checked or await answer_input.settlement_for(tx, item, sent)
-        if await _is_repeat(tx, caller, item, settlement):
+        is_repeat = await _is_repeat(tx, caller, item, settlement)
+        if is_repeat and (not sent.standing or await standing_offers.was_given(tx, item)):
             return item
         item.require_open()
+        if of_edit:
+            await rejudging.check_edit(tx, caller, item, of_edit)
+        offer = sent.standing and await standing_offers.require_offer(tx, item)
         is_vote = settlement.outcome is Outcome.APPROVED and item.approvals_required > 1
         if is_vote and len(item.votes) + 1 < item.approvals_required:
             in_time = await _record_early_vote(tx, caller, item, settlement.text)
@@ -46,6 +74,8 @@ async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) 
             in_time = await settle(tx, caller, item.workspace.id, [item.hold.id], settlement) > 0
         if is_vote and in_time:
             await tx.run(_INSERT_VOTE, workspace=item.workspace.id, item=item.id, person=caller.id)
+        if sent.standing and offer and in_time:
+            await standing_offers.give(tx, caller, item, offer, sent.standing)
     item = await reading.find_unscoped(db, caller, item.id)
     if not in_time:
         item.require_open()  # Refused only now that the expiry has been committed.
@@ -140,13 +170,7 @@ async def _record_early_vote(tx: Transaction, caller: Caller, item: Item, text: 
     return True
 
 
-async def _check_against_schema(
-    db: Database, caller: Caller, item_id: UUID, sent: AnswerInput
-) -> Settlement | None:
-    """For an edit or a form. It can be slow, and an item's content is fixed, so it comes before any lock."""
-    if not (sent.arguments or sent.data):
-        return None
-    item = await reading.find(db, caller, item_id)
+async def _check_against_schema(db: Database, caller: Caller, item: Item, sent: AnswerInput) -> Settlement:
     eligibility.require_answerer(caller, item.eligibility)
     settlement = await answer_input.settlement_for(db, item, sent)
     value = settlement.edited_arguments or settlement.data
@@ -164,7 +188,8 @@ async def _is_repeat(tx: Transaction, caller: Caller, item: Item, sent: Settleme
     ):
         return item.eligibility is Eligibility.VOTED and sent.outcome is Outcome.APPROVED
     return (
-        (settled.by.id, settled.outcome, settled.option) == (caller.id, sent.outcome, sent.option)
+        not settled.automatic
+        and (settled.by.id, settled.outcome, settled.option) == (caller.id, sent.outcome, sent.option)
         and await large_text.load(tx, settled.text) == sent.text
         and exact_json.same(
             await large_text.load(tx, settled.arguments if settled.edited else None), sent.edited_arguments

@@ -20,6 +20,7 @@ from holdhub.db.tables.history_tables import search_backlog, search_terms, settl
 from holdhub.db.tables.hold_tables import holds
 from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
 from holdhub.db.tables.item_tables import answers, escalations, grants, items, targets, votes
+from holdhub.db.tables.policy_tables import policies, rule_uses, standing_approvals
 from holdhub.db.tables.session_keys import session_key
 from holdhub.db.tables.turn_tables import parkings, turns
 from holdhub.db.tables.workspace_tables import (
@@ -56,15 +57,18 @@ __all__ = [
     "parkings",
     "pending_notifications",
     "people",
+    "policies",
     "push_state",
     "read_marks",
     "removed_devices",
     "roles",
+    "rule_uses",
     "search_backlog",
     "search_terms",
     "session_key",
     "settled_items",
     "sightings",
+    "standing_approvals",
     "targets",
     "throttles",
     "turns",

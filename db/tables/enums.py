@@ -66,6 +66,12 @@ class Outcome(StrEnum):
 ANSWERS = (Outcome.APPROVED, Outcome.DENIED, Outcome.REPLIED)
 
 
+class RuleEffect(StrEnum):
+    ALLOW = "ALLOW"
+    ASK = "ASK"
+    DENY = "DENY"
+
+
 class Audience(StrEnum):
     """Whose feed shows an event, besides its subject's. The audit trail shows every event."""
 
@@ -75,6 +81,7 @@ class Audience(StrEnum):
     MEMBERS = "MEMBERS"
     WORKSPACE = "WORKSPACE"  # Its members and its agents.
     EVERYONE = "EVERYONE"
+    SUBJECT = "SUBJECT"  # Nobody else's.
     AUDIT_ONLY = "AUDIT_ONLY"  # Nobody's, not even its subject's.
 
 
@@ -119,6 +126,10 @@ class EventKind(StrEnum):
     TOKEN_REVOKED = "token.revoked"
     PASSWORD_CHANGED = "password.changed"
     HUB_RESTORED = "hub.restored"
+    POLICY_SAVED = "policy.saved"
+    LIMIT_REACHED = "limit.reached"
+    STANDING_GIVEN = "standing.given"
+    STANDING_ENDED = "standing.ended"
 
 
 class TokenCause(StrEnum):
@@ -136,4 +147,13 @@ class InvitationCause(StrEnum):
 
     MANAGER = "MANAGER"
     ISSUER_LOST_AUTHORITY = "ISSUER_LOST_AUTHORITY"
+    WORKSPACE_ARCHIVED = "WORKSPACE_ARCHIVED"
+
+
+class StandingCause(StrEnum):
+    """How a standing approval came to be given or ended."""
+
+    PERSON = "PERSON"
+    GIVER_LOST_AUTHORITY = "GIVER_LOST_AUTHORITY"
+    AGENT_REVOKED = "AGENT_REVOKED"
     WORKSPACE_ARCHIVED = "WORKSPACE_ARCHIVED"

@@ -59,7 +59,7 @@ settled_items = Table(
     key("reader_id"),
     required("agent_id", Uuid),
     required("settled_at", DateTime(timezone=True)),
-    required("kind", Text),
+    required("kind", Text),  # The item's, or AUTOMATIC: see `items/history.py`.
     required("session", Text),
     *(Column(name, BigInteger, Computed(value, persisted=True)) for name, value in _KEYS.items()),
     in_workspace("item_id", "items"),

@@ -8,12 +8,15 @@ from sqlalchemy import (
     DateTime,
     ForeignKey,
     ForeignKeyConstraint,
+    Index,
+    Integer,
     LargeBinary,
     SmallInteger,
     Table,
     Text,
     UniqueConstraint,
     Uuid,
+    text,
 )
 
 from holdhub.db.tables.columns import (
@@ -26,7 +29,7 @@ from holdhub.db.tables.columns import (
     time,
     timestamp,
 )
-from holdhub.db.tables.enums import ANSWERS, ItemKind
+from holdhub.db.tables.enums import ANSWERS, ItemKind, RuleEffect
 
 # An item has no state of its own: it is open while its hold is held.
 items = Table(
@@ -51,11 +54,24 @@ items = Table(
     Column("requested_by", Uuid, ForeignKey("people.id")),
     required("editable", Boolean, server_default="false"),
     Column("schema", Text),
+    Column("rule_name", Text),
+    Column("rule_effect", Text),
+    Column("policy_version", Integer),
+    Column("standing_id", Uuid),  # The standing approval that answered it, which may be pruned since.
+    time("automatic_at"),  # When a rule or a standing approval answered it, which is when it was raised.
     CheckConstraint("approvals_required = 1 OR NOT editable", name="edit"),
     UniqueConstraint("id"),
     in_workspace("hold_id", "holds"),
     in_workspace("agent_id", "agents"),
     one_of("kind", ItemKind),
+    one_of("rule_effect", RuleEffect),
+    Index(
+        "items_automatic",
+        "workspace_id",
+        "automatic_at",
+        postgresql_include=["tool"],
+        postgresql_where=text("automatic_at IS NOT NULL"),
+    ),
     partial_index(
         "items_idempotency", "agent_id", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True
     ),

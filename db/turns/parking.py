@@ -23,6 +23,8 @@ from holdhub.db.identity import credentials
 from holdhub.db.items import caps, raising
 from holdhub.db.items.caps import Caps
 from holdhub.db.items.drafts import Draft
+from holdhub.db.policy import judging
+from holdhub.db.policy.rules import Policy
 from holdhub.db.pubsub import keys
 from holdhub.db.turns import marks, turns
 from holdhub.db.turns.turns import Turn
@@ -94,6 +96,17 @@ async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> T
     scope = scopes.of(caller, "park turns", wanted.session)
     await raising.check_schemas(caller, wanted.drafts)
     fingerprint = await _fingerprint(wanted)
+
+    async def by_policy(policy: Policy | None) -> Turn:
+        return await _park(db, limits, wanted, fingerprint, await raising.judged(caller, scope, policy, wanted.drafts))
+
+    return await judging.by_policy_in_force(db, scope.workspace_id, by_policy)
+
+
+async def _park(
+    db: Database, limits: Caps, wanted: Parking, fingerprint: bytes | None, request: raising.Request
+) -> Turn:
+    caller, scope = request.caller, request.scope
     async with db.transaction() as tx:
         await verdicts.admit(tx, scope, *_idempotency_locks(scope, wanted))
         if earlier := await _parked_before(tx, scope, wanted, fingerprint):
@@ -113,7 +126,7 @@ async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> T
         await tx.lock(locks.cap(scope.workspace_id))
         if wanted.lease is None:
             await caps.require_room_for_turn(tx, limits, caller.id)
-        item_ids = await _raise(tx, limits, raising.Request(caller, scope, wanted.drafts))
+        item_ids = await _raise(tx, limits, request)
         key_is_locked = await tx.value(
             _STORE,
             **columns,
@@ -160,7 +173,7 @@ async def _raise(tx: Transaction, limits: Caps, request: raising.Request) -> lis
     (outcome,) = await raising.raise_each(tx, limits, [request])
     if isinstance(outcome, Refusal):
         raise outcome
-    return outcome
+    return [raised.id for raised in outcome]
 
 
 _parking = tables.parkings.c

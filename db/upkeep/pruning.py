@@ -1,4 +1,4 @@
-"""Deleting history. Open items, unfinished turns and events that a webhook waits for all stay."""
+"""Deleting history. Open items, unfinished turns, policies and events that a webhook waits for all stay."""
 
 from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
@@ -7,6 +7,7 @@ from uuid import UUID
 from holdhub.db.core import feed_entries, locks
 from holdhub.db.core.database import Database
 from holdhub.db.core.statements import Statement
+from holdhub.db.policy import limits
 
 _BATCH = 1000
 
@@ -76,6 +77,11 @@ _CATEGORIES = (
         ("DELETE FROM holds WHERE id = ANY($ids)",),
     ),
     _Category(
+        "standing approvals",
+        "SELECT id FROM standing_approvals WHERE workspace_id = $workspace AND expires_at < $cutoff",
+        ("DELETE FROM standing_approvals WHERE id = ANY($ids)",),
+    ),
+    _Category(
         "other events",
         f"""
         SELECT id FROM events AS event
@@ -105,6 +111,8 @@ async def prune(db: Database, age: timedelta, *, dry_run: bool) -> AsyncIterator
                     category.name,
                     len(ids) if dry_run else await _delete(db, category, workspace_id, cutoff, ids),
                 )
+    if not dry_run:
+        await limits.delete_outdated(db)
 
 
 async def _delete(

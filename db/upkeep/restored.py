@@ -39,6 +39,9 @@ _UNSPENT = Statement(
     select(tables.answers.c.item_id).outerjoin_from(tables.answers, tables.grants).where(approvals.UNSPENT)
 )
 _COUNT_OPEN = Statement(select(func.count()).select_from(tables.holds).where(OPEN_ITEM))
+_COUNT_POLICIES = Statement("SELECT count(DISTINCT workspace_id) FROM policies")
+# Any of them may have been revoked or used up since.
+_END_STANDING_APPROVALS = Statement("UPDATE standing_approvals SET ended_at = now() WHERE ended_at IS NULL")
 _LAST_EVENT_AT = Statement("SELECT at FROM events ORDER BY position DESC LIMIT 1")
 # `holds.take` and `Transaction.record` need a transaction of the pool's, and these belong in the restore's.
 # No hub is running, so there is no lock to take and nobody to notify.
@@ -58,6 +61,7 @@ class Restored:
 
     unspent: list[UUID]
     open_items: int
+    policies: int  # Each may be older than the one that was in force, and its limits may have been used since.
     paused: bool
 
 
@@ -83,17 +87,19 @@ async def require_no_hub_running(url: str) -> None:
 
 
 async def make_safe(connection: Connection, *, pause: bool) -> Restored:
-    """Record the restore, and pause the platform if something might run twice."""
+    """Record the restore, end all standing approvals, and pause the platform if something might run wrongly."""
     await pass_all_cursors(connection)
     db = SingleConnection(connection)
     unspent, open_items = await db.column(_UNSPENT), await db.value(_COUNT_OPEN)
-    paused = pause and bool(unspent or open_items)
+    policies = await db.value(_COUNT_POLICIES)
+    paused = pause and bool(unspent or open_items or policies)
+    await db.run(_END_STANDING_APPROVALS)
     # Without it the hub never finished its first start, and has no history.
     if await db.value(_HAS_PLATFORM, platform=PLATFORM):
         await _record(db, HubRestored(await db.value(_LAST_EVENT_AT), paused))
     if paused:
         await _pause(db)
-    return Restored(unspent, open_items, paused)
+    return Restored(unspent, open_items, policies, paused)
 
 
 async def pass_all_cursors(connection: Connection) -> None:

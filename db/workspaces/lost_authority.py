@@ -1,4 +1,4 @@
-"""What ends when someone loses an authority: the invitations and tokens that they issued with it."""
+"""What ends when someone loses an authority: the invitations, tokens and standing approvals that rest on it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,8 +14,8 @@ from holdhub.db.core.errors import Conflict
 from holdhub.db.core.event_details.people import InvitationRevoked, TokenRevoked
 from holdhub.db.core.statements import WORKSPACE, Statement, array_param, nested
 from holdhub.db.pubsub import keys
-from holdhub.db.tables.enums import Authority, InvitationCause, TokenCause
-from holdhub.db.workspaces import access, roles
+from holdhub.db.tables.enums import Authority, InvitationCause, StandingCause, TokenCause
+from holdhub.db.workspaces import access, roles, standing_ends
 from holdhub.db.workspaces.steps import BATCH, TooMuchAtOnce
 
 _credential, _invitation, _granted = tables.credentials.c, tables.invitations.c, tables.invitation_roles.c
@@ -75,6 +75,7 @@ async def follow_up(tx: Transaction, by: Actor, workspace_id: UUID) -> None:
     if len(invitations) > BATCH:
         raise TooMuchAtOnce(partial(_end_invitations_ahead, workspace_id, invitations))
     await end_invitations(tx, by, invitations, InvitationCause.ISSUER_LOST_AUTHORITY)
+    await standing_ends.end(tx, by, workspace_id, StandingCause.GIVER_LOST_AUTHORITY)
     tx.announce(keys.workspace(workspace_id))
 
 

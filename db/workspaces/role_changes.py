@@ -82,6 +82,11 @@ _USES = {
     "an invitation grants it. Revoke the invitation first.": Statement("""
         SELECT FROM invitation_roles WHERE (workspace_id, role_id) = ($workspace, $role) LIMIT 1
     """),
+    "the policy names it. Change the policy first.": Statement("""
+        SELECT FROM jsonb_each_text((
+            SELECT role_ids FROM policies WHERE workspace_id = $workspace ORDER BY version DESC LIMIT 1
+        )) WHERE value::uuid = $role
+    """),
     "items were addressed to it, and they keep it as their record. Rename it instead.": Statement("""
         SELECT FROM targets WHERE (workspace_id, role_id) = ($workspace, $role) LIMIT 1
     """),

@@ -14,10 +14,9 @@ from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import InvalidInput, TooLarge
 from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_param, nested
+from holdhub.db.core.validation import MAX_ROLES_NAMED
 from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import access
-
-MAX_NAMED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +76,8 @@ def name_keys(typed: Sequence[str]) -> list[str]:
     """Role names in the form in which they match."""
     if not typed:
         raise InvalidInput("roles is empty. Name at least one role.")
-    if len(typed) > MAX_NAMED:
-        raise TooLarge(f"roles has {len(typed)} names. Give at most {MAX_NAMED}.")
+    if len(typed) > MAX_ROLES_NAMED:
+        raise TooLarge(f"roles has {len(typed)} names. Give at most {MAX_ROLES_NAMED}.")
     return sorted({validation.key(validation.line(name, "roles")) for name in typed})
 
 

@@ -1,6 +1,7 @@
 """Events about items."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.tables.enums import Audience, EventKind, Outcome
@@ -40,8 +41,15 @@ class ItemSettled(ItemDetails):
     kind = EventKind.ITEM_SETTLED
     outcome: Outcome
     edited: bool
+    automatic: bool = False
+    standing_id: UUID | None = None
+    rule: str | None = None  # This and the version are given only for an automatic answer.
+    policy_version: int | None = None
 
     def describe(self, *, to_self: bool) -> str:
+        if self.automatic:
+            how = "a standing approval" if self.standing_id else f"the rule {self.rule}"
+            return f"{_SETTLED[self.outcome]} by {how}: {self.title}"
         return f"{'edited and ' if self.edited else ''}{_SETTLED[self.outcome]}: {self.title}"
 
 

@@ -1,0 +1,147 @@
+"""Giving a standing approval, together with the approval of an item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from sqlalchemy import func, select
+
+from holdhub.db import tables
+from holdhub.db.core import large_text, validation
+from holdhub.db.core.actors import Caller
+from holdhub.db.core.database import Queries, Transaction
+from holdhub.db.core.errors import Conflict, InvalidInput, Refusal
+from holdhub.db.core.event_details.policy import StandingGiven
+from holdhub.db.core.statements import CALLER, Statement
+from holdhub.db.items.records import Item
+from holdhub.db.policy import calls, standing, versions
+from holdhub.db.policy.rules import Policy, Rule
+from holdhub.db.tables.enums import ItemKind, StandingCause
+
+LONGEST_SECONDS = 86_400
+MOST_USES = 1000
+MOST_IN_FORCE = 200  # For one person in one workspace.
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    seconds: int
+    uses: int
+    this_session_only: bool
+
+    def __post_init__(self) -> None:
+        validation.seconds(self.seconds, "standing.seconds", LONGEST_SECONDS)
+        if not 1 <= self.uses <= MOST_USES:
+            raise InvalidInput(f"standing.uses is {self.uses}. Give a number from 1 to {MOST_USES}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    tool: str
+    rule: Rule | None
+
+    @property
+    def same_arguments(self) -> list[str] | None:
+        return self.rule.same_arguments if self.rule else None
+
+
+class _Offers:
+    """Reads each policy once."""
+
+    def __init__(self, db: Queries) -> None:
+        self._db = db
+        self._in_force: dict[UUID, Policy | None] = {}
+        self._older: dict[tuple[UUID, int | None], Policy] = {}
+
+    async def of(self, item: Item) -> Offer | Refusal:
+        if item.kind is not ItemKind.APPROVAL or item.tool is None or item.approvals_required > 1:
+            return InvalidInput("A standing approval is for an item that names a tool, and needs one approval.")
+        if item.rule is None:
+            return Offer(item.tool, None)
+        # What the item offers never changes, so that a click cannot cover more than its button said.
+        then = (await self._numbered(item.workspace.id, item.rule.policy_version)).rule_named(item.rule.name)
+        if not (then and then.takes_standing):
+            return InvalidInput(f'The rule "{item.rule.name}" forbids standing approvals. Leave standing out.')
+        policy = await self._now(item.workspace.id)
+        now = policy and policy.rule_named(item.rule.name)
+        if not (now and now.takes_standing and now.approvals == 1 and now.same_arguments == then.same_arguments):
+            return Conflict(f'The rule "{item.rule.name}" has changed since this was asked. Leave standing out.')
+        return Offer(item.tool, now)
+
+    async def _now(self, workspace_id: UUID) -> Policy | None:
+        if workspace_id not in self._in_force:
+            self._in_force[workspace_id] = await versions.in_force_unscoped(self._db, workspace_id)
+        return self._in_force[workspace_id]
+
+    async def _numbered(self, workspace_id: UUID, version: int | None) -> Policy:
+        if (policy := await self._now(workspace_id)) and policy.version == version:
+            return policy
+        if (workspace_id, version) not in self._older:
+            self._older[workspace_id, version] = await versions.numbered_unscoped(self._db, workspace_id, version)
+        return self._older[workspace_id, version]
+
+
+async def offers(db: Queries, items: Sequence[Item]) -> list[Offer | None]:
+    """For items that the caller has already read."""
+    reader = _Offers(db)
+    found = [await reader.of(item) if item.can_answer else None for item in items]
+    return [None if isinstance(each, Refusal) else each for each in found]
+
+
+async def require_offer(db: Queries, item: Item) -> Offer:
+    if isinstance(offer := await _Offers(db).of(item), Refusal):
+        raise offer
+    return offer
+
+
+_standing = tables.standing_approvals.c
+_COUNT = Statement(select(func.count()).where(standing.IN_FORCE, _standing.person_id == CALLER))
+_INSERT = Statement("""
+    INSERT INTO standing_approvals (
+        workspace_id, id, item_id, person_id, role_ids, agent_id, tool, session, rule_name,
+        same_arguments, arguments, coverage, expires_at, uses_left
+    ) VALUES (
+        $workspace, $id, $item, $person, $roles, $agent, $tool, $session, $rule,
+        $same, $arguments, $coverage, clock_timestamp() + make_interval(secs => $seconds), $uses
+    ) RETURNING expires_at
+""")
+
+
+async def give(tx: Transaction, caller: Caller, item: Item, offer: Offer, terms: Terms) -> None:
+    """The caller has just approved the item, and holds its lock."""
+    if await tx.value(_COUNT, workspace=item.workspace.id, caller=caller.id) >= MOST_IN_FORCE:
+        raise Conflict(f"You have {MOST_IN_FORCE} standing approvals here. Revoke one, or leave standing out.")
+    agent, standing_id, session = item.raised_by, uuid4(), item.session if terms.this_session_only else None
+    covered = calls.covered_arguments(await large_text.load(tx, item.arguments), offer.same_arguments)
+    expires_at = await tx.value(
+        _INSERT,
+        workspace=item.workspace.id,
+        id=standing_id,
+        item=item.id,
+        person=caller.id,
+        roles=[role.id for role in item.targets],
+        agent=agent.id,
+        tool=offer.tool,
+        session=session,
+        rule=offer.rule and offer.rule.name,
+        same=offer.same_arguments,
+        arguments=covered,
+        coverage=standing.coverage(agent.id, offer.tool, offer.rule, calls.digest(covered)),
+        seconds=terms.seconds,
+        uses=terms.uses,
+    )
+    details = StandingGiven(
+        *(standing_id, offer.tool, agent.name, caller.name, StandingCause.PERSON),
+        only_session=session,
+        same_arguments=offer.same_arguments,
+        uses=terms.uses,
+        expires_at=expires_at,
+    )
+    item.record(tx, details, caller)
+
+
+_GIVEN_WITH = Statement("SELECT true FROM standing_approvals WHERE item_id = $item")
+
+
+async def was_given(db: Queries, item: Item) -> bool:
+    return bool(await db.value(_GIVEN_WITH, item=item.id))
