@@ -15,6 +15,7 @@ from holdhub.schema.delivery import devices, webhooks
 from holdhub.schema.events import feed
 from holdhub.schema.identity import invitations, viewer
 from holdhub.schema.items import approvals, lists, raising, settling
+from holdhub.schema.policy import standing, versions
 from holdhub.schema.runtime.declare import object_type
 from holdhub.schema.runtime.execution import Schema
 from holdhub.schema.workspaces import members, roles, workspaces
@@ -56,6 +57,8 @@ class Mutation(
     webhooks.Mutation,
     accounts.Mutation,
     tenancy.Mutation,
+    versions.Mutation,
+    standing.Mutation,
 ):
     """Writes. Each field commits on its own, and is null when refused. The other fields still run."""
 

@@ -105,8 +105,8 @@ def _warn(result: Restored) -> None:
         )
     if result.policies:
         click.echo(
-            f"Workspaces with a policy: {result.policies:,}. Check that each is the version that should be in "
-            "force. Their limits have forgotten what was allowed after the backup was made.",
+            f"Workspaces with a policy: {result.policies:,}. Check that each has the right version. "
+            "Their limits have forgotten what was allowed after the backup was made.",
             err=True,
         )
 

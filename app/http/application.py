@@ -10,7 +10,16 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route, WebSocketRoute
 
 from holdhub.app import logs
-from holdhub.app.http import authentication, graphql_http, health, metrics, pages, policy_schema, transfers, v1
+from holdhub.app.http import (
+    authentication,
+    graphql_http,
+    health,
+    metrics,
+    pages,
+    policy_schema,
+    transfers,
+    v1,
+)
 from holdhub.app.http.graphql_sockets import Sockets
 from holdhub.app.mcp.endpoint import McpEndpoint
 from holdhub.app.sender import push_settings

@@ -33,7 +33,9 @@ class Throttle:
 
     async def spend(self, db: Queries, subject: object) -> None:
         """Count an attempt before it is made, so that parallel ones cannot slip past the limit."""
-        used, left = await db.one(_COUNT, key=_key(self.name, subject), window=self.window, allowed=self.allowed)
+        used, left = await db.one(
+            _COUNT, key=_key(self.name, subject), window=self.window, allowed=self.allowed
+        )
         if used > self.allowed:
             raise TooManyRequests(self.message, math.ceil(left.total_seconds()))
 

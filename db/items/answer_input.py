@@ -78,7 +78,9 @@ async def settlement_for(db: Queries, item: Item, sent: AnswerInput) -> Settleme
         raise InvalidInput(f"This item's kind is {item.kind}, so decision must be {' or '.join(outcomes)}.")
     edit = await _edit(db, item, outcome, sent.arguments) if sent.arguments else None
     if edit and sent.standing:
-        raise InvalidInput("A standing approval covers calls as the agent makes them. Leave it out of an edit.")
+        raise InvalidInput(
+            "A standing approval covers calls as the agent makes them. Leave it out of an edit."
+        )
     settlement = Settlement(outcome, sent.text, None, edit, sent.data)
     is_form = item.kind is ItemKind.QUESTION and item.schema is not None
     if is_form != (sent.data is not None):

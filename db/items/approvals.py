@@ -41,7 +41,8 @@ _REVOKE_UNSPENT = Statement("""
         ON CONFLICT DO NOTHING RETURNING item_id
     )
     SELECT item_id, agent_id, title, automatic_at IS NOT NULL
-    FROM revoked, LATERAL (SELECT agent_id, title, automatic_at FROM items WHERE id = item_id OFFSET 0) AS item
+    FROM revoked,
+    LATERAL (SELECT agent_id, title, automatic_at FROM items WHERE id = item_id OFFSET 0) AS item
 """)
 _IS_REPLAY = Statement("""
     SELECT attempt = $attempt AND redeemed_at + $replay > clock_timestamp()
@@ -87,7 +88,9 @@ async def redeem_raised(db: Database, caller: Caller, item: Item, attempt: str) 
         return item
     arguments = exact_json.canonical(await large_text.load(db, item.arguments))
     try:
-        return await _redeem(db, caller, _Redemption(item.id, item.scope, item.hold.id, item.tool, arguments, attempt))
+        return await _redeem(
+            db, caller, _Redemption(item.id, item.scope, item.hold.id, item.tool, arguments, attempt)
+        )
     except Suspended:
         if item.redeemed_at:
             raise
@@ -109,7 +112,9 @@ async def _redeem(db: Database, caller: Caller, wanted: _Redemption) -> Item:
     return await reading.find(db, caller, wanted.item_id)
 
 
-_LOCK_AND_POLICY = Statement(holds.select_locked(tables.holds.c.id == param("hold")).add_columns(versions.IN_FORCE))
+_LOCK_AND_POLICY = Statement(
+    holds.select_locked(tables.holds.c.id == param("hold")).add_columns(versions.IN_FORCE)
+)
 
 
 async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement: Judgement) -> str | None:
@@ -124,12 +129,14 @@ async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement
     if wanted.tool != item.tool:
         raise Conflict("tool is not the one that was approved. Run that one, or raise a new item.")
     if wanted.arguments != exact_json.canonical(await large_text.load(tx, approval.arguments)):
-        raise Conflict("arguments are not those that were approved. Use answer.arguments, or raise a new item.")
+        raise Conflict(
+            "arguments are not those that were approved. Use answer.arguments, or raise a new item."
+        )
     if item.redeemed_at:
         if not await tx.value(_IS_REPLAY, **key, attempt=wanted.attempt, replay=REPLAY):
             raise AlreadyRedeemed("This approval is spent. To run it again, raise a new item.")
         return None
-    judgement.require_in_force(locked and locked[1])
+    judgement.require_in_force(locked[1] if locked else None)
     if objection := await rejudging.objection(tx, item, approval, judgement):
         await revoke_unspent(tx, HUB, item.workspace.id, [item.id], objection)
         return objection
@@ -178,7 +185,14 @@ async def revoke_unspent(
     for item_id, agent_id, title, automatic in await tx.rows(
         _REVOKE_UNSPENT, workspace=workspace_id, ids=list(item_ids), by=by.id, text=text
     ):
-        tx.record(ItemRevoked(title), by, workspace_id, subject=agent_id, item=item_id, audience=audience_of(automatic=automatic))
+        tx.record(
+            ItemRevoked(title),
+            by,
+            workspace_id,
+            subject=agent_id,
+            item=item_id,
+            audience=audience_of(automatic=automatic),
+        )
         tx.announce(keys.item(item_id))
 
 

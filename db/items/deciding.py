@@ -23,7 +23,9 @@ from holdhub.db.tables.enums import ItemKind, Outcome, RuleEffect
 from holdhub.db.workspaces import people, roles
 from holdhub.db.workspaces.roles import Role
 
-_DENIALS = Throttle("denials", 600, timedelta(minutes=1), "The policy has denied this agent 600 calls in a minute.")
+_DENIALS = Throttle(
+    "denials", 600, timedelta(minutes=1), "The policy has denied this agent 600 calls in a minute."
+)
 
 
 async def judge(caller: Caller, scope: AgentScope, policy: Policy | None, draft: Draft) -> Judgement:
@@ -38,7 +40,9 @@ async def judge(caller: Caller, scope: AgentScope, policy: Policy | None, draft:
 class Decider:
     """Decides the new items of one transaction, which holds their workspace's cap lock."""
 
-    def __init__(self, tx: Transaction, known: Sequence[Role], limits: Limits, candidates: list[Candidate]) -> None:
+    def __init__(
+        self, tx: Transaction, known: Sequence[Role], limits: Limits, candidates: list[Candidate]
+    ) -> None:
         self._tx, self._known, self._limits, self._candidates = tx, known, limits, candidates
         self._used: list[UUID] = []
 
@@ -63,15 +67,24 @@ class Decider:
 
     async def decide(self, agent: Actor, scope: AgentScope, draft: Draft, judgement: Judgement) -> NewItem:
         """If this refuses, it has counted nothing."""
-        requester_id = await people.find_requester(self._tx, draft.requested_by) if draft.requested_by else None
+        requester_id = (
+            await people.find_requester(self._tx, draft.requested_by) if draft.requested_by else None
+        )
         match = rules.deciding(judgement.matches, partial(self._limits.has_room, agent))
         new = partial(
-            NewItem, id=uuid4(), agent=agent, scope=scope, requester_id=requester_id, rule=match and match.kept
+            NewItem,
+            id=uuid4(),
+            agent=agent,
+            scope=scope,
+            requester_id=requester_id,
+            rule=match.kept if match else None,
         )
         if match and match.effect is not RuleEffect.ASK:
             targets = self._roles(match.rule) or roles.pick(self._known, None)
-            return new(draft=draft, targets=targets, steps=[], answer=await self._answer_by_rule(agent, match))
-        rule = match and match.rule
+            return new(
+                draft=draft, targets=targets, steps=[], answer=await self._answer_by_rule(agent, match)
+            )
+        rule = match.rule if match else None
         asked = _on_terms_of(rule, draft) if rule else draft
         targets = (rule and self._roles(rule)) or roles.pick(self._known, draft.roles)
         item = new(draft=asked, targets=targets, steps=self._steps(rule, draft))
@@ -124,5 +137,7 @@ def _on_terms_of(rule: Rule, draft: Draft) -> Draft:
         further_approvals=further_approvals,
         editable=draft.editable and rule.editable and not further_approvals,
         priority=draft.priority if rule.priority is None else rule.priority,
-        expires_in_seconds=min(filter(None, [draft.expires_in_seconds, rule.expires_in_seconds]), default=None),
+        expires_in_seconds=min(
+            filter(None, [draft.expires_in_seconds, rule.expires_in_seconds]), default=None
+        ),
     )

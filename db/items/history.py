@@ -27,7 +27,7 @@ from holdhub.db.core.statements import LIMIT, array_param, nested, param, per_ro
 from holdhub.db.tables.enums import ItemKind
 from holdhub.db.tables.history_tables import list_key, list_key_name
 
-# Items that were answered automatically can far outnumber the rest, so they are listed as a kind of their own.
+# Automatically answered items can far outnumber the rest, so they are listed as a kind of their own.
 AUTOMATIC = "AUTOMATIC"
 
 _entry, _target = tables.settled_items.c, tables.targets.c

@@ -1,4 +1,4 @@
-"""Writing the rows of items that `raising` has accepted. One with an automatic answer is written as settled."""
+"""Writing the rows of items that `raising` has accepted. An automatic one is written as settled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -72,7 +72,8 @@ _INSERT = Statement("""
         )
         SELECT (item).workspace_id, (item).hold_id, 'SESSION', 'SUSPENDED', (item).agent_id, session, true,
             $reason, (item).agent_id, at, at + make_interval(secs => seconds), answered_by, answer_text,
-            CASE WHEN answered_by IS NOT NULL THEN at END, CASE WHEN answered_by IS NOT NULL THEN 'ANSWERED' END
+            CASE WHEN answered_by IS NOT NULL THEN at END,
+            CASE WHEN answered_by IS NOT NULL THEN 'ANSWERED' END
         FROM new
     ), target AS (
         INSERT INTO targets (workspace_id, item_id, role_id)
@@ -105,11 +106,17 @@ def _store_answers() -> Select[*tuple[Any, ...]]:
     item = tables.items.c
     its_item = nested(tables.items, *item["workspace_id", "agent_id"], item.automatic_at.label("settled_at"))
     found = per_row(its_item.where(item.id == answered.c.item_id)).lateral("item")
-    settled = select(answered, found, literal(history.AUTOMATIC).label("kind")).join_from(answered, found, true()).cte("settled")
+    settled = (
+        select(answered, found, literal(history.AUTOMATIC).label("kind"))
+        .join_from(answered, found, true())
+        .cte("settled")
+    )
     key = ("workspace_id", "item_id")
     spent = select(*settled.c[*key, "settled_at", "attempt"]).where(settled.c.attempt.is_not(None))
     return select(1).add_cte(
-        insert(tables.answers).from_select([*key, "outcome"], select(*settled.c[*key, "outcome"])).cte("stored"),
+        insert(tables.answers)
+        .from_select([*key, "outcome"], select(*settled.c[*key, "outcome"]))
+        .cte("stored"),
         insert(tables.grants).from_select([*key, "redeemed_at", "attempt"], spent).cte("redeemed"),
         *history.recording(settled),
     )
@@ -120,9 +127,16 @@ _STORE_ANSWERS = Statement(_store_answers())
 
 async def write(tx: Transaction, accepted: Sequence[NewItem]) -> None:
     if accepted:
-        await tx.run(_INSERT, items=_json([(_row(item), _related(item)) for item in accepted]), reason=_HOLD_REASON)
+        await tx.run(
+            _INSERT, items=_json([(_row(item), _related(item)) for item in accepted]), reason=_HOLD_REASON
+        )
     if answers := [
-        {"item_id": item.id, "session": item.scope.session, "outcome": answer.outcome, "attempt": item.attempt}
+        {
+            "item_id": item.id,
+            "session": item.scope.session,
+            "outcome": answer.outcome,
+            "attempt": item.attempt,
+        }
         for item in accepted
         if (answer := item.answer)
     ]:
@@ -132,7 +146,11 @@ async def write(tx: Transaction, accepted: Sequence[NewItem]) -> None:
             _record_answered(tx, item, item.answer)
         else:
             _record_asked(tx, item)
-        if decided := "standing" if item.answer and item.answer.standing_id else item.rule and item.rule.effect:
+        if (
+            decided := "standing"
+            if item.answer and item.answer.standing_id
+            else item.rule and item.rule.effect
+        ):
             tx.count("decisions", decided.lower())
 
 
@@ -172,7 +190,10 @@ def _related(item: NewItem) -> dict[str, object]:
     related: dict[str, object] = {"session": item.scope.session, "role_ids": item.role_ids}
     if item.answer:
         return related | {"answered_by": item.answer.by.id, "answer_text": item.answer.text}
-    steps = [{"number": number, "after": after, "roles": role_ids} for number, (after, role_ids) in enumerate(item.steps)]
+    steps = [
+        {"number": number, "after": after, "roles": role_ids}
+        for number, (after, role_ids) in enumerate(item.steps)
+    ]
     return related | {"seconds": item.draft.expires_in_seconds, "steps": steps}
 
 
@@ -202,7 +223,17 @@ def _record_answered(tx: Transaction, item: NewItem, answer: AutomaticAnswer) ->
         rule=rule.name if rule else None,
         policy_version=rule.policy_version if rule else None,
     )
-    events: list[tuple[ItemDetails, Actor]] = [(ItemRaised(title, roles.names(item.targets)), item.agent), (settled, answer.by)]
+    events: list[tuple[ItemDetails, Actor]] = [
+        (ItemRaised(title, roles.names(item.targets)), item.agent),
+        (settled, answer.by),
+    ]
     for details, by in [*events, (ItemRedeemed(title), item.agent)] if item.attempt else events:
-        tx.record(details, by, item.scope.workspace_id, subject=item.agent.id, item=item.id, audience=audience_of(automatic=True))
+        tx.record(
+            details,
+            by,
+            item.scope.workspace_id,
+            subject=item.agent.id,
+            item=item.id,
+            audience=audience_of(automatic=True),
+        )
     tx.announce(keys.item(item.id))

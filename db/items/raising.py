@@ -16,16 +16,23 @@ from sqlalchemy import select
 from holdhub.db.core import credential_checks, locks, validation
 from holdhub.db.core.actors import HUB, Caller
 from holdhub.db.core.database import Database, Transaction
-from holdhub.db.core.errors import Conflict, InvalidInput, RateLimited, Refusal, TooManyRequests, credential_ended
+from holdhub.db.core.errors import (
+    Conflict,
+    InvalidInput,
+    RateLimited,
+    Refusal,
+    TooManyRequests,
+    credential_ended,
+)
 from holdhub.db.core.statements import Statement
 from holdhub.db.holds import scopes, verdicts
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.items import approvals, caps, deciding, forms, new_items, reading
 from holdhub.db.items.caps import Caps, Usage
+from holdhub.db.items.deciding import Decider
 from holdhub.db.items.drafts import Draft
 from holdhub.db.items.new_items import NewItem
 from holdhub.db.items.records import Item
-from holdhub.db.items.deciding import Decider
 from holdhub.db.policy import judging, standing, versions
 from holdhub.db.policy.judging import Judgement
 from holdhub.db.policy.rules import Policy
@@ -42,7 +49,7 @@ _Earlier = dict[tuple[UUID, str | None], tuple[UUID, bytes]]
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """Items for one session, which are raised all or none. A request for several has its transaction alone."""
+    """Items for one session, raised all or none. A request for several has its transaction alone."""
 
     caller: Caller
     scope: AgentScope
@@ -79,7 +86,10 @@ async def _raise(
     await check_schemas(caller, [draft])
 
     async def by_policy(policy: Policy | None) -> Raised:
-        work, request = partial(_raise_batch, db, limits), await judged(caller, scope, policy, [draft], attempt)
+        work, request = (
+            partial(_raise_batch, db, limits),
+            await judged(caller, scope, policy, [draft], attempt),
+        )
         return await db.batched(("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE)
 
     try:
@@ -89,7 +99,11 @@ async def _raise(
         raise
     # In a batch of its own, so that the next raises need not wait for it.
     return raised, await db.batched(
-        ("read raised", caller.share), partial(_read_batch, db), raised.id, share=caller.share, size=_BATCH_SIZE
+        ("read raised", caller.share),
+        partial(_read_batch, db),
+        raised.id,
+        share=caller.share,
+        size=_BATCH_SIZE,
     )
 
 
@@ -101,10 +115,16 @@ async def check_schemas(caller: Caller, drafts: Sequence[Draft]) -> None:
 
 
 async def judged(
-    caller: Caller, scope: AgentScope, policy: Policy | None, drafts: Sequence[Draft], attempt: str | None = None
+    caller: Caller,
+    scope: AgentScope,
+    policy: Policy | None,
+    drafts: Sequence[Draft],
+    attempt: str | None = None,
 ) -> Request:
     """So can this. Call it under `judging.by_policy_in_force`."""
-    return Request(caller, scope, [(each, await deciding.judge(caller, scope, policy, each)) for each in drafts], attempt)
+    return Request(
+        caller, scope, [(each, await deciding.judge(caller, scope, policy, each)) for each in drafts], attempt
+    )
 
 
 async def raise_each(
@@ -181,7 +201,9 @@ class _Batch:
             for draft, judgement in request.drafts
             if judgement.is_in_force(policy_id)
         ]
-        decider = await Decider.prepare(tx, workspace_id, roles.roles_from(known), current, any_standing=any_standing)
+        decider = await Decider.prepare(
+            tx, workspace_id, roles.roles_from(known), current, any_standing=any_standing
+        )
         return cls(earlier, caps.usage_from(counts, workspace_id, agent_ids), policy_id, decider, [])
 
     async def accept(self, request: Request) -> list[Raised]:
@@ -190,7 +212,9 @@ class _Batch:
             fingerprint = draft.fingerprint() if draft.idempotency_key else None
             if before := self.earlier.get((agent.id, draft.idempotency_key)):
                 if before[1] != fingerprint:
-                    raise Conflict("This idempotencyKey was used for an item with other content. Use a new key.")
+                    raise Conflict(
+                        "This idempotencyKey was used for an item with other content. Use a new key."
+                    )
                 raised.append(Raised(before[0], is_new=False))
                 continue
             judgement.require_in_force(self.policy_id)

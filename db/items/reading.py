@@ -18,7 +18,16 @@ from holdhub.db.items import eligibility, visibility
 from holdhub.db.items.eligibility import Eligibility
 from holdhub.db.items.records import Answer, Item, Result
 from holdhub.db.policy.rules import RuleMatch
-from holdhub.db.tables.enums import ActorKind, HoldScope, ItemKind, Outcome, Priority, ReleaseCause, RuleEffect, Strength
+from holdhub.db.tables.enums import (
+    ActorKind,
+    HoldScope,
+    ItemKind,
+    Outcome,
+    Priority,
+    ReleaseCause,
+    RuleEffect,
+    Strength,
+)
 from holdhub.db.workspaces import roles
 from holdhub.db.workspaces.workspaces import Workspace
 
@@ -251,7 +260,8 @@ def from_row(row: Row) -> Item:
         requested_by=row["requested_by"] and actor_from(row["requested_by"]),
         editable=row["editable"],
         schema=text["schema"],
-        rule=row["rule_name"] and RuleMatch(row["rule_name"], RuleEffect(row["rule_effect"]), row["policy_version"]),
+        rule=row["rule_name"]
+        and RuleMatch(row["rule_name"], RuleEffect(row["rule_effect"]), row["policy_version"]),
         answer=answer,
         standing_id=row["standing_id"],
         redeemed_at=row["redeemed_at"],

@@ -29,7 +29,9 @@ async def judge(
     if policy is None:
         return Judgement(None, [])
     texts = await large_text.load(db, arguments), await large_text.load(db, item.metadata)
-    return await judging.judge(caller, item.workspace.id, policy, Call(item.tool, item.raised_by.name, item.session, *texts))
+    return await judging.judge(
+        caller, item.workspace.id, policy, Call(item.tool, item.raised_by.name, item.session, *texts)
+    )
 
 
 async def _limits(db: Queries, item: Item, judgement: Judgement) -> Limits:
@@ -38,7 +40,9 @@ async def _limits(db: Queries, item: Item, judgement: Judgement) -> Limits:
 
 async def _deciding(db: Queries, item: Item, judgement: Judgement) -> Match | None:
     """What would decide the call if it were raised now. Nothing is counted."""
-    return rules.deciding(judgement.matches, partial((await _limits(db, item, judgement)).has_room, item.raised_by))
+    return rules.deciding(
+        judgement.matches, partial((await _limits(db, item, judgement)).has_room, item.raised_by)
+    )
 
 
 _IN_FORCE = Statement(select(versions.IN_FORCE))
@@ -53,13 +57,19 @@ async def check_edit(tx: Transaction, caller: Caller, item: Item, judgement: Jud
         return
     rule, stays_open = match.rule, "The item stays open: approve it as it is, change the edit, or deny it."
     if match.doubt:
-        raise Forbidden(f'The rule "{rule.name}" cannot be checked for this edit: {match.doubt}. {stays_open}')
+        raise Forbidden(
+            f'The rule "{rule.name}" cannot be checked for this edit: {match.doubt}. {stays_open}'
+        )
     if match.effect is RuleEffect.DENY:
         raise Forbidden(f'The rule "{rule.name}" denies this edit{_colon(rule.reason)} {stays_open}')
     if rule.approvals > item.approvals_required:
-        raise Forbidden(f'With this edit, the rule "{rule.name}" needs {rule.approvals} approvers. {stays_open}')
+        raise Forbidden(
+            f'With this edit, the rule "{rule.name}" needs {rule.approvals} approvers. {stays_open}'
+        )
     if rule.role_ids and not await _is_asked_as_well(tx, caller, item, rule.role_ids):
-        asked = roles.names(role for role in await roles.of(tx, item.workspace.id) if role.id in rule.role_ids)
+        asked = roles.names(
+            role for role in await roles.of(tx, item.workspace.id) if role.id in rule.role_ids
+        )
         raise Forbidden(f'With this edit, the rule "{rule.name}" asks {", ".join(asked)}. {stays_open}')
 
 
@@ -82,7 +92,9 @@ async def objection(tx: Transaction, item: Item, approval: Answer, judgement: Ju
     """Why the approval may no longer be redeemed. The caller has locked its hold's row."""
     if approval.automatic and not item.standing_id:
         return await _objection_of_rule(tx, item, approval, judgement)
-    match = await _deciding(tx, item, judgement.without_allows() if item.approvals_required > 1 else judgement)
+    match = await _deciding(
+        tx, item, judgement.without_allows() if item.approvals_required > 1 else judgement
+    )
     if denial := _denial(match):
         return denial
     if item.standing_id and not await _still_stands(tx, item, judgement):
@@ -101,7 +113,9 @@ def _denial(match: Match | None) -> str | None:
 _HAS_PASSED = Statement("SELECT $time <= clock_timestamp()")
 
 
-async def _objection_of_rule(tx: Transaction, item: Item, approval: Answer, judgement: Judgement) -> str | None:
+async def _objection_of_rule(
+    tx: Transaction, item: Item, approval: Answer, judgement: Judgement
+) -> str | None:
     assert item.rule
     name, agent = item.rule.name, item.raised_by
     allows = (each for each in judgement.matches if each.effect is RuleEffect.ALLOW)
@@ -112,7 +126,9 @@ async def _objection_of_rule(tx: Transaction, item: Item, approval: Answer, judg
     span = timedelta(seconds=limits.limit_of(own.rule).seconds)
     if not await tx.value(_HAS_PASSED, time=approval.at + span):
         unchanged = own.policy_version == item.rule.policy_version
-        return None if unchanged or (await _limits(tx, item, judgement)).covers_counted(agent, own) else used_up
+        return (
+            None if unchanged or (await _limits(tx, item, judgement)).covers_counted(agent, own) else used_up
+        )
     # Its limit has forgotten it, so it counts again. Otherwise an agent could save approvals up.
     await tx.lock(locks.cap(item.workspace.id))
     counted = await _limits(tx, item, judgement)

@@ -150,7 +150,10 @@ async def index_batch(tx: Queries) -> int:
     for row in await tx.rows(_BATCH):
         facts = {"kind": row["kind"], "agent": row["agent_id"], "session": row["session"]}
         terms = await search_terms.of_item(row["text"], filter(None, row["ids"]), facts, row["roles"])
-        items.append({"terms": search_terms.kept_apart(terms, automatic=row["automatic"])} | {name: row[name] for name in _PLACE})
+        items.append(
+            {"terms": search_terms.kept_apart(terms, automatic=row["automatic"])}
+            | {name: row[name] for name in _PLACE}
+        )
     if items:
         await tx.run(_STORE, items=orjson.dumps(items, default=str).decode())
     return len(items)
@@ -229,7 +232,9 @@ def candidates(roles: FromClause, workspaces: FromClause) -> FromClause:
     ).lateral("candidate")
 
 
-def term_parameters(words: list[Word], facts: Mapping[str, object], automatic: bool | None) -> dict[str, object]:
+def term_parameters(
+    words: list[Word], facts: Mapping[str, object], automatic: bool | None
+) -> dict[str, object]:
     """For `candidates`. The facts are those of `kind`, `agent` and `session` that an item must have."""
     lists = [
         search_terms.kept_apart(terms, automatic=each)

@@ -14,7 +14,16 @@ from holdhub.db.core.event_details.items import ItemSettled, ItemVoted
 from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds
-from holdhub.db.items import answer_input, eligibility, forms, history, locking, reading, rejudging, standing_offers
+from holdhub.db.items import (
+    answer_input,
+    eligibility,
+    forms,
+    history,
+    locking,
+    reading,
+    rejudging,
+    standing_offers,
+)
 from holdhub.db.items.answer_input import AnswerInput, Settlement
 from holdhub.db.items.eligibility import Eligibility
 from holdhub.db.items.records import Item
@@ -44,7 +53,9 @@ async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) 
         return await _answer(db, caller, wanted, sent, checked)
 
     async def by_policy(policy: Policy | None) -> Item:
-        return await _answer(db, caller, wanted, sent, checked, await rejudging.judge(db, caller, policy, item, edit))
+        return await _answer(
+            db, caller, wanted, sent, checked, await rejudging.judge(db, caller, policy, item, edit)
+        )
 
     return await judging.by_policy_in_force(db, item.workspace.id, by_policy)
 

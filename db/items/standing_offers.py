@@ -13,6 +13,7 @@ from holdhub.db.core.database import Queries, Transaction
 from holdhub.db.core.errors import Conflict, InvalidInput, Refusal
 from holdhub.db.core.event_details.policy import StandingGiven
 from holdhub.db.core.statements import CALLER, Statement
+from holdhub.db.items import reading
 from holdhub.db.items.records import Item
 from holdhub.db.policy import calls, standing, versions
 from holdhub.db.policy.rules import Policy, Rule
@@ -55,17 +56,25 @@ class _Offers:
 
     async def of(self, item: Item) -> Offer | Refusal:
         if item.kind is not ItemKind.APPROVAL or item.tool is None or item.approvals_required > 1:
-            return InvalidInput("A standing approval is for an item that names a tool, and needs one approval.")
+            return InvalidInput(
+                "A standing approval is for an item that names a tool, and needs one approval."
+            )
         if item.rule is None:
             return Offer(item.tool, None)
         # What the item offers never changes, so that a click cannot cover more than its button said.
         then = (await self._numbered(item.workspace.id, item.rule.policy_version)).rule_named(item.rule.name)
         if not (then and then.takes_standing):
-            return InvalidInput(f'The rule "{item.rule.name}" forbids standing approvals. Leave standing out.')
+            return InvalidInput(
+                f'The rule "{item.rule.name}" forbids standing approvals. Leave standing out.'
+            )
         policy = await self._now(item.workspace.id)
         now = policy and policy.rule_named(item.rule.name)
-        if not (now and now.takes_standing and now.approvals == 1 and now.same_arguments == then.same_arguments):
-            return Conflict(f'The rule "{item.rule.name}" has changed since this was asked. Leave standing out.')
+        if not (
+            now and now.takes_standing and now.approvals == 1 and now.same_arguments == then.same_arguments
+        ):
+            return Conflict(
+                f'The rule "{item.rule.name}" has changed since this was asked. Leave standing out.'
+            )
         return Offer(item.tool, now)
 
     async def _now(self, workspace_id: UUID) -> Policy | None:
@@ -77,14 +86,15 @@ class _Offers:
         if (policy := await self._now(workspace_id)) and policy.version == version:
             return policy
         if (workspace_id, version) not in self._older:
-            self._older[workspace_id, version] = await versions.numbered_unscoped(self._db, workspace_id, version)
+            self._older[workspace_id, version] = await versions.numbered_unscoped(
+                self._db, workspace_id, version
+            )
         return self._older[workspace_id, version]
 
 
-async def offers(db: Queries, items: Sequence[Item]) -> list[Offer | None]:
-    """For items that the caller has already read."""
-    reader = _Offers(db)
-    found = [await reader.of(item) if item.can_answer else None for item in items]
+async def offers(db: Queries, caller: Caller, item_ids: Sequence[UUID]) -> list[Offer | None]:
+    reader, items = _Offers(db), await reading.each(db, caller, item_ids)
+    found = [await reader.of(item) if item and item.can_answer else None for item in items]
     return [None if isinstance(each, Refusal) else each for each in found]
 
 
@@ -110,7 +120,9 @@ _INSERT = Statement("""
 async def give(tx: Transaction, caller: Caller, item: Item, offer: Offer, terms: Terms) -> None:
     """The caller has just approved the item, and holds its lock."""
     if await tx.value(_COUNT, workspace=item.workspace.id, caller=caller.id) >= MOST_IN_FORCE:
-        raise Conflict(f"You have {MOST_IN_FORCE} standing approvals here. Revoke one, or leave standing out.")
+        raise Conflict(
+            f"You have {MOST_IN_FORCE} standing approvals here. Revoke one, or leave standing out."
+        )
     agent, standing_id, session = item.raised_by, uuid4(), item.session if terms.this_session_only else None
     covered = calls.covered_arguments(await large_text.load(tx, item.arguments), offer.same_arguments)
     expires_at = await tx.value(

@@ -49,7 +49,9 @@ async def change(db: Database, caller: Caller, item_id: str, role_name: str, *, 
                 "Only a manager changes who is asked about an item with a requester or several approvers."
             )
         if before.rule and not before.may_manage:
-            raise Forbidden(f'The rule "{before.rule.name}" routed this item, so only a manager changes who is asked.')
+            raise Forbidden(
+                f'The rule "{before.rule.name}" routed this item, so only a manager changes who is asked.'
+            )
         role = await roles.named(tx, before.workspace.id, role_name)
         could_read = before.visible or await tx.value(_IS_UNATTENDED, id=before.id)
         if add:

@@ -1,4 +1,4 @@
-"""What a policy is shown of an approval. Titles and bodies are the agent's own prose, so it never sees them."""
+"""What a policy sees of an approval. That is never its title or body, which are the agent's own prose."""
 
 import hashlib
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
 """A call's JSON as CEL gets it.
 
-Some values are *inexact*: CEL would round or refuse the number, or cut the text at a NUL. One of them must not
-fail the conditions that read other values, nor pass those that read it. So it never reaches CEL.
+Some values are *inexact*: CEL would round or refuse the number, or cut the text at a NUL. One of them must
+not fail the conditions that read other values, nor pass those that read it. So it never reaches CEL.
 """
 
 import json
@@ -103,7 +103,9 @@ def _with_placeholders(value: object) -> object:
     if isinstance(value, dict):
         # A key with a NUL becomes a number, which no other key is.
         numbered = enumerate(value.items())
-        return {key if _is_exact(key) else number: _with_placeholders(each) for number, (key, each) in numbered}
+        return {
+            key if _is_exact(key) else number: _with_placeholders(each) for number, (key, each) in numbered
+        }
     if isinstance(value, list):
         return list(map(_with_placeholders, value))
     return value if _is_exact(value) else _PLACEHOLDER

@@ -2,6 +2,8 @@
 
 A valid document becomes a list of plain rules, which is what the hub stores and applies. So a later release
 may be stricter here, and a policy that is in force still works.
+
+Run as a program, this prints `policy.schema.json`.
 """
 
 import difflib
@@ -33,7 +35,7 @@ class _Part(BaseModel):
 
 
 class Limit(_Part):
-    """How much the rule may allow. Past that it does not match. Default: 1,000 calls an hour for each agent."""
+    """Past this, the rule does not match. Default: 1,000 calls an hour for each agent."""
 
     per: fields.Duration = _optional("The span in which calls count, like 1h or 1d. Default: 1h.")
     calls: Annotated[int, *fields.whole_number(0, _MOST_CALLS)] = _optional("The most calls. 0: no bound.")
@@ -88,7 +90,7 @@ _ONLY_FOR = {
     "reason": ("allow", "deny"),
     **dict.fromkeys(["approvals", "escalation", "priority", "editable", "expires", "standing"], ("ask",)),
 }
-_KEYS_OF = {"rules": Rule, "limit": Limit, "escalation": Step, None: Policy}
+_KEYS_OF: dict[str | None, type[_Part]] = {"rules": Rule, "limit": Limit, "escalation": Step, None: Policy}
 
 
 def json_schema() -> dict[str, Any]:
@@ -121,7 +123,7 @@ def read(source: str, roles: RoleNames) -> Findings:
 
 
 def _explained(errors: list[ErrorDetails]) -> Iterator[tuple[Path, str]]:
-    misspelt = set()
+    misspelt: set[Path] = set()
     for error in sorted(errors, key=lambda each: each["type"] == "missing"):
         path = error["loc"]
         *around, key = [None, *(part for part in path if isinstance(part, str))]
@@ -199,5 +201,11 @@ def _stored(rule: Rule) -> Mapping[str, object]:
     """A stored format: `rules.py` and `matching.py` must read it in every later release."""
     stored = rule.model_dump(exclude_unset=True)
     if rule.then == "allow":
-        stored["limit"] = {"per": _HOUR, "by": "workspace"} | stored.get("limit", {"calls": 1000, "by": "agent"})
+        stored["limit"] = {"per": _HOUR, "by": "workspace"} | stored.get(
+            "limit", {"calls": 1000, "by": "agent"}
+        )
     return stored
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))

@@ -80,16 +80,21 @@ def _name(value: object) -> str:
 
 
 def _role_ids(value: object, info: ValidationInfo) -> list[str]:
-    assert info.context
-    return _one_or_more(value, lambda each: info.context.role_id(_text(each)), validation.MAX_ROLES_NAMED)
+    roles = info.context
+    assert roles
+    return _one_or_more(value, lambda each: roles.role_id(_text(each)), validation.MAX_ROLES_NAMED)
 
 
 def _duration(value: object) -> int:
     text = _text(value)
     if re.search(r"\d *M\b", text):
-        raise ValueError(f"is {text}, which could be minutes or months. Write m for minutes, or days like 30d.")
+        raise ValueError(
+            f"is {text}, which could be minutes or months. Write m for minutes, or days like 30d."
+        )
     parts = re.findall(_PART_OF_DURATION, text.lower())
-    if not re.fullmatch(f"({_PART_OF_DURATION})+", text.lower()) or any(unit not in _UNITS for _, unit in parts):
+    if not re.fullmatch(f"({_PART_OF_DURATION})+", text.lower()) or any(
+        unit not in _UNITS for _, unit in parts
+    ):
         raise ValueError(f"is {text!r}. Give a whole number and a unit, like 90s, 15m, 1h30m, 1d or 2w.")
     seconds = sum(int(count) * _UNITS[unit] for count, unit in parts)
     if not 1 <= seconds <= LONGEST_SPAN_SECONDS:
@@ -101,7 +106,9 @@ def _total(value: object) -> str:
     text = _text(value)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
         whole = text.replace(".", "")
-        raise ValueError(f"is {text}, which can be read in two ways. Write {whole}, or {text}0 for a fraction.")
+        raise ValueError(
+            f"is {text}, which can be read in two ways. Write {whole}, or {text}0 for a fraction."
+        )
     if not re.fullmatch(rf"({_WHOLE_NUMBER})(\.\d{{1,18}})?", text, re.ASCII) or not Decimal(text):
         raise ValueError(f"is {text!r}. Give a number above 0 in plain digits, like 200000 or 99.50.")
     return str(Decimal(text))
@@ -160,7 +167,9 @@ _TEXT_LIST = {"type": "array", "items": _TEXT_SCHEMA}
 Name: TypeAlias = Annotated[str, *_read_by(_name, type="string", maxLength=validation.NAME_CHARACTERS)]
 Reason: TypeAlias = Annotated[str, *_read_by(lambda value: _text(value, _REASON_CHARACTERS), type="string")]
 Globs: TypeAlias = Annotated[list[str], *_read_by(lambda value: _one_or_more(value, _glob), anyOf=_TEXTS)]
-Commands: TypeAlias = Annotated[list[str], *_read_by(lambda value: _one_or_more(value, _command), anyOf=_TEXTS)]
+Commands: TypeAlias = Annotated[
+    list[str], *_read_by(lambda value: _one_or_more(value, _command), anyOf=_TEXTS)
+]
 Roles: TypeAlias = Annotated[list[str], *_read_by(_role_ids, anyOf=_TEXTS)]
 Duration: TypeAlias = Annotated[int, *_read_by(_duration, type="string", pattern=r"^([0-9]+ *[A-Za-z]+ *)+$")]
 Total: TypeAlias = Annotated[str, *_read_by(_total, type="number", exclusiveMinimum=0)]
@@ -175,5 +184,7 @@ Condition: TypeAlias = Annotated[
 ]
 Sum: TypeAlias = Annotated[
     str,
-    *_read_by(lambda value: conditions.check(_text(value, _CEL_CHARACTERS), conditions.NUMBER), type="string"),
+    *_read_by(
+        lambda value: conditions.check(_text(value, _CEL_CHARACTERS), conditions.NUMBER), type="string"
+    ),
 ]

@@ -41,5 +41,7 @@ class RoleNames:
         for key, role_id in self.used.items():
             before = self._in_force.get(key, role_id)
             if validation.key(name := self._names[before]) != key:
-                means = ". Use that name" if before == role_id else f", so from now on {key} means another role"
+                means = (
+                    ". Use that name" if before == role_id else f", so from now on {key} means another role"
+                )
                 yield role_id, f"The role {key} is now called {name}{means}."

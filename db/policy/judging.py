@@ -57,7 +57,9 @@ class Judgement:
             raise Outdated
 
 
-async def by_policy_in_force(db: Queries, workspace_id: UUID, work: Callable[[Policy | None], Awaitable[T]]) -> T:
+async def by_policy_in_force(
+    db: Queries, workspace_id: UUID, work: Callable[[Policy | None], Awaitable[T]]
+) -> T:
     """Run the work until it does not raise `Outdated`."""
     for _ in range(_MOST_TRIES):
         try:

@@ -1,9 +1,9 @@
 """The limits of `allow` rules. They are exact while the workspace's cap lock is held."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import MAX_PREC, Context, Decimal
 from typing import NamedTuple, Self
 from uuid import UUID
@@ -70,7 +70,9 @@ _COUNT = Statement(f"""
         coalesce(calls_after, 0), coalesce(calls_after, 0) + calls,
         coalesce(amount_after, 0), coalesce(amount_after, 0) + amount
     FROM json_to_recordset($uses) AS counted (rule text, holder uuid, calls int, amount numeric)
-    LEFT JOIN LATERAL (SELECT at, calls_after, amount_after {_SERIES} ORDER BY at DESC LIMIT 1) AS newest ON true
+    LEFT JOIN LATERAL (
+        SELECT at, calls_after, amount_after {_SERIES} ORDER BY at DESC LIMIT 1
+    ) AS newest ON true
 """)
 
 
@@ -128,12 +130,34 @@ class Limits:
             {"rule": rule_key, "holder": holder_id, "calls": calls, "amount": total}
             for (rule_key, holder_id), (calls, total) in self._counted.items()
         ]:
-            tx.run_with_commit(_COUNT, workspace=self._workspace_id, uses=orjson.dumps(uses, default=str).decode())
+            tx.run_with_commit(
+                _COUNT, workspace=self._workspace_id, uses=orjson.dumps(uses, default=str).decode()
+            )
         for counter, (rule, agent) in self._reached.items():
             limit = limit_of(rule)
             subject = counter.rule_key, str(counter.holder_id), limit.seconds, limit.calls, str(limit.total)
             if await first_in_window(tx, "limits", subject, timedelta(seconds=limit.seconds)):
                 tx.record(LimitReached(rule.name, agent.name), HUB, self._workspace_id)
+
+
+class SimulatedLimits:
+    """Limits for a replay, which start at zero and are given the calls from the oldest."""
+
+    def __init__(self, workspace_id: UUID) -> None:
+        self._workspace_id = workspace_id
+        self._used = defaultdict[Counter, Use](Use)
+        self._calls = defaultdict[Counter, deque[tuple[datetime, Decimal]]](deque)
+
+    def take(self, agent_id: UUID, at: datetime, match: Match) -> bool:
+        """Count the call, if there is room for it."""
+        limit, counter = limit_of(match.rule), counter_for(match.rule, self._workspace_id, agent_id)
+        calls = self._calls[counter]
+        while calls and calls[0][0] <= at - timedelta(seconds=limit.seconds):
+            self._used[counter] = self._used[counter].without_call(calls.popleft()[1])
+        if fits := limit.admits(*(used := self._used[counter].with_call(match.amount))):
+            self._used[counter] = used
+            calls.append((at, match.amount))
+        return fits
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,14 +204,18 @@ async def usage(db: Database, caller: Caller, workspace_id: UUID) -> list[LimitU
     found = []
     for key, rule in rules.items():
         active = [(agent, use) for agent in agents[key] if (use := used[Counter(key, agent.id)]).calls]
-        found += [_usage(rule, *each) for each in active] or [_usage(rule, None, used[Counter(key, workspace_id)])]
+        found += [_usage(rule, *each) for each in active] or [
+            _usage(rule, None, used[Counter(key, workspace_id)])
+        ]
     return found
 
 
 def _usage(rule: Rule, agent: Actor | None, use: Use) -> LimitUsage:
     limit = limit_of(rule)
     total_used = None if limit.total is None else use.total
-    return LimitUsage(rule.name, limit.by_agent, agent, limit.seconds, limit.calls, use.calls, limit.total, total_used)
+    return LimitUsage(
+        rule.name, limit.by_agent, agent, limit.seconds, limit.calls, use.calls, limit.total, total_used
+    )
 
 
 _DELETE_OUTDATED = Statement("""

@@ -80,7 +80,9 @@ class Matcher:
 def _match(number: int, rule: _Criteria, subject: _Subject) -> _Found | None:
     if rule.agent and not rule.agent.match(subject.agent):
         return None
-    if rule.commands and not (subject.line.all_match if rule.allows else subject.line.any_match)(rule.commands):
+    if rule.commands and not (subject.line.all_match if rule.allows else subject.line.any_match)(
+        rule.commands
+    ):
         return None
     if rule.when and not subject.facts.holds(rule.when):
         return None
@@ -88,4 +90,6 @@ def _match(number: int, rule: _Criteria, subject: _Subject) -> _Found | None:
         return _Found(number, amount=subject.facts.amount(rule.sum))
     if isinstance(rule.standing, bool):
         return _Found(number)
-    return _Found(number, covered=calls.digest(calls.covered_arguments(subject.call.arguments, rule.standing)))
+    return _Found(
+        number, covered=calls.digest(calls.covered_arguments(subject.call.arguments, rule.standing))
+    )

@@ -31,7 +31,9 @@ IN_FORCE = and_(NOT_ENDED, _standing.uses_left > 0)
 
 # Whether `$agents` have any, in `$workspace`. They seldom do, and then there is nothing more to read.
 ANY_FOR_AGENTS = (
-    nested(tables.standing_approvals, 1).where(IN_FORCE, _standing.agent_id == any_(array_param("agents"))).exists()
+    nested(tables.standing_approvals, 1)
+    .where(IN_FORCE, _standing.agent_id == any_(array_param("agents")))
+    .exists()
 )
 
 
@@ -49,7 +51,7 @@ def coverage_of(agent_id: UUID, tool: str | None, arguments: str | None, match: 
     covered = match.covered if match else calls.digest(arguments)
     if tool is None or covered is None or (match and match.rule.approvals > 1):
         return None
-    return coverage(agent_id, tool, match and match.rule, covered)
+    return coverage(agent_id, tool, match.rule if match else None, covered)
 
 
 @dataclass(slots=True)
@@ -72,7 +74,9 @@ _held = nested(tables.roles, _role.id).where(
     _role.workspace_id == WORKSPACE, role_match.holds_role(_standing.person_id, WORKSPACE, _role.id)
 )
 _CANDIDATES = Statement(
-    select(*_standing["id", "coverage", "session", "uses_left"], actor_json(_standing.person_id), array_of(_held))
+    select(
+        *_standing["id", "coverage", "session", "uses_left"], actor_json(_standing.person_id), array_of(_held)
+    )
     .where(
         NOT_ENDED,
         _standing.coverage == any_(array_param("coverages", LargeBinary)),
@@ -123,14 +127,20 @@ class StandingApproval:
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
-        read = {"by": actor_from(row["by"]), "agent": actor_from(row["agent"]), "arguments": _ARGUMENTS.read(row)}
+        read = {
+            "by": actor_from(row["by"]),
+            "agent": actor_from(row["agent"]),
+            "arguments": _ARGUMENTS.read(row),
+        }
         return cls(**{**dict(row), **read})
 
 
 _own_or_managed = or_(_standing.person_id == CALLER, access.manages(CALLER, _standing.workspace_id))
 _OF_WORKSPACE = Statement(
     select(
-        *_standing["id", "item_id", "tool", "session", "same_arguments", "given_at", "expires_at", "uses_left"],
+        *_standing[
+            "id", "item_id", "tool", "session", "same_arguments", "given_at", "expires_at", "uses_left"
+        ],
         _standing.rule_name.label("rule"),
         _ARGUMENTS.selected,
         actor_json(_standing.person_id).label("by"),
@@ -151,7 +161,7 @@ _WORKSPACE_OF = Statement(select(_standing.workspace_id).where(_own_or_managed, 
 
 @urgent
 async def revoke(db: Database, caller: Caller, standing_id: str) -> None:
-    """Revoking one that has ended changes nothing. The caller is checked before the locks, and again after."""
+    """Revoking one that has ended changes nothing. The caller is checked before and after the locks."""
     wanted = validation.identifier(standing_id, "standing approval")
 
     async def authorized(tx: Transaction) -> UUID:

@@ -36,7 +36,9 @@ class Version:
 
 
 _policy = tables.policies.c
-_newest_first = nested(tables.policies).where(_policy.workspace_id == WORKSPACE).order_by(_policy.version.desc())
+_newest_first = (
+    nested(tables.policies).where(_policy.workspace_id == WORKSPACE).order_by(_policy.version.desc())
+)
 _newest = _newest_first.limit(1)
 
 # The id of the policy of `$workspace`, or null.
@@ -44,7 +46,9 @@ IN_FORCE = _newest.add_columns(_policy.id).scalar_subquery()
 
 _APPLIED = _policy["id", "version", "rules"]
 _IN_FORCE = Statement(_newest.add_columns(*_APPLIED))
-_NUMBERED = Statement(_newest_first.add_columns(*_APPLIED).where(_policy.version == param("version", Integer)))
+_NUMBERED = Statement(
+    _newest_first.add_columns(*_APPLIED).where(_policy.version == param("version", Integer))
+)
 
 
 async def in_force_unscoped(db: Queries, workspace_id: UUID) -> Policy | None:
@@ -56,12 +60,16 @@ async def numbered_unscoped(db: Queries, workspace_id: UUID, version: int | None
     return Policy(*await db.one(_NUMBERED, workspace=workspace_id, version=version))
 
 
-_ROLES = Statement(select(roles.WORKSPACE_ROLES_JSON, _newest.add_columns(_policy.role_ids).scalar_subquery()))
+_ROLES = Statement(
+    select(roles.WORKSPACE_ROLES_JSON, _newest.add_columns(_policy.role_ids).scalar_subquery())
+)
 
 
 async def _role_names(db: Queries, workspace_id: UUID) -> RoleNames:
     known, in_force = await db.one(_ROLES, workspace=workspace_id)
-    return RoleNames({str(role.id): role.name for role in roles.roles_from(known)}, orjson.loads(in_force or "{}"))
+    return RoleNames(
+        {str(role.id): role.name for role in roles.roles_from(known)}, orjson.loads(in_force or "{}")
+    )
 
 
 async def check(db: Queries, caller: Caller, workspace_id: UUID, source: str) -> Findings:
@@ -105,7 +113,9 @@ async def save(db: Database, caller: Caller, slug: str, source: str, replaces: i
         last = await tx.value(_LAST_NUMBER, workspace=workspace.id) or 0
         if replaces not in (None, last):
             found = f"Version {last} is in force" if last else "There is no policy yet"
-            raise Conflict(f"{found}, so nothing was saved. Read the policy again, and redo your change on it.")
+            raise Conflict(
+                f"{found}, so nothing was saved. Read the policy again, and redo your change on it."
+            )
         if not {str(role.id) for role in await roles.of(tx, workspace.id)} >= set(findings.role_ids.values()):
             raise Conflict("A role that the policy names has just been deleted. Nothing was saved.")
         saved_at = await tx.value(
@@ -137,7 +147,9 @@ def _from_row(row: Row) -> Version:
     return Version(row["version"], _SOURCE.read(row), actor_from(row["saved_by"]), row["saved_at"])
 
 
-async def page(db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None) -> Page[Version]:
+async def page(
+    db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None
+) -> Page[Version]:
     await access.require_manager(db, caller, workspace_id)
     (before,) = paging.position(after, "policies", paging.whole_number) if after else [2**31]
     rows = await db.rows(_PAGE, workspace=workspace_id, before=before, limit=paging.limit(first))

@@ -11,12 +11,12 @@ import struct
 import sys
 import traceback
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from holdhub.db.core import own_limits
 from holdhub.db.policy.calls import Call
 from holdhub.db.policy.matching import Matcher
-
 
 _NUMBER = struct.Struct("i")
 _MEGABYTES = 1024
@@ -47,7 +47,7 @@ class _Worker:
 
 def _serve(worker: _Worker) -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
-    while requests.peek(1):
+    while True:
         name, seconds, arguments = pickle.load(requests)
         own_limits.end_after(seconds)
         try:
@@ -63,4 +63,5 @@ def _serve(worker: _Worker) -> None:
 
 if __name__ == "__main__":
     own_limits.begin(_MEGABYTES)
-    _serve(_Worker(mmap.mmap(int(sys.argv[1]), _NUMBER.size)))
+    with suppress(EOFError):
+        _serve(_Worker(mmap.mmap(int(sys.argv[1]), _NUMBER.size)))

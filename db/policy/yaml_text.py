@@ -17,7 +17,9 @@ Path: TypeAlias = tuple[str | int, ...]
 _MAX_DEPTH = 8
 _NULLS = {"", "~", "null"}
 # Control characters; those that only YAML takes for the end of a line; and those that reorder text.
-_HIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_HIDDEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
+)
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTE_IT = "If it is part of the value, put the whole value in quotes."
 
@@ -76,7 +78,9 @@ class Tree:
                 raise Unreadable(_line(each), f"A key must be a word. Is there a stray {{ or [? {_QUOTE_IT}")
             if (key := each.value.strip().lower()) in members:
                 first = self._lines[*path, key]
-                raise Unreadable(_line(each), f"{key} is already on line {first}. Is a - missing, or one too many?")
+                raise Unreadable(
+                    _line(each), f"{key} is already on line {first}. Is a - missing, or one too many?"
+                )
             self._lines[*path, key] = _line(each)
             members[key] = self._value(next(events), events, (*path, key))
         return members
@@ -96,7 +100,9 @@ def _refuse_shorthand(event: yaml.Event) -> None:
     if getattr(event, "anchor", None):
         raise Unreadable(_line(event), f"A policy takes no YAML anchors or aliases (& and *). {_QUOTE_IT}")
     if getattr(event, "tag", None):  # YAML would drop the ! of `when: ! has(args.x)`.
-        raise Unreadable(_line(event), f"YAML reads a leading ! as a tag, and a policy takes none. {_QUOTE_IT}")
+        raise Unreadable(
+            _line(event), f"YAML reads a leading ! as a tag, and a policy takes none. {_QUOTE_IT}"
+        )
 
 
 def _explained(error: yaml.MarkedYAMLError) -> Unreadable:
@@ -110,5 +116,7 @@ def _explained(error: yaml.MarkedYAMLError) -> Unreadable:
         message = f"YAML gives a leading * or & a meaning of its own. {_QUOTE_IT}"
     else:
         found = ", ".join(filter(None, [context, problem]))
-        message = f"This is not valid YAML: {found}. Check the indentation, and quote any value that holds `: `."
+        message = (
+            f"This is not valid YAML: {found}. Check the indentation, and quote any value that holds `: `."
+        )
     return Unreadable(mark.line + 1 if mark else 1, message)

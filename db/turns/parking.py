@@ -98,7 +98,9 @@ async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> T
     fingerprint = await _fingerprint(wanted)
 
     async def by_policy(policy: Policy | None) -> Turn:
-        return await _park(db, limits, wanted, fingerprint, await raising.judged(caller, scope, policy, wanted.drafts))
+        return await _park(
+            db, limits, wanted, fingerprint, await raising.judged(caller, scope, policy, wanted.drafts)
+        )
 
     return await judging.by_policy_in_force(db, scope.workspace_id, by_policy)
 

@@ -61,7 +61,9 @@ class Restored:
 
     unspent: list[UUID]
     open_items: int
-    policies: int  # Each may be older than the one that was in force, and its limits may have been used since.
+    policies: (
+        int  # Each may be older than the one that was in force, and its limits may have been used since.
+    )
     paused: bool
 
 
@@ -87,7 +89,7 @@ async def require_no_hub_running(url: str) -> None:
 
 
 async def make_safe(connection: Connection, *, pause: bool) -> Restored:
-    """Record the restore, end all standing approvals, and pause the platform if something might run wrongly."""
+    """Record the restore, end standing approvals, and pause the platform if anything may run wrongly."""
     await pass_all_cursors(connection)
     db = SingleConnection(connection)
     unspent, open_items = await db.column(_UNSPENT), await db.value(_COUNT_OPEN)

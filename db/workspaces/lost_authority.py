@@ -1,4 +1,4 @@
-"""What ends when someone loses an authority: the invitations, tokens and standing approvals that rest on it."""
+"""Ending the invitations, tokens and standing approvals that rest on an authority that someone has lost."""
 
 from collections.abc import Sequence
 from functools import partial

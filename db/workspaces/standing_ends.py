@@ -43,7 +43,9 @@ _ENDED = {
     for cause, which in _WHICH.items()
 }
 _END = {
-    cause: Statement(select(*ended.c["id", "tool"], actor_json(ended.c.agent_id), actor_json(ended.c.person_id)))
+    cause: Statement(
+        select(*ended.c["id", "tool"], actor_json(ended.c.agent_id), actor_json(ended.c.person_id))
+    )
     for cause, ended in _ENDED.items()
 }
 
@@ -51,7 +53,7 @@ _END = {
 async def end(
     tx: Transaction, by: Actor, workspace_id: UUID, cause: StandingCause, whose_id: UUID | None = None
 ) -> int:
-    """Count those that end. The id is the standing approval's for `PERSON`, and the agent's if it is revoked."""
+    """Count those that end. The id is the standing approval's for `PERSON`, or a revoked agent's."""
     rows = await tx.rows(_END[cause], workspace=workspace_id, id=whose_id)
     for standing_id, tool, its_agent, its_giver in rows:
         giver = actor_from(its_giver)

@@ -6,8 +6,16 @@ from typing import Annotated, Any, TypeVar
 
 import strawberry
 
-from holdhub.db.core.event_details import agents, holds, hub, items, people, workspaces
-from holdhub.db.tables.enums import Authority, HoldScope, InvitationCause, Outcome, Strength, TokenCause
+from holdhub.db.core.event_details import agents, holds, hub, items, people, policy, workspaces
+from holdhub.db.tables.enums import (
+    Authority,
+    HoldScope,
+    InvitationCause,
+    Outcome,
+    StandingCause,
+    Strength,
+    TokenCause,
+)
 from holdhub.schema.runtime.declare import about, object_type
 
 T = TypeVar("T")
@@ -16,6 +24,7 @@ strawberry.enum(
     TokenCause, description="How a token came to be made or ended. OPERATOR stands for `issueToken`."
 )
 strawberry.enum(InvitationCause, description="How an invitation came to be made or ended.")
+strawberry.enum(StandingCause, description="How a standing approval came to be given or ended.")
 
 _TITLE = "The item's title."
 _PREVIOUS_NAME = "If it was renamed: the name before."
@@ -51,6 +60,10 @@ class ItemSettledDetails:
     title: str = about(_TITLE)
     outcome: Outcome = about("How it ended.")
     edited: bool = about("Whether the approver changed the arguments.")
+    automatic: bool = about("Whether a rule or a standing approval answered.")
+    standing_id: strawberry.ID | None = about("The standing approval that answered.")
+    rule: str | None = about("For an automatic answer: the rule that matched.")
+    policy_version: int | None = about("That rule's version of the policy.")
 
 
 @_shows(items.ItemVoted)
@@ -231,6 +244,32 @@ class HubRestoredDetails:
     paused: bool = about("Whether the restore paused the platform.")
 
 
+@_shows(policy.PolicySaved)
+class PolicyDetails:
+    """For policy.saved."""
+
+    version: int = about("The new version.")
+
+
+@_shows(policy.LimitReached)
+class LimitDetails:
+    """For limit.reached."""
+
+    rule: str | None = about("The rule's name.")
+    agent_name: str = about("The agent whose call was the first not to fit.")
+
+
+@_shows(policy.StandingDetails)
+class StandingDetails:
+    """For standing.given and standing.ended. One that runs out of time or uses has no event."""
+
+    standing_id: strawberry.ID | None = about("The standing approval.")
+    tool: str = about("The tool that it covers.")
+    agent_name: str = about("The agent whose calls it answers.")
+    given_by: str = about("The name of whoever gave it.")
+    standing_cause: StandingCause = about("How it came to be given or ended.")
+
+
 EventDetails = Annotated[
     ItemRaisedDetails
     | ItemDetails
@@ -254,7 +293,10 @@ EventDetails = Annotated[
     | PasswordDetails
     | TokenDetails
     | InvitationDetails
-    | HubRestoredDetails,
+    | HubRestoredDetails
+    | PolicyDetails
+    | LimitDetails
+    | StandingDetails,
     strawberry.union(
         "EventDetails", description="The facts of an event, as they were then. Later releases may add types."
     ),

@@ -25,6 +25,7 @@ class ActionItemFilter:
         'Words, parts of words and "quoted phrases", all of which must be in the title, body, tool, '
         "arguments, agent's name, session or answer. Also the start of the item's id. Case is ignored."
     )
+    automatic: bool | None = about("Only automatic answers, or none of them. Left out: both.")
 
 
 def to_filter(given: ActionItemFilter | None) -> lists.Filter:

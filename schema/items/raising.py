@@ -58,3 +58,14 @@ class Mutation:
         """Asks a role for an approval or a reply, and holds the session until there is one. For agents."""
         context = info.context
         return await raising.raise_item(context.db, context.caller, context.hub.caps, input.draft())
+
+    @field(ActionItem | None)
+    async def raise_and_redeem(self, info: Info, input: RaiseInput, attempt: str) -> Item:
+        """Raises an item and, if it is approved automatically and no pause covers it, spends the approval in
+        the same transaction. Run only if `redeemedAt` comes back set. It needs an `idempotencyKey`. For an
+        item that is already spent, it answers as `redeemApproval` does: the same attempt succeeds for five
+        minutes unless a hold forbids it, and any other is refused."""
+        context = info.context
+        return await raising.raise_and_redeem(
+            context.db, context.caller, context.hub.caps, input.draft(), attempt
+        )

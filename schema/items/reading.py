@@ -8,7 +8,7 @@ from strawberry import Parent
 
 from holdhub.db.core.large_text import Deferred
 from holdhub.db.holds import verdicts
-from holdhub.db.items import escalation, sessions
+from holdhub.db.items import escalation, sessions, standing_offers
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
@@ -16,6 +16,8 @@ from holdhub.schema.core.actors import Actor
 from holdhub.schema.core.paging import Connection
 from holdhub.schema.core.scalars import JSON
 from holdhub.schema.holds import Hold, Verdict
+from holdhub.schema.policy.rules import RuleMatch
+from holdhub.schema.policy.standing import StandingOffer
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, lazy, long_text, object_type
 from holdhub.schema.workspaces.roles import Role
@@ -43,6 +45,7 @@ class Answer:
     edited: bool = about("Whether the approver changed the arguments.")
     data: JSON | None = long_text("The filled form.")
     data_text: str | None = long_text("`data` as exact JSON text.", attribute="data")
+    automatic: bool = about("Whether a rule or a standing approval gave it.")
 
 
 @object_type
@@ -83,7 +86,7 @@ class ActionItem:
         return orjson.loads(info.context.count_characters(item.options))
 
     priority: Priority = about("Orders it in the queue.")
-    metadata: JSON | None = long_text("The agent's own data. The hub does not read it.")
+    metadata: JSON | None = long_text("The agent's own data. Only a policy's conditions read it.")
     metadata_text: str | None = long_text("`metadata` as exact JSON text.", attribute="metadata")
     session: str = about("The conversation or run that waits.")
     targets: list[Role] = about("Who is asked.")
@@ -104,6 +107,13 @@ class ActionItem:
     revoked_at: datetime | None = about("When the approval was revoked. The outcome stays APPROVED.")
     revoked_by: Actor | None = about("Who revoked it.")
     revoke_text: str | None = long_text("Why it was revoked.")
+    rule: RuleMatch | None = about("The rule that decided it or set its terms.")
+
+    @field(StandingOffer | None)
+    @staticmethod
+    async def standing_offer(item: Parent[Item], info: Info) -> standing_offers.Offer | None:
+        """Null unless the caller can give a standing approval with their answer."""
+        return await info.context.batched(standing_offers.offers, item.id) if item.can_answer else None
 
     @field()
     @staticmethod

@@ -4,11 +4,12 @@ import strawberry
 from strawberry import Parent
 
 from holdhub.db.admin import dismissals
-from holdhub.db.items import answer_input, settling, targets
+from holdhub.db.items import answer_input, settling, standing_offers, targets
 from holdhub.db.items.answer_input import Decision
 from holdhub.db.items.records import Item
 from holdhub.schema.core.scalars import JSON
 from holdhub.schema.items.reading import ActionItem
+from holdhub.schema.policy.standing import StandingInput
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, input_type, object_type
 
@@ -27,6 +28,7 @@ class AnswerInput:
     arguments_text: str | None = about("Instead of `arguments`, for clients whose numbers would round.")
     data: JSON | None = about("For a question with a schema: the filled form.")
     data_text: str | None = about("Instead of `data`, for clients whose numbers would round.")
+    standing: StandingInput | None = about("With APPROVE: approve such calls from now on too.")
 
 
 @object_type
@@ -47,6 +49,7 @@ class Mutation:
         """Settles an item and releases its agent. The first answer wins, and its sender may repeat it.
         Where several must approve, it is one vote, and the last one settles."""
         fields = dict(vars(input))
+        fields["standing"] = input.standing and standing_offers.Terms(**vars(input.standing))
         return await settling.answer(
             info.context.db, info.context.caller, fields.pop("item_id"), answer_input.validated(**fields)
         )

@@ -8,12 +8,17 @@ from graphql import GraphQLInputObjectType, GraphQLList, GraphQLScalarType, Grap
 from holdhub.db.admin.dismissals import MAX_DISMISSED
 from holdhub.db.core import exact_json
 from holdhub.db.core.errors import TooLarge
+from holdhub.db.core.validation import MAX_ROLES_NAMED, MAX_STEPS
 from holdhub.db.items.drafts import MAX_OPTIONS
 from holdhub.db.turns.parking import MAX_ITEMS
-from holdhub.db.core.validation import MAX_ROLES_NAMED, MAX_STEPS
 
 # By the name of the argument or input field. No other list may be longer than that of `dismiss`.
-_MOST_ENTRIES = {"escalation": MAX_STEPS, "items": MAX_ITEMS, "options": MAX_OPTIONS, "roles": MAX_ROLES_NAMED}
+_MOST_ENTRIES = {
+    "escalation": MAX_STEPS,
+    "items": MAX_ITEMS,
+    "options": MAX_OPTIONS,
+    "roles": MAX_ROLES_NAMED,
+}
 # A list that is only a little too long is left for its own field to refuse, so that the others still run.
 _MARGIN = 2
 

@@ -19,11 +19,13 @@ from holdhub.db.workspaces import access, members, roles, workspaces
 from holdhub.schema import live
 from holdhub.schema.admin.agents import AgentConnection
 from holdhub.schema.delivery.webhooks import Webhook
+from holdhub.schema.events import insights
 from holdhub.schema.events.feed import EventConnection
 from holdhub.schema.holds import Hold
 from holdhub.schema.identity.invitations import PendingInvitation
 from holdhub.schema.items.lists import ActionItemFilter, to_filter
 from holdhub.schema.items.reading import ActionItemConnection
+from holdhub.schema.policy import standing, versions
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, object_type
 from holdhub.schema.workspaces.members import MemberConnection
@@ -33,7 +35,7 @@ ParentWorkspace = Parent[workspaces.Workspace]
 
 
 @object_type
-class Workspace:
+class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.WorkspaceFields):
     """A team's space, with its own roles, agents and items."""
 
     id: strawberry.ID = about("Never changes.")

@@ -1,6 +1,7 @@
 """A running hub, and the workspaces, people and agents in it."""
 
 import asyncio
+import textwrap
 from contextlib import asynccontextmanager
 from uuid import uuid4
 
@@ -125,6 +126,10 @@ class Team:
 
     async def read(self, select, by=None):
         return await (by or self.hub.operator).call("workspace", select, slug=self.slug)
+
+    async def policy(self, source):
+        """Saves a policy, which may be indented. Returns its version."""
+        return (await self.manage("setPolicy", "version", source=textwrap.dedent(source)))["version"]
 
     async def role(self, name, authorities=("APPROVALS_ANSWER",)):
         await self.manage("createRole", name=name, authorities=authorities)
