@@ -14,9 +14,6 @@ from holdhub.db.policy.shell_wrappers import unwrap
 
 __all__ = ["CommandLine", "Pattern"]
 
-# How deep `bash -c`, `eval` and the like may nest. Each level reads its text again.
-_MAX_DEPTH = 5
-
 
 class CommandLine:
     """A shell line or a list of words. Any other value cannot be read."""
@@ -53,13 +50,10 @@ class CommandLine:
     def _possible(self) -> list[Command] | None:
         if self._command is None:
             return None
-        found: list[Command] = []
         try:
-            for words in self._plain or _read(str(self._command)):
-                _collect(list(words), found, _MAX_DEPTH)
+            return _possible_commands(self._plain or _read(str(self._command)), _size(self._command))
         except Unreadable:
             return None
-        return found
 
 
 def _read(line: str) -> Sequence[Sequence[Word]]:
@@ -71,14 +65,24 @@ def _read(line: str) -> Sequence[Sequence[Word]]:
     return every_command(line)
 
 
-def _collect(words: list[Word], found: list[Command], depth: int) -> None:
-    if not words:
-        return
-    if not depth:
-        raise Unreadable
-    for part in unwrap(words):
-        if isinstance(part, Command):
-            found.append(part)
-        else:
-            for inner in _read(part) if isinstance(part, str) else [part]:
-                _collect(list(inner), found, depth - 1)
+def _size(command: str | Sequence[Word]) -> int:
+    if isinstance(command, str):
+        return len(command)
+    return sum(1 + len(word if isinstance(word, str) else word.start + word.end) for word in command)
+
+
+def _possible_commands(commands: Sequence[Sequence[Word]], size: int) -> list[Command]:
+    # `bash -c`, `eval` and the like have a part of the line read again. This bounds how often.
+    size_left = 4096 + 2 * size
+    found, pending = [], list(commands)
+    while pending:
+        if not (words := list(pending.pop())):
+            continue
+        for part in unwrap(words):
+            if isinstance(part, Command):
+                found.append(part)
+                continue
+            if (size_left := size_left - _size(part)) < 0:
+                raise Unreadable
+            pending += _read(part) if isinstance(part, str) else [part]
+    return found

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from holdhub.db.policy.shell_words import RESERVED, Command, Unknown, Word, program_name
 
 # Matching takes the length of the line times, at worst, that of the pattern.
-MAX_PATTERN_LENGTH = 500
+_MAX_CHARACTERS, _MAX_WORDS = 500, 32
 
 _PIECE = re.compile(
     r"""(?P<space>[ \t]+) | '(?P<single>[^']*)' | "(?P<double>(?:[^"\\]|\\.)*)" | \\(?P<escaped>.)
@@ -51,11 +51,8 @@ class _Glob:
     def may_name(self, program: Word) -> bool:
         if self.may_match(program):
             return True
-        if isinstance(program, str):
-            return self.may_match(program.rpartition("/")[2]) or self.may_match(program_name(program))
-        if "/" in program.end:
-            return self.may_name(program.end)
-        return self.may_match(Unknown(end=program.end))
+        name = program_name(program)
+        return self.may_match(name) or self.may_match(name.lower())
 
 
 class Pattern:
@@ -105,8 +102,8 @@ class Pattern:
 def _split(text: str) -> list[list[str]]:
     if not text:
         raise ValueError('A command pattern cannot be empty. Write "*" for any command.')
-    if len(text) > MAX_PATTERN_LENGTH:
-        raise ValueError(f"A command pattern can have at most {MAX_PATTERN_LENGTH} characters.")
+    if len(text) > _MAX_CHARACTERS:
+        raise ValueError(f"A command pattern can have at most {_MAX_CHARACTERS} characters.")
     if not text.replace("\t", " ").isprintable():
         raise ValueError(f"The pattern {text!r} has a line break or an invisible character. Remove it.")
     first = text.split()[0]
@@ -127,6 +124,8 @@ def _split(text: str) -> list[list[str]]:
             except ValueError as problem:
                 raise ValueError(f"The pattern `{text}` {problem}") from None
         between_words = piece.lastgroup == "space"
+    if len(words) > _MAX_WORDS:
+        raise ValueError(f"A command pattern can have at most {_MAX_WORDS} words.")
     return words
 
 

@@ -1,4 +1,4 @@
-"""The grammar of the lines that `allow` can match. bash, zsh and dash all read them in the same way.
+"""The grammar of the lines that `allow` can match. bash and zsh find the same words in them.
 
     line    = command, then any number of (`&&` | `||` | `|` | `;` | newline) command
     command = one or more words, then any number of redirections to /dev/null and `2>&1`

@@ -34,6 +34,8 @@ RESERVED = frozenset(
 )
 
 
-def program_name(word: str) -> str:
-    """`rm` for `/bin/rm`, and for `RM`, which runs it on a Mac."""
-    return word.rpartition("/")[2].lower()
+def program_name(word: Word) -> str:
+    """`rm` for `/bin/rm` and for `"$HOME"/rm`."""
+    if isinstance(word, Unknown) and "/" not in word.end:
+        raise Unreadable
+    return (word if isinstance(word, str) else word.end).rpartition("/")[2]

@@ -2,8 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
-from holdhub.db.policy.shell_words import ANY_WORDS, Command, Unknown, Unreadable, Word, program_name
+from holdhub.db.policy.shell_words import (
+    ANY_WORDS,
+    RESERVED,
+    Command,
+    Unknown,
+    Unreadable,
+    Word,
+    program_name,
+)
 
 # Each runs the command that follows its flags and this many other words.
 _WRAPPERS = {
@@ -14,19 +23,21 @@ _WRAPPERS = {
 }
 # Each is a wrapper when the next word is `run` or `exec`.
 _RUNNERS = frozenset({"uv", "poetry", "pipenv", "pdm", "bundle", "npm", "pnpm", "yarn", "conda"})
-_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su"})
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_LINE_FLAG = r"(?:-[a-z]*c|--command)$"
+_MAX_STARTS = 16
 
 
 def unwrap(words: list[Word]) -> Iterator[Command | list[Word] | str]:
     """The command itself, and then the words or the line of each further command that it runs."""
-    starts = _starts(words)
-    # Only the first of each name counts, so that `sudo find sudo find …` is not read over and over.
-    programs = {_name(words[start]): start for start in reversed(starts)}
-    if "xargs" in programs:
-        words = [*_with_placeholders(words), ANY_WORDS]
-    yield Command(words, frozenset(starts))
-    for program, start in programs.items():
+    programs = _programs(words)
+    if "xargs" in programs.values():
+        words = [*_with_placeholders(words, _xargs_placeholder(words)), ANY_WORDS]
+        if programs[max(programs)] in _WRAPPERS.keys() - {"xargs"}:
+            raise Unreadable  # The input names the program.
+    yield Command(words, frozenset(programs))
+    for start, program in programs.items():
         arguments = words[start + 1 :]
         if program in _SHELLS:
             yield from _shell_lines(arguments)
@@ -34,40 +45,42 @@ def unwrap(words: list[Word]) -> Iterator[Command | list[Word] | str]:
             yield from _find_actions(arguments)
         elif program == "eval":
             yield " ".join(map(_known, arguments)).removeprefix("-- ")
-        elif program in ("trap", "alias"):
-            lines = map(_known, arguments)
-            yield from (line.partition("=")[2] + " $@" if program == "alias" else line for line in lines)
+        elif program == "trap":
+            yield from map(_known, arguments)
+        elif program == "alias":
+            yield from (_known(word).partition("=")[2] + " $@" for word in arguments)
         elif program in (".", "source") and arguments:
             _check_script(arguments[0])
-        elif program in ("ssh", "watch", "flock", "env"):
-            # These also take a whole line as one word.
-            for later in starts:
-                word = words[later]
-                if later > start and isinstance(word, str) and re.search(r"[\s;&|]", word):
-                    yield word
+        elif program in ("ssh", "watch"):  # They join their words into a line.
+            yield from (" ".join(map(_known, words[later:])) for later in programs if later > start)
+        elif program in ("su", "runuser", "flock", "script", "npx"):
+            yield from (_known(line) for flag, line in pairwise(arguments) if _is_flag(flag, _LINE_FLAG))
+        elif program == "env" and any(_is_flag(word, "-[iv]*S|--sp") for word in arguments[:3]):
+            raise Unreadable  # It splits a word into several, by rules of its own.
 
 
-def _name(word: Word) -> str:
-    if isinstance(word, str):
-        return program_name(word)
-    return program_name(word.end) if "/" in word.end else ""
+def _is_flag(word: Word, flag: str) -> bool:
+    return re.match(flag, word if isinstance(word, str) else word.start) is not None
 
 
-def _starts(words: list[Word]) -> list[int]:
-    """Which flags take a value is not known, so a word after a flag may be its value or the program."""
-    starts = []
-    operands, after_flag, previous = 0, False, ""
+def _programs(words: list[Word]) -> dict[int, str]:
+    """Each word that may be a program, by position. A word after a flag may be that, or the flag's value."""
+    programs: dict[int, str] = {}
+    operands, after_flag = 0, False
     for position, word in enumerate(words):
         text = word if isinstance(word, str) else word.start
-        if position and previous == "command" and text in ("-v", "-V"):
+        if position and words[position - 1] == "command" and text in ("-v", "-V"):
             break
-        name = _name(word)
         if position and text.startswith("-"):
-            after_flag = text != "--" and "=" not in text
-        elif position and re.match(r"\w+=", text) and word != ANY_WORDS:
+            after_flag = re.fullmatch(r"-[\w-]*[A-Za-z]", text) is not None
+        elif position and re.match(r"[^=/]+=", text):
             after_flag = False
         else:
-            starts.append(position)
+            # In lower case, since `RM` runs `rm` on a Mac.
+            name = programs[position] = program_name(word).lower()
+            # tree-sitter reads `time { rm x; }` and `coproc rm x` as ordinary commands.
+            if (word in RESERVED and not after_flag) or len(programs) > _MAX_STARTS:
+                raise Unreadable
             if name in _WRAPPERS:
                 operands = _WRAPPERS[name]
             elif name in _RUNNERS and words[position + 1 : position + 2] in (["run"], ["exec"]):
@@ -77,8 +90,7 @@ def _starts(words: list[Word]) -> list[int]:
                     break
                 operands -= 1
             after_flag = False
-        previous = name
-    return starts
+    return programs
 
 
 def _known(word: Word) -> str:
@@ -115,11 +127,18 @@ def _shell_lines(arguments: list[Word]) -> Iterator[str]:
     raise Unreadable  # It runs what comes on its standard input.
 
 
-def _with_placeholders(words: list[Word]) -> list[Word]:
+def _xargs_placeholder(words: list[Word]) -> str:
+    for flag, value in pairwise(words):
+        if isinstance(flag, str) and flag.startswith("-I"):
+            return flag[2:] or _known(value) or "{}"
+    return "{}"
+
+
+def _with_placeholders(words: list[Word], placeholder: str = "{}") -> list[Word]:
     """`find` and `xargs` put a word of their own in the place of `{}`."""
     return [
-        Unknown(word.partition("{}")[0], word.rpartition("{}")[2], several=True)
-        if isinstance(word, str) and "{}" in word
+        Unknown(word.partition(placeholder)[0], word.rpartition(placeholder)[2], several=True)
+        if isinstance(word, str) and placeholder in word
         else word
         for word in words
     ]
