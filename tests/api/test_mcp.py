@@ -208,3 +208,17 @@ async def test_the_example_refunds_once_approved(hub, agent, approver):
     await approver.answer(item)
     assert "Refunded" in await output
     assert await approver.item(item, "result { succeeded }") == {"result": {"succeeded": True}}
+
+
+async def test_a_policy_answers_at_once_and_a_denial_reaches_the_model(team, agent):
+    await team.policy(
+        "rules: [{ name: refunds, tool: refund, then: allow }, { name: rest, then: deny, reason: Ask Ops. }]"
+    )
+    async with connected(agent) as client:
+        allowed = await call(client, "request_approval", title="Refund?", **RUN)
+        denied = await call(client, "request_approval", title="Drop?", tool="drop")
+        spent = await call(client, "redeem_approval", item_id=allowed["item_id"], **RUN)
+
+    assert (allowed["status"], allowed["rule"], spent["status"]) == ("APPROVED", "refunds", "REDEEMED")
+    assert (denied["status"], denied["text"]) == ("DENIED", "Ask Ops.")
+    assert denied["next"].startswith("A rule of the workspace denied this.")

@@ -167,3 +167,23 @@ async def test_marking_needs_a_stopped_hub(hub, database):
     assert [each.returncode for each in done] == [1, 1]
     assert "A hub is running" in done[0].stderr
     assert "holds no hub" in done[1].stderr
+
+
+async def test_a_policy_is_enough_for_a_pause_and_standing_approvals_end(postgres, database, tmp_path):
+    async with serving(await postgres.create_database()) as hub:
+        team = await hub.team()
+        agent, approver = await team.agent(), await team.person()
+        await team.policy("rules: [{ name: once, tool: read, then: allow, limit: { calls: 1 } }]")
+        await agent.redeem(await agent.ask(tool="read"), tool="read")
+        await approver.answer(item := await agent.ask(tool="write", session="chat"), standing={})
+        await agent.redeem(item, tool="write")
+        file = await back_up(hub.database, tmp_path / "hub.zip")
+
+    done = await holdhub("restore", file, HUB_DATABASE_URL=database)
+
+    assert "Workspaces with a policy: 1." in done.stderr
+    async with Hub(database) as later:
+        agent = agent.on(later)
+        assert await agent.verdict() == "SUSPENDED"
+        for tool in ("read", "write"):
+            assert await agent.outcome(await agent.ask(tool=tool, session="chat")) is None

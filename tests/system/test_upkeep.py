@@ -307,3 +307,15 @@ async def test_doctor_finds_a_dead_database_and_keeps_its_password():
 
 def findings(done):
     return {line[6:].partition(":")[0]: line.split()[0] for line in done.stdout.splitlines()}
+
+
+async def test_prune_refills_no_limit_and_ends_no_standing_approval(hub, team, agent, approver):
+    await team.policy("rules: [{ name: once, tool: read, then: allow, limit: { calls: 1 } }]")
+    await agent.redeem(spent := await agent.ask(tool="read"), tool="read")
+    await approver.answer(await agent.ask(tool="write", session="chat"), standing={})
+
+    await prune(hub)
+
+    assert spent not in await agent.raised(open=None)
+    assert await agent.outcome(await agent.ask(tool="read")) is None
+    assert await agent.outcome(await agent.ask(tool="write", session="chat")) == "APPROVED"

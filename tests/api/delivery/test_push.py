@@ -372,3 +372,15 @@ async def test_a_push_that_times_out_is_sent_again(database):
         assert (await phone.listed())["failure"] == "The push service did not answer in time."
         slow.resume()
         assert (await phone.push()).count == 1
+
+
+async def test_a_call_that_a_rule_answers_sends_no_push(hub, team, agent, phone):
+    await team.policy("rules: [{ name: a, tool: read, then: allow }, { name: b, tool: drop, then: deny }]")
+    await agent.ask()  # So that a nudge would have something to say.
+    await drained(hub, phone)
+
+    await asked(agent, 1, tool="read", priority="URGENT")
+    await asked(agent, 1, tool="drop", priority="URGENT")
+
+    await drained(hub, phone)
+    assert len(phone.attempts) == 1

@@ -287,3 +287,13 @@ async def test_the_example_refunds_once_and_only_what_it_can_redeem(example_port
     finally:
         process.kill()
         await process.wait()
+
+
+async def test_an_automatic_answer_is_sent_with_its_rule(receiver, team, agent):
+    hook = await receiver.hook(team, kinds=["item.settled"])
+    await team.policy("rules: [{ name: all, then: allow }]")
+    await agent.ask()
+
+    [event] = await hook.events()
+    assert event["item"]["rule"] == {"name": "all", "effect": "ALLOW", "policyVersion": 1}
+    assert event["item"]["answer"]["automatic"] is event["details"]["automatic"] is True

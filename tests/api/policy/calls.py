@@ -1,5 +1,6 @@
 """Policies and calls that the tests of this folder share."""
 
+import asyncio
 from uuid import uuid4
 
 from tests.harness.api import schema
@@ -56,6 +57,15 @@ async def run(agent, tool="refund", arguments=None, attempt="first", **fields):
         **fields,
     }
     return await agent.call("raiseAndRedeem", ITEM, input=given, attempt=attempt)
+
+
+async def race_for(agents, twin, **call):
+    """50 calls at once, in two processes. Returns the ids of those that ran, and of those that are open."""
+    callers = [agents[n % len(agents)].on(twin) if n < 25 else agents[n % len(agents)] for n in range(50)]
+    items = await asyncio.gather(*(run(caller, **call) for caller in callers))
+    return {item["id"] for item in items if item["redeemedAt"]}, {
+        item["id"] for item in items if item["open"]
+    }
 
 
 def outcome(item):
