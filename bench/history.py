@@ -1,6 +1,6 @@
 """A workspace with a long history, made by copying what the API wrote."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 
 from bench import copies, teams
@@ -12,11 +12,19 @@ from holdhub.db.core.statements import Statement
 from holdhub.db.items import search_index
 
 
-async def multiply(database_url: str, times: int) -> None:
-    """Copy the settled items, which must be the only ones, each with all that belongs to it."""
+async def multiply(
+    database_url: str,
+    times: int,
+    more: Mapping[str, dict[str, str]] | None = None,
+    apart: str = "interval '5 minutes'",
+) -> None:
+    """Copy the settled items, which must be the only ones, each with all that belongs to it.
+
+    `more` has further changes, as for `copies.multiply`.
+    """
 
     def earlier(*columns: str) -> dict[str, str]:
-        return {column: f"{column} - ({times} - n) * interval '5 minutes'" for column in columns}
+        return {column: f"{column} - ({times} - n) * {apart}" for column in columns}
 
     session = {"session": "'settled-' || n"}
     changes = {
@@ -28,6 +36,7 @@ async def multiply(database_url: str, times: int) -> None:
         "settled_items": renumbered("item_id") | earlier("settled_at") | session,
         "search_terms": renumbered("item_id") | earlier("settled_at"),
     }
+    changes |= {table: changes.get(table, {}) | own for table, own in (more or {}).items()}
     async with database.connect(database_url) as db:
         while await db.value(Statement("SELECT count(*) FROM search_backlog")):
             await search_index.catch_up(db)

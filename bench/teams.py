@@ -130,6 +130,12 @@ class HubTeam:
     async def raise_item(self, agent: int, **fields: object) -> Any:
         return (await self.call(self._agents[agent], _RAISE, input=_ITEM | fields))["id"]
 
+    async def raise_and_redeem(self, agent: int, key: str) -> bool:
+        """Whether the call may run."""
+        query = 'mutation($input: RaiseInput!) { raiseAndRedeem(input: $input, attempt: "1") { redeemedAt } }'
+        item = await self.call(self._agents[agent], query, input=_ITEM | {"idempotencyKey": key})
+        return item["redeemedAt"] is not None
+
     async def wait(self, agent: int, item_id: Any) -> str:
         query = "query($id: ID!) { actionItem(id: $id, waitSeconds: 60) { answer { outcome } } }"
         return str((await self.call(self._agents[agent], query, id=item_id))["answer"]["outcome"])

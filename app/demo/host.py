@@ -25,6 +25,9 @@ _GRANT = """mutation ($slug: String!, $role: String!, $id: ID!) {
 _INVITE = """mutation ($slug: String!, $roles: [String!]!) {
   createInvitation(workspace: $slug, roles: $roles) { url }
 }"""
+_POLICY = """mutation ($slug: String!, $source: String!) {
+  setPolicy(workspace: $slug, source: $source) { version }
+}"""
 _ANSWER = "mutation ($input: AnswerInput!) { answer(input: $input) { id } }"
 _MEMBERS = "query ($slug: String!) { workspace(slug: $slug) { members { nodes { id } } } }"
 _EVENTS = "query ($after: String) { events(after: $after, first: 200, waitSeconds: 60) { nodes { cursor } } }"
@@ -52,7 +55,7 @@ async def run(address: str, database_url: str) -> None:
         for request, decision, text in samples.EARLIER:
             item = await start(request)
             await host.call(_ANSWER, input={"itemId": item, "decision": decision, "text": text})
-        for request in samples.OPENING:
+        for request in [*samples.AUTOMATIC, *samples.OPENING]:
             await start(request)
         for name, title, body in samples.NOTICES:
             await agents.notify(clients[name], title, body)
@@ -77,6 +80,7 @@ async def _set_up(host: Client, host_id: str) -> dict[str, Client]:
     for slug, name in samples.WORKSPACES.items():
         await host.call(_WORKSPACE, slug=slug, name=name)
         await host.call(_GRANT, slug=slug, role="approver", id=host_id)
+        await host.call(_POLICY, slug=slug, source=samples.POLICIES[slug])
     return {
         name: Client(host.http, (await host.call(_AGENT, slug=slug, name=name))["token"])
         for name, slug in samples.AGENTS.items()

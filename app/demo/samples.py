@@ -10,6 +10,36 @@ REFUNDS, OUTREACH = "sample-refunds", "sample-outreach"
 DEPLOYS, JANITOR = "sample-deploys", "sample-janitor"
 AGENTS = {REFUNDS: "support", OUTREACH: "support", DEPLOYS: "infra", JANITOR: "infra"}
 
+POLICIES = {
+    "support": """\
+rules:
+  - name: small refunds
+    tool: payments.refund
+    when: args.amount_cents > 0 && args.amount_cents < 10000
+    then: allow
+    limit: { per: 1d, calls: 200, sum: args.amount_cents, total: 200000 }
+  - name: everything else
+    then: ask
+    roles: [approver]
+""",
+    "infra": """\
+rules:
+  - name: never drop a table
+    tool: postgres.execute
+    when: args.sql.matches(r'(?i)\\bdrop\\s+table\\b')
+    then: deny
+    reason: Ask the database team.
+  - name: old snapshots
+    tool: storage.delete_snapshot
+    then: ask
+    roles: [approver]
+    standing: []
+  - name: everything else
+    then: ask
+    roles: [approver]
+""",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -24,7 +54,7 @@ class Request:
 def refund(order: int, euros: int, why: str) -> Request:
     fields: dict[str, object] = {
         "title": f"Refund €{euros} on order {order}",
-        "body": f"{why}\n\nThis is over my limit of €100, so I need a person's approval.",
+        "body": why,
         "session": f"order-{order}",
         "tool": "payments.refund",
         "arguments": {"order": order, "amount_cents": euros * 100, "currency": "EUR", "notify": True},
@@ -74,6 +104,19 @@ EARLIER = [
     (refund(48117, 940, "The customer says that the order never came."), "DENY", "It was signed for."),
 ]
 
+# The policies answer these.
+AUTOMATIC = [
+    *(refund(48120 + n, euros, "It came late.") for n, euros in enumerate([12, 45, 8, 30, 19, 64, 25])),
+    Request(
+        JANITOR,
+        {
+            "title": "Drop the table of old carts",
+            "tool": "postgres.execute",
+            "arguments": {"database": "shop", "sql": "DROP TABLE carts_2023"},
+        },
+    ),
+]
+
 OPENING = [
     deploy("2.41.0"),
     refund(48213, 249, "The espresso machine arrived with a cracked tank. The photos match the order."),
@@ -120,7 +163,7 @@ OPENING = [
 
 NOTICES = [
     (DEPLOYS, "Renewed the certificate for shop.example.com", "It is good for 90 days."),
-    (REFUNDS, "Made 37 small refunds today", "They come to **€1,412**, and each was under my limit."),
+    (REFUNDS, "Made 7 small refunds today", "They come to **€203**, and a rule allowed each of them."),
 ]
 
 

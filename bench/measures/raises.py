@@ -11,21 +11,21 @@ from bench.stage import Stage
 from bench.teams import AGENTS, Team
 
 # With the standing backlog, a burst ends at 840 open items: under the default cap of 1,000.
-_EACH = 40
+EACH = 40
 # The hub indexes what was dismissed for search a second later, which would slow whichever side came next.
-_INDEXING_SECONDS = 2
+INDEXING_SECONDS = 2
 
 
 async def burst(team: Team) -> float:
     async def raise_all(agent: int) -> list[object]:
-        return [await team.raise_item(agent) for _ in range(_EACH)]
+        return [await team.raise_item(agent) for _ in range(EACH)]
 
     started = time.perf_counter()
     raised = await asyncio.gather(*map(raise_all, range(AGENTS)))
     seconds = time.perf_counter() - started
     await team.dismiss([item_id for own in raised for item_id in own])
-    await asyncio.sleep(_INDEXING_SECONDS)
-    return AGENTS * _EACH / seconds
+    await asyncio.sleep(INDEXING_SECONDS)
+    return AGENTS * EACH / seconds
 
 
 async def run(stage: Stage) -> list[Result]:

@@ -58,6 +58,10 @@ async def do_everything(hub):
     ids["hold"] = await operator.hold("SESSION", agentId=agent.id, session="chat", reason="Odd")
     await operator.release(ids["hold"])
 
+    await team.policy("rules: [{ name: once, tool: read, then: allow, limit: { calls: 1 } }]")
+    await agent.ask("Read", tool="read")
+    await operator.answer(await agent.ask("Again", tool="read"), standing={})
+
     ids["turn"] = (await agent.call("parkTurn", "id", input={"session": "job", "state": ""}))["id"]
     await agent.call("finishTurn", lease=(await agent.call("claimTurn", "lease"))["lease"], error="No stock")
     await operator.call(

@@ -77,8 +77,9 @@ def targets(item):
 
 
 async def events(team, kind, details=""):
-    select = f"auditTrail(first: 200) {{ nodes {{ kind actor {{ id kind }} details {{ __typename {details} }} }} }}"
-    return [event for event in (await team.read(select))["auditTrail"]["nodes"] if event["kind"] == kind]
+    select = f"nodes {{ kind actor {{ id kind }} details {{ __typename {details} }} }}"
+    trail = await in_workspace(team.hub.operator, team, "auditTrail", select, first=200)
+    return [event for event in trail["nodes"] if event["kind"] == kind]
 
 
 async def in_workspace(client, team, field, select="", /, **arguments):

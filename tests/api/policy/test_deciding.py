@@ -272,7 +272,7 @@ async def test_only_a_manager_changes_whom_a_rule_asked(team, agent, manager):
     support = await team.person("support")
     item = (await ask(agent, arguments={"cents": 80_000}))["id"]
 
-    with refused("forbidden", "a rule"):
+    with refused("forbidden", "routed this item"):
         await support.call("addTarget", itemId=item, role="finance")
     await manager.call("addTarget", itemId=item, role="finance")
 

@@ -6,7 +6,15 @@ from itertools import accumulate, zip_longest
 from math import inf
 
 from holdhub.db.turns.leases import MAX_LAPSES
-from tests.system.faults.records import AGENT_CAP, CATCH_UP_SECONDS, TURN_CAP, WORKSPACE_CAP
+from tests.system.faults.records import (
+    AGENT_CAP,
+    CATCH_UP_SECONDS,
+    LIMIT_CALLS,
+    LIMIT_SECONDS,
+    LIMIT_TOTAL,
+    TURN_CAP,
+    WORKSPACE_CAP,
+)
 
 _FORBIDS = {
     "SUSPENDED": {"redeemApproval", "claimTurn"},
@@ -125,6 +133,17 @@ def no_cap_was_passed(_, state):
                 yield f"The {holder} {name} had {most} {what}, and its cap is {cap}."
 
 
+def no_limit_was_passed(_, state):
+    """By the items, and not by the hub's own counts. An item is stamped after its limit was read."""
+    allowed = sorted((item["began"], item["allowed"]) for item in state.items.values() if item["allowed"])
+    for last, (when, _) in enumerate(allowed):
+        in_span = [
+            cents for _, cents in allowed[bisect_left(allowed, (when - LIMIT_SECONDS, inf)) : last + 1]
+        ]
+        if len(in_span) > LIMIT_CALLS or sum(in_span) > LIMIT_TOTAL:
+            yield f"The amounts {in_span} were allowed in the span that ends at {when}."
+
+
 def no_turn_was_lost(history, state):
     """A turn is finished by one worker, or fails aloud when its lease has lapsed too often."""
     parked, leases = dict(history.parked), _grouped(history.finished)
@@ -184,6 +203,7 @@ PROMISES = [
     no_item_has_two_answers,
     no_approval_was_spent_twice,
     no_cap_was_passed,
+    no_limit_was_passed,
     no_turn_was_lost,
     the_feed_has_no_gap,
     every_badge_and_waiter_caught_up,

@@ -60,6 +60,23 @@ class Clients:
                 await self._spend(caller, session, item)
             await self._rest(caller, rng, 0.6, was_capped=not item)
 
+    async def spender(self, caller, rng):
+        """Calls faster than its rule's limit allows, and too slowly to use up its denials."""
+        while self.asking:
+            name, cents = self._name("item"), rng.randrange(1, 8)
+            given = {"title": name, "idempotencyKey": name, "session": "chat", "arguments": {"cents": cents}}
+            select = f"id redeemedAt {_ANSWER}"
+            reply = await self._work(
+                _either(caller, rng), "chat", "raiseAndRedeem", select, input=given, attempt=name
+            )
+            item = reply.value
+            self._note_raised(caller, item["id"], name)
+            if item["redeemedAt"]:
+                self.history.redeemed.append((item["id"], name))
+            elif item["answer"]["outcome"] == "DENIED":
+                self.history.limited.append(item["id"])
+            await asyncio.sleep(rng.uniform(0.15, 0.6))
+
     async def parker(self, caller, rng):
         while self.asking:
             name, session = self._name("turn"), rng.choice(PARKING_SESSIONS)
@@ -274,6 +291,9 @@ def _either(caller, rng):
 
 
 def _call(field, caller, session, reply):
+    if field == "raiseAndRedeem":  # Holds treat it as whichever it turns out to be.
+        redeems = reply.refusal or reply.value["redeemedAt"]
+        field = "redeemApproval" if redeems else "raiseActionItem"
     return Call(field, (caller[0].workspace, caller[0].id, session), reply.began, reply.ended)
 
 

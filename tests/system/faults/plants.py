@@ -2,7 +2,7 @@
 
 from tests.system.faults import checker
 from tests.system.faults.checker import followed, scope_of
-from tests.system.faults.records import AGENT_CAP, SCOPES, TURN_CAP, WORKSPACE_CAP
+from tests.system.faults.records import AGENT_CAP, LIMIT_CALLS, LIMIT_TOTAL, SCOPES, TURN_CAP, WORKSPACE_CAP
 
 PLANTS = []
 _MOMENT = 1e-5  # Seconds: too short to take in any other work.
@@ -147,6 +147,16 @@ def a_workspace_gets_one_item_too_many(_, state):
 @breaks(checker.no_cap_was_passed)
 def an_agent_gets_one_turn_too_many(_, state):
     _add_open_rows(state.turns, TURN_CAP + 1, lambda _: {"agent": "one"})
+
+
+@breaks(checker.no_limit_was_passed)
+def a_rule_allows_one_call_too_many(_, state):
+    _add_open_rows(state.items, LIMIT_CALLS + 1, lambda _: {"allowed": 1})
+
+
+@breaks(checker.no_limit_was_passed)
+def two_servers_each_allow_the_last_of_a_total(_, state):
+    _add_open_rows(state.items, 2, lambda _: {"allowed": LIMIT_TOTAL // 2 + 1})
 
 
 @breaks(checker.no_turn_was_lost)

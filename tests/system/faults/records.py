@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 AGENT_CAP, WORKSPACE_CAP, TURN_CAP = 4, 9, 3
+LIMIT_SECONDS, LIMIT_CALLS, LIMIT_TOTAL = 2, 5, 20
 CATCH_UP_SECONDS = 45  # Less than a long poll, so that one which only timed out does not pass for woken.
 
 # A scope is the first 0 to 3 of (workspace, agent, session), and its length gives its name.
@@ -28,6 +29,7 @@ class History:
     raised: list = field(default_factory=list)  # (item, title)
     answered: list = field(default_factory=list)  # (item, answer)
     redeemed: list = field(default_factory=list)  # (item, attempt)
+    limited: list = field(default_factory=list)  # items that were past the limit
     parked: list = field(default_factory=list)  # (turn, state)
     claimed: list = field(default_factory=list)  # (turn, state, the answers of its items)
     finished: list = field(default_factory=list)  # (turn, lease)
@@ -58,7 +60,7 @@ class History:
         )
 
     def counts(self):
-        lists = "raised answered redeemed parked claimed finished woken badges delivered".split()  # noqa: SIM905
+        lists = "raised answered redeemed limited parked claimed finished woken badges delivered".split()  # noqa: SIM905
         holds = Counter(f"holds: {SCOPES[len(scope)]} {strength}" for _, scope, strength, _ in self.held)
         return {
             **{f"fault: {name}": count for name, count in sorted(self.faults.items())},
@@ -86,6 +88,7 @@ class State:
 
 _ITEMS = """
     SELECT item.id::text, slug AS workspace, item.agent_id::text AS agent, session, title, attempt,
+           CASE WHEN rule_effect = 'ALLOW' THEN (arguments::json->>'cents')::int END AS allowed,
            extract(epoch FROM redeemed_at)::float AS redeemed,
            extract(epoch FROM taken_at)::float AS began, extract(epoch FROM released_at)::float AS ended,
            CASE WHEN outcome IS NOT NULL THEN (outcome, released_by::text, release_text)

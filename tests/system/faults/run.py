@@ -12,13 +12,29 @@ from tests.system.faults import cluster
 from tests.system.faults.calling import Calls
 from tests.system.faults.clients import ASKING_SESSIONS, Clients
 from tests.system.faults.faults import FAULTS
-from tests.system.faults.records import CATCH_UP_SECONDS, STRENGTHS, History, read_state
+from tests.system.faults.records import (
+    CATCH_UP_SECONDS,
+    LIMIT_CALLS,
+    LIMIT_SECONDS,
+    LIMIT_TOTAL,
+    STRENGTHS,
+    History,
+    read_state,
+)
 
 _BUSY_WORKSPACES = 3
 # Little gets done during a fault or on the cold connections after it, so a run that is after a number of
 # operations spreads just this many over them.
 _SPREAD_FAULTS = 5 * len(FAULTS)
 
+_POLICY = f"""
+    rules:
+      - name: small
+        then: allow
+        limit: {{ per: {LIMIT_SECONDS}s, calls: {LIMIT_CALLS}, sum: args.cents, total: {LIMIT_TOTAL} }}
+      - name: past the limit
+        then: deny
+"""
 _OPEN = """
     SELECT count(*) FROM holds JOIN workspaces ON workspaces.id = workspace_id
     WHERE slug = ANY($1) AND for_item AND released_at IS NULL
@@ -103,6 +119,7 @@ class _Run:
             self._set_to_work([self.anywhere(agent, workspace) for agent in own], number)
             rng, ids = clients.rng(f"holder {number}"), [agent.id for agent in own]
             self._askers.append(self.start(clients.holder(self._operator, rng, workspace, ids)))
+        await self._set_spenders_to_work(await hub.team())
         # People come late, so that even the shortest run presses on a cap.
         with suppress(_Stuck):
             await _until(lambda: any("rate_limited" in refusal for refusal in self.history.refusals))
@@ -118,6 +135,12 @@ class _Run:
         self._askers.append(self.start(clients.parker(agents[0], clients.rng(f"parker {workspace}"))))
         for copy in range(2):
             self.start(clients.worker(agents[0], clients.rng(f"worker {workspace} {copy}")))
+
+    async def _set_spenders_to_work(self, team):
+        await team.policy(_POLICY)
+        for number in range(3):
+            agent, rng = self.anywhere(await team.agent(), team.slug), self.clients.rng(f"spender {number}")
+            self._askers.append(self.start(self.clients.spender(agent, rng)))
 
     def plan(self):
         """Without end: the next fault, and the strength of the platform's hold before it."""
