@@ -146,12 +146,10 @@ async def write(tx: Transaction, accepted: Sequence[NewItem]) -> None:
             _record_answered(tx, item, item.answer)
         else:
             _record_asked(tx, item)
-        if (
-            decided := "standing"
-            if item.answer and item.answer.standing_id
-            else item.rule and item.rule.effect
-        ):
-            tx.count("decisions", decided.lower())
+        if item.answer and item.answer.standing_id:
+            tx.count("decisions", "standing")
+        elif item.rule:
+            tx.count("decisions", item.rule.effect.lower())
 
 
 def _json(value: object) -> str:

@@ -61,9 +61,7 @@ class Restored:
 
     unspent: list[UUID]
     open_items: int
-    policies: (
-        int  # Each may be older than the one that was in force, and its limits may have been used since.
-    )
+    policies: int  # Each may be an old version, and its limits may have been used since.
     paused: bool
 
 

@@ -268,6 +268,10 @@ class StandingDetails:
     agent_name: str = about("The agent whose calls it answers.")
     given_by: str = about("The name of whoever gave it.")
     standing_cause: StandingCause = about("How it came to be given or ended.")
+    only_session: str | None = about("For standing.given: the one session that it covers, or null for all.")
+    same_arguments: list[str] | None = about("For standing.given: as in `StandingApproval`.")
+    uses: int | None = about("For standing.given: how many items it may answer.")
+    expires_at: datetime | None = about("For standing.given: when it ends.")
 
 
 EventDetails = Annotated[

@@ -29,15 +29,14 @@ class StandingDetails(EventDetails):
     agent_name: str
     given_by: str
     standing_cause: StandingCause
+    only_session: str | None = None
+    same_arguments: list[str] | None = None
+    uses: int | None = None
+    expires_at: datetime | None = None
 
 
-@dataclass(frozen=True)
 class StandingGiven(StandingDetails):
     kind, audience = EventKind.STANDING_GIVEN, Audience.ITEM
-    only_session: str | None
-    same_arguments: list[str] | None
-    uses: int
-    expires_at: datetime
 
     def describe(self, *, to_self: bool) -> str:
         return f"gave {self.agent_name} a standing approval for {self.tool}"
