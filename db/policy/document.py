@@ -12,7 +12,6 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
 
 from holdhub.db.core import validation
 from holdhub.db.policy import fields
@@ -115,16 +114,16 @@ def read(source: str, roles: RoleNames) -> Findings:
     try:
         rules = Policy.model_validate(tree.value, context=roles).rules
     except ValidationError as invalid:
-        return Findings(errors=located(_explained(invalid.errors())))
+        return Findings(errors=located(_explained(invalid)))
     if errors := located(_contradictions(rules)):
         return Findings(errors=errors)
     warnings = located(iter([*_suspicions(rules), *_renamed_roles(rules, roles)]))
     return Findings([], warnings, json.dumps(list(map(_stored, rules))), roles.used)
 
 
-def _explained(errors: list[ErrorDetails]) -> Iterator[tuple[Path, str]]:
+def _explained(invalid: ValidationError) -> Iterator[tuple[Path, str]]:
     misspelt: set[Path] = set()
-    for error in sorted(errors, key=lambda each: each["type"] == "missing"):
+    for error in sorted(invalid.errors(), key=lambda each: each["type"] == "missing"):
         path = error["loc"]
         *around, key = [None, *(part for part in path if isinstance(part, str))]
         match error["type"]:
