@@ -108,6 +108,14 @@ def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.C
             sys.exit("The installed client did not run the approved refund.")
 
 
+def save_preset(programs: Path, scratch: Path, env: dict[str, str], http: httpx.Client) -> None:
+    """This needs the client's data files, and the hub's and its worker process."""
+    hold, file = programs / "hold", scratch / "policy.yaml"
+    file.write_bytes(subprocess.check_output([hold, "policy", "preset", "coding-agent"], timeout=60))
+    subprocess.run([hold, "policy", "set", "platform", file], cwd=scratch, env=env, check=True, timeout=60)
+    http.get("/policy.schema.json").raise_for_status()
+
+
 def exercise(programs: Path, client_programs: Path, scratch: Path) -> None:
     port = free_port()
     url = f"http://127.0.0.1:{port}"
@@ -128,6 +136,7 @@ def exercise(programs: Path, client_programs: Path, scratch: Path) -> None:
             subprocess.run([programs / "python", loop], cwd=scratch, env=env, check=True, timeout=60)
             fetch_front_end(http)
             use_client(client_programs, scratch, env, http)
+            save_preset(client_programs, scratch, env, http)
         finally:
             server.terminate()
 
