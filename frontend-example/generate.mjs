@@ -18,6 +18,6 @@ const code = await codegen({
     .map((name) => ({ location: name, document: read(`${folder}/${name}`) })),
   plugins: [{ operations: {} }, { documents: {} }],
   pluginMap: { operations, documents },
-  config: { scalars: { DateTime: "string", JSON: "unknown" }, useTypeImports: true },
+  config: { scalars: { Date: "string", DateTime: "string", JSON: "unknown" }, useTypeImports: true },
 });
 writeFileSync(filename, `// @ts-nocheck\n${code}`);

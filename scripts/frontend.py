@@ -25,7 +25,7 @@ def build() -> None:
 
 
 def sources() -> list[Path]:
-    found = [ROOT / "schema.graphql"]
+    found = [ROOT / "schema.graphql", ROOT / "client/holdhub_client/presets/coding-agent.yaml"]
     for folder, subfolders, names in os.walk(SOURCE):
         subfolders[:] = [name for name in subfolders if name != "node_modules"]
         found += [Path(folder, name) for name in names if not name.startswith((".", "generated."))]

@@ -5,6 +5,7 @@ from playwright.async_api import expect
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
 from tests.browser.dialogs import button, confirm, rows, take_secret
+from tests.browser.policies import write
 from tests.harness import refused
 
 
@@ -53,13 +54,20 @@ async def test_a_token_is_shown_once_and_works_until_it_is_revoked(visit, hub, a
         await script.badge()
 
 
-async def test_signing_out_ends_the_session_and_forgets_drafts(visit, approver):
-    page = await visit(approver, "/account")
+async def test_signing_out_ends_the_session_and_forgets_drafts(visit, team, agent):
+    question = await agent.ask(kind="QUESTION")
+    page = await visit(await team.person("admin", "approver"), f"/items/{question}")
     [cookie] = await page.context.cookies()
-    await page.evaluate("sessionStorage.setItem('draft', 'Half a reply')")
+    await page.get_by_role("textbox", name="Reply").fill("Half a reply")
+    await page.goto(f"/settings/{team.slug}/policy")
+    await write(page, "# Half a policy")
+    await page.goto("/account")
+    await expect(page.get_by_text("Signing out discards your unsaved policy")).to_be_visible()
+    stored = "JSON.stringify([sessionStorage, localStorage]).match(/Half a \\w+/g)"
+    assert await page.evaluate(stored) == ["Half a reply", "Half a policy"]
     await button(page, "Sign out").click()
     await expect(button(page, "Sign in")).to_be_visible()
-    assert await page.evaluate("sessionStorage.getItem('draft')") is None
+    assert await page.evaluate(stored) is None
 
     await page.context.add_cookies([cookie])
     await page.reload()

@@ -62,7 +62,7 @@ async def test_only_a_page_on_an_allowed_origin_can_use_a_token(database, page, 
             await expect(badge).to_have_text("1")
             await expect(page.get_by_role("listitem")).to_contain_text("<b>Refund?</b>")
             await expect(page.get_by_role("listitem")).to_contain_text("10000000000000000001")
-            await page.get_by_role("button", name="Approve").click()
+            await page.get_by_role("button", name="Approve", exact=True).click()
             await expect(badge).to_have_text("0")
             assert await agent.outcome(item) == "APPROVED"
 

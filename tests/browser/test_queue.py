@@ -116,7 +116,7 @@ async def test_neither_a_shifting_list_nor_a_held_key_answers_an_unopened_item(a
 
     urgent = await agent.ask("Cuts in", priority="URGENT")
     await expect(titles(page)).to_have_text(["Cuts in", "First", "Second", "Third"])
-    approve = page.get_by_role("button", name="Approve")
+    approve = page.get_by_role("button", name="Approve", exact=True)
     await expect(approve).to_be_enabled()
     await page.keyboard.down("a")
     await expect(titles(page)).to_have_text(["Cuts in", "First", "Third"])
@@ -221,3 +221,10 @@ async def test_the_first_screen_loads_under_200_kb_of_javascript(agent, approver
     loaded = await page.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
     scripts = [await approver.http.get(url) for url in set(loaded) if url.endswith(".js")]
     assert 50_000 < sum(len(gzip.compress(script.content)) for script in scripts) < 200_000
+
+
+async def test_on_a_phone_the_search_has_a_line_of_its_own(agent, approver, visit):
+    await agent.ask("Refund?")
+    page = await visit(approver, **PHONE)
+    await expect(titles(page)).to_have_count(1)
+    assert (await page.get_by_role("searchbox").bounding_box())["width"] > 300

@@ -38,7 +38,7 @@ async def test_arguments_are_shown_exactly(agent, approver, visit):
         *("long", f'"{LONG}"'),
     ]
     assert not await clipped(call)
-    await expect(page.get_by_role("button", name="Approve")).to_be_in_viewport(ratio=1)
+    await expect(page.get_by_role("button", name="Approve", exact=True)).to_be_in_viewport(ratio=1)
 
     await page.get_by_text("Session and metadata").click()
     await expect(page.get_by_text("98765432109876543211")).to_be_visible()
@@ -48,7 +48,7 @@ async def test_arguments_are_shown_exactly(agent, approver, visit):
     await expect(call.locator("pre")).to_contain_text("12345678901234567891")
     assert "\u202e" not in await call.text_content()
 
-    await page.get_by_role("button", name="Approve").click()
+    await page.get_by_role("button", name="Approve", exact=True).click()
     assert (await agent.item(item, "answer { arguments }", wait=20))["answer"]["arguments"] == arguments
 
 

@@ -1,18 +1,23 @@
-import { useLocation } from "wouter";
+import { Link, useLocation } from "wouter";
 import { sessionChanged } from "../api/client";
 import { AccountSignOutDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
+import { hasPolicyDraft } from "../policy/draft";
+import { settingsPath } from "../settings/place";
+import { dropAllKept } from "../ui/kept";
 import { Name, Section } from "../ui/parts";
+import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 
 export function SignOut() {
-  const { email, name, hasPassword } = useViewer();
+  const { id, email, name, hasPassword, workspaces } = useViewer();
+  const drafted = workspaces.filter((workspace) => hasPolicyDraft(id, workspace.slug));
   const { run, busy, error } = useAction(AccountSignOutDocument);
   const [, navigate] = useLocation();
 
   async function signOut() {
-    sessionStorage.clear(); // Half-typed replies are not for whoever uses this tab next.
+    dropAllKept();
     if (!(await run({}))) return;
     sessionChanged();
     navigate("/");
@@ -33,6 +38,15 @@ export function SignOut() {
         </button>
       }
     >
+      {drafted.map((workspace) => (
+        <p key={workspace.id} className="note warn">
+          Signing out discards your{" "}
+          <Link href={settingsPath(workspace.slug, "policy")}>
+            unsaved policy for <Plain>{workspace.name}</Plain>
+          </Link>
+          .
+        </p>
+      ))}
       <Refusal error={error} />
     </Section>
   );

@@ -18,11 +18,12 @@ export function usePagesRead<Node extends { id: string }>(
   key: string,
   readPage: (after: string | null) => Promise<{ page?: Page<Node>; error?: CombinedError }>,
   atFirst = 1,
+  options?: { polled: boolean },
 ) {
   const [asked, setAsked] = useState<{ key: string; pages: number }>();
   const wanted = asked?.key === key ? asked.pages : atFirst;
 
-  const read = useLiveRead<List<Node>>(key, async () => {
+  async function readPages() {
     const nodes = new Map<string, Node>(); // One that moves between two reads could be on both pages.
     let after: string | null = null;
     for (let count = 1; ; count++) {
@@ -36,7 +37,8 @@ export function usePagesRead<Node extends { id: string }>(
       }
       after = page.pageInfo.endCursor ?? null;
     }
-  });
+  }
+  const read = useLiveRead<List<Node>>(key, readPages, options);
   // A new key would empty the list, so a longer list is read as a change to this one.
   useEffect(() => {
     if (asked) changed();

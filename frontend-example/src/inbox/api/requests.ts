@@ -4,6 +4,7 @@ import { client } from "./client";
 import { Store } from "./store";
 
 const BREATH_MS = 150;
+const POLL_MS = 5_000;
 
 const changes = new Store(0);
 
@@ -17,8 +18,9 @@ type Outcome<Data> = { data?: Data; error?: CombinedError };
 /**
  * Runs `read` now and after each change at the hub, one run at a time, so a burst costs few reads.
  * A new `key` starts over. Data is kept after a failed read only if the hub could not be reached.
+ * An automatic answer is in nobody's feed, so whatever shows its effects has to be `polled` too.
  */
-export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>>) {
+export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>>, { polled = false } = {}) {
   const [latest, setLatest] = useState<Outcome<Data> & { key?: string }>({});
   const reader = useRef(read);
   useEffect(() => {
@@ -44,11 +46,13 @@ export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>
     }
     void refresh();
     const unsubscribe = changes.subscribe(() => void refresh());
+    const poll = polled ? setInterval(() => document.hidden || void refresh(), POLL_MS) : undefined;
     return () => {
       run.ended = true;
+      clearInterval(poll);
       unsubscribe();
     };
-  }, [key]);
+  }, [key, polled]);
 
   const { data, error }: Outcome<Data> = latest.key === key ? latest : {};
   return { data, error, retry: changed };
@@ -57,8 +61,10 @@ export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>
 export function useLiveQuery<Data, Variables extends AnyVariables>(
   document: TypedDocumentNode<Data, Variables>,
   variables: Variables,
+  options?: { polled: boolean },
 ) {
-  return useLiveRead<Data>(JSON.stringify(variables), () => client.query(document, variables).toPromise());
+  const read = () => client.query(document, variables).toPromise();
+  return useLiveRead<Data>(JSON.stringify(variables), read, options);
 }
 
 /** A mutation with its progress. `run` gives the data, or undefined if it was refused or is in progress. */

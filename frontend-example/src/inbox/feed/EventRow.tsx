@@ -4,6 +4,7 @@ import type { FeedEventFragment } from "../api/generated";
 import { useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import { iconOf } from "./icons";
+import { PolicyDetails } from "./PolicyDetails";
 import { Sentence } from "./Sentence";
 
 const Markdown = lazy(() => import("../ui/Markdown"));
@@ -29,6 +30,7 @@ export function EventRow({ event }: { event: FeedEventFragment }) {
             </blockquote>
           )
         )}
+        {event.workspace && <PolicyDetails details={event.details} slug={event.workspace.slug} />}
       </div>
       <small>
         {inSeveral && event.workspace && (

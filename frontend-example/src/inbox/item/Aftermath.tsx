@@ -18,6 +18,7 @@ import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
 import { ReasonDialog } from "./ReasonDialog";
+import { RuleName } from "./RuleName";
 
 const OUTCOMES = {
   APPROVED: { icon: Check, tone: "good", words: "Approved" },
@@ -43,7 +44,10 @@ export function Aftermath({ item }: { item: ItemDetailFragment }) {
         <Step icon={icon} tone={revokedAt ? "" : tone} at={answer.at} text={answer.text}>
           {answer.edited ? "Edited and approved" : words}
           {answer.outcome !== "EXPIRED" && (
-            <> by {answer.by.id === viewer.id ? "you" : <Plain>{answer.by.name}</Plain>}</>
+            <>
+              {" "}
+              by <Answerer item={item} answer={answer} />
+            </>
           )}
           {answer.option !== null && (
             <>
@@ -101,6 +105,20 @@ export function Aftermath({ item }: { item: ItemDetailFragment }) {
       )}
     </>
   );
+}
+
+function Answerer({
+  item,
+  answer,
+}: {
+  item: ItemDetailFragment;
+  answer: NonNullable<ItemDetailFragment["answer"]>;
+}) {
+  const own = answer.by.id === useViewer().id;
+  const name = <Plain>{answer.by.name}</Plain>;
+  if (!answer.automatic) return own ? "you" : name;
+  if (answer.by.kind === "HUB" && item.rule) return <RuleName rule={item.rule} slug={item.workspace.slug} />;
+  return own ? "your standing approval" : <>a standing approval from {name}</>;
 }
 
 function Step(props: {

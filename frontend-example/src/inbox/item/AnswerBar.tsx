@@ -2,6 +2,7 @@ import { Check, X } from "lucide-react";
 import { useId, useRef, useState, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
 import type { ItemDetailFragment } from "../api/generated";
+import { StandingOffer } from "../standing/StandingOffer";
 import { submitted } from "../ui/forms";
 import { useKey } from "../ui/keys";
 import { Plain } from "../ui/Plain";
@@ -71,6 +72,7 @@ function Decide({ item, answering }: { item: ItemDetailFragment; answering: Answ
             : "Correct the edit, or discard it."}
         </small>
       )}
+      {!edit && <StandingOffer item={item} ready={ready} onGive={(terms) => send("APPROVE", terms)} />}
       <div className="item-buttons">
         <button type="button" className="danger" aria-keyshortcuts="d" disabled={!ready} onClick={deny}>
           <X /> Deny <Key>d</Key>

@@ -15,7 +15,7 @@ export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: (
   const viewer = useViewer();
   const manager = may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
   const voter = hasVoted(item, viewer) && may(viewer, "APPROVALS_ANSWER", item.workspace.slug);
-  const guarded = item.approvalsRequired > 1 || item.requestedBy;
+  const guarded = item.approvalsRequired > 1 || item.requestedBy || item.rule;
   const close = () => setDialog(undefined);
 
   async function dismiss(text: string | null) {

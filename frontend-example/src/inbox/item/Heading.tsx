@@ -2,6 +2,7 @@ import { Bot } from "lucide-react";
 import type { ItemDetailFragment } from "../api/generated";
 import { Plain } from "../ui/Plain";
 import { Time } from "../ui/Time";
+import { RuleName } from "./RuleName";
 
 export function Heading({ item }: { item: ItemDetailFragment }) {
   const deadline = item.hold.expiresAt;
@@ -46,6 +47,11 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
           </span>
         ))}
       </p>
+      {item.rule?.effect === "ASK" && (
+        <small>
+          Routed by <RuleName rule={item.rule} slug={item.workspace.slug} />
+        </small>
+      )}
     </header>
   );
 }

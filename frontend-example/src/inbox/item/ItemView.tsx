@@ -6,6 +6,7 @@ import { ItemDocument, type ItemDetailFragment } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { useViewer } from "../api/viewer";
 import { workspaceInView } from "../holds/inView";
+import { GivenWith } from "../standing/GivenWith";
 import { Copy } from "../ui/Copy";
 import { Plain } from "../ui/Plain";
 import { Empty, Loaded, Refusal } from "../ui/states";
@@ -63,6 +64,7 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
         <div ref={news} className="item-news stack" aria-live="polite">
           <Refusal error={stale} />
           <Aftermath item={item} />
+          <GivenWith item={item} />
           {item.approvalsRequired > 1 && <Votes item={item} />}
           {!open && (answering.late || dismissedLate) && (
             <p className="note warn">

@@ -1,6 +1,11 @@
 import { useEffect, useMemo, useState } from "react";
 import { codeOf } from "../api/client";
-import { ItemAnswerDocument, type Decision, type ItemDetailFragment } from "../api/generated";
+import {
+  ItemAnswerDocument,
+  type Decision,
+  type ItemDetailFragment,
+  type StandingInput,
+} from "../api/generated";
 import { useLive } from "../api/live";
 import { useAction } from "../api/requests";
 import { fill, type Fault, type Typed } from "../form/filling";
@@ -25,12 +30,12 @@ export function useAnswering(item: ItemDetailFragment, current: boolean) {
   const faults = error?.graphQLErrors[0]?.extensions.faults as Fault[] | undefined;
   const ready = armed && !busy && !sent && !late;
 
-  async function send(decision: Decision) {
+  async function send(decision: Decision, standing?: StandingInput) {
     if (!ready) return;
     if (form && !form.text && decision !== "DENY") return;
     const words = { text: draft.text?.trim() || null, option: draft.option };
     const said = {
-      APPROVE: { argumentsText: form?.text },
+      APPROVE: { argumentsText: form?.text, standing },
       DENY: words,
       REPLY: { ...words, dataText: form?.text },
     };

@@ -11,7 +11,9 @@ import { Workspaces } from "./Workspaces";
 export function ListPane() {
   const { settled, workspace } = useAddress();
   const [filters, setFilters] = useState(NO_FILTERS);
-  const read = useItems(workspace, { open: !settled, ...filters });
+  const [withAutomatic, setWithAutomatic] = useState(false);
+  const hidesAutomatic = settled && !withAutomatic;
+  const read = useItems(workspace, { open: !settled, automatic: hidesAutomatic ? false : null, ...filters });
   const title = settled ? "Settled" : "Queue";
 
   return (
@@ -20,6 +22,16 @@ export function ListPane() {
         <h1 className="for-readers">{title}</h1>
         <Workspaces />
         <Filters filters={filters} onChange={setFilters} items={read.data?.nodes} />
+        {settled && (
+          <label className="check">
+            <input
+              type="checkbox"
+              checked={withAutomatic}
+              onChange={() => setWithAutomatic(!withAutomatic)}
+            />
+            Show automatic answers
+          </label>
+        )}
         {read.data && <Refusal error={read.error} />}
       </header>
       <div className="queue-scroll">
@@ -35,7 +47,11 @@ export function ListPane() {
                 )}
               </>
             ) : (
-              <NoItems filtered={Object.values(filters).some(Boolean)} stale={Boolean(read.error)} />
+              <NoItems
+                filtered={Object.values(filters).some(Boolean)}
+                stale={Boolean(read.error)}
+                hidesAutomatic={hidesAutomatic}
+              />
             )
           }
         </Loaded>

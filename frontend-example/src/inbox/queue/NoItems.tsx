@@ -9,7 +9,8 @@ import { useOpenCount } from "./Workspaces";
 const Welcome = lazy(() => import("../connect/Welcome"));
 
 /** Says that the list is empty only while connected, since otherwise it may be stale. */
-export function NoItems({ filtered, stale }: { filtered: boolean; stale: boolean }) {
+export function NoItems(props: { filtered: boolean; stale: boolean; hidesAutomatic: boolean }) {
+  const { filtered, stale, hidesAutomatic } = props;
   const { settled, workspace, openId } = useAddress();
   const count = useOpenCount(workspace);
   const offline = ["offline", "refused"].includes(useStore(connection));
@@ -19,7 +20,13 @@ export function NoItems({ filtered, stale }: { filtered: boolean; stale: boolean
   if (filtered)
     return (
       <Empty icon={SearchX} title="Nothing matches">
-        Try other words, or fewer filters.
+        Try other words, or fewer filters.{hidesAutomatic && " Automatic answers are left out."}
+      </Empty>
+    );
+  if (hidesAutomatic)
+    return (
+      <Empty icon={CheckCheck} title="Nobody has settled anything yet">
+        Answers by a rule or a standing approval are left out.
       </Empty>
     );
   if (settled) return <Empty icon={CheckCheck} title="Nothing is settled yet" />;

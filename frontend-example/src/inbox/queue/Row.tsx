@@ -46,6 +46,7 @@ export const Row = memo(function Row({ item, href, current, inFlood, withWorkspa
         </span>
         {tag && <span className={`tag ${tone}`}>{tag}</span>}
         <small className="queue-source">
+          {item.answer?.automatic && "Automatic · "}
           <Plain>{item.raisedBy.name}</Plain>
           {!item.answer &&
             item.approvalsRequired > 1 &&

@@ -20,6 +20,7 @@ export function useItems(workspace: string | undefined, filter: Filter) {
     JSON.stringify([workspace, filter]),
     (after) => readPage(workspace, { filter, first, after }),
     filter.open ? Infinity : 1,
+    { polled: !filter.open && filter.automatic !== false },
   );
 }
 

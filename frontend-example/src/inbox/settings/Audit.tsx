@@ -2,6 +2,7 @@ import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { SettingsAuditDocument, type SettingsAuditEventFragment } from "../api/generated";
 import { usePages } from "../api/pages";
+import { PolicyDetails } from "../feed/PolicyDetails";
 import { Sentence } from "../feed/Sentence";
 import { Section } from "../ui/parts";
 import { Plain } from "../ui/Plain";
@@ -39,7 +40,7 @@ export function Audit({ workspace: { slug } }: Place) {
           <>
             <ol className="rows">
               {nodes.map((event) => (
-                <Event key={event.id} event={event} />
+                <Event key={event.id} event={event} slug={slug} />
               ))}
             </ol>
             {hasMore && (
@@ -54,7 +55,7 @@ export function Audit({ workspace: { slug } }: Place) {
   );
 }
 
-function Event({ event }: { event: SettingsAuditEventFragment }) {
+function Event({ event, slug }: { event: SettingsAuditEventFragment; slug: string }) {
   const { kind, at, summary, body, item, actor, people } = event;
   const account = accountOf(actor, people);
   const words = (kind === "notice.posted" ? [summary, body] : [body]).filter(Boolean).join("\n");
@@ -69,6 +70,7 @@ function Event({ event }: { event: SettingsAuditEventFragment }) {
             <Plain>{words}</Plain>
           </blockquote>
         )}
+        <PolicyDetails details={event.details} slug={slug} />
         <div className="row">
           <small>
             <time dateTime={at}>{MOMENT.format(new Date(at))}</time> · {kind}

@@ -13,6 +13,7 @@ export function ItemTags({ item }: Props) {
   return (
     <>
       {item.answer?.edited && <span className="tag warn">Edited</span>}
+      {item.answer?.automatic && <span className="tag">Automatic</span>}
       {run && <span className={`tag ${run.tone}`}>{run.words}</span>}
     </>
   );
@@ -20,7 +21,7 @@ export function ItemTags({ item }: Props) {
 
 /** Who asked, what was shown, who answered, what they changed and whether it ran. */
 export function AuditItem({ item, people }: Props & { people: People }) {
-  const { answer, approvedBy, approvalsRequired, tool } = item;
+  const { answer, approvedBy, approvalsRequired, tool, rule } = item;
   const votes = `${namesOf(approvedBy) || "Nobody"} (${approvedBy.length} of ${approvalsRequired})`;
   const accounts = (...actors: ({ id: string } | null | undefined)[]) =>
     text(actors.flatMap((actor) => accountOf(actor, people) ?? []).join(", "));
@@ -33,8 +34,10 @@ export function AuditItem({ item, people }: Props & { people: People }) {
     Options: text(item.options.join("\n")),
     Tool: tool && <Plain exact>{tool}</Plain>,
     Arguments: json(item.argumentsText),
+    Rule: rule && text(`${rule.name} (policy version ${rule.policyVersion})`),
     Outcome: answer?.outcome.toLowerCase() ?? "still open",
     "Answered by": text(answer?.by.name),
+    Automatic: answer?.automatic && (answer.by.kind === "HUB" ? "By the rule" : "By their standing approval"),
     "Their account": accounts(answer?.by),
     Approvals: approvalsRequired > 1 && text(votes),
     "Approvers’ accounts": approvalsRequired > 1 && accounts(...approvedBy),
@@ -44,6 +47,7 @@ export function AuditItem({ item, people }: Props & { people: People }) {
     "Their words": text(answer?.text),
     "Revoked by": text(item.revokedBy?.name),
     "Revoker’s account": accounts(item.revokedBy),
+    "Revoked because": text(item.revokeText),
     Run: runOf(item)?.words,
     "Agent’s report": text(item.result?.text),
   };

@@ -5,10 +5,11 @@ import { useState, type ReactNode } from "react";
 export function Unfolding(props: {
   label: string;
   about: string;
+  startOpen?: boolean;
   line: (toggle: ReactNode) => ReactNode;
   children: ReactNode;
 }) {
-  const [open, setOpen] = useState(false);
+  const [open, setOpen] = useState(props.startOpen ?? false);
   return (
     <>
       {props.line(

@@ -1,4 +1,6 @@
-import type { ComponentType } from "react";
+import { lazy, type ComponentType } from "react";
+import { Insights } from "../insights/Insights";
+import { StandingApprovals } from "../standing/StandingApprovals";
 import { Agents } from "./Agents";
 import { Audit } from "./Audit";
 import { General } from "./General";
@@ -7,6 +9,9 @@ import { People } from "./People";
 import type { Place } from "./place";
 import { Roles } from "./Roles";
 import { Webhooks } from "./Webhooks";
+
+// Its editor is larger than all the other tabs together.
+const Policy = lazy(() => import("../policy/Policy"));
 
 type Tab = {
   path: string;
@@ -36,6 +41,20 @@ export const TABS: Tab[] = [
     managersOnly: true,
   },
   { path: "roles", label: "Roles", Panel: Roles, reserved: "change its roles" },
+  {
+    path: "policy",
+    label: "Policy",
+    Panel: Policy,
+    reserved: "read or change its policy",
+    managersOnly: true,
+  },
+  {
+    path: "standing",
+    label: "Standing approvals",
+    Panel: StandingApprovals,
+    reserved: "see or revoke other people’s standing approvals",
+  },
+  { path: "insights", label: "Insights", Panel: Insights, reserved: "see its insights", managersOnly: true },
   {
     path: "webhooks",
     label: "Webhooks",

@@ -4,10 +4,12 @@ import { useEffect, useId, useRef, type ReactNode } from "react";
 /** A modal that is open for as long as it is rendered. */
 export function Dialog({
   title,
+  wide,
   onClose,
   children,
 }: {
   title: string;
+  wide?: boolean;
   onClose: () => void;
   children: ReactNode;
 }) {
@@ -21,7 +23,7 @@ export function Dialog({
   }, []);
 
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+    <dialog ref={dialog} className={wide ? "wide" : undefined} aria-labelledby={heading} onClose={onClose}>
       <header className="row spread">
         <h2 id={heading}>{title}</h2>
         <button type="button" className="quiet icon" aria-label="Close" onClick={onClose}>

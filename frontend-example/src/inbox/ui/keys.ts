@@ -48,9 +48,8 @@ function typing(event: KeyboardEvent): boolean {
 }
 
 function inField({ target }: KeyboardEvent): boolean {
-  return (
-    target instanceof Element && target.matches("textarea, select, input:not([type=radio], [type=checkbox])")
-  );
+  const fields = "textarea, select, [contenteditable], input:not([type=radio], [type=checkbox])";
+  return target instanceof Element && target.matches(fields);
 }
 
 function modified(event: KeyboardEvent): boolean {

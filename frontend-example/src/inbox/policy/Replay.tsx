@@ -1,0 +1,87 @@
+import type { ReactNode } from "react";
+import type { PolicyRefusedFragment, PolicyReplayQuery } from "../api/generated";
+import { Call } from "../item/Call";
+import { Changes } from "../item/Changes";
+import { changesBetween } from "../item/difference";
+import "../item/item.css";
+import { Unfolding } from "../settings/Unfolding";
+import { amount } from "../ui/amounts";
+import { Figures } from "../ui/Figures";
+import { counted, Entry } from "../ui/parts";
+import { Plain } from "../ui/Plain";
+import { Time } from "../ui/Time";
+
+export const REPLAYED_DAYS = 30;
+// The most that the hub replays, and the most refused calls that it lists.
+const MOST_CALLS = 10_000;
+const MOST_REFUSED = 50;
+
+/** What a draft would have decided. The calls that a person refused and it would allow come first. */
+export function Replay({ test }: { test: PolicyReplayQuery["workspace"]["testPolicy"] }) {
+  const { calls, allowed, asked, denied, allowedButRefused: refused, unusedRules } = test;
+  if (calls === 0)
+    return <p className="note">There was no call in the last {REPLAYED_DAYS} days to replay.</p>;
+  return (
+    <>
+      {refused.length > 0 ? (
+        <section className="stack" aria-label="Refused calls that it would allow">
+          <p className="note danger">
+            It would allow {refused.length >= MOST_REFUSED && "at least "}
+            {counted(refused.length, "call")} that a person denied or edited.
+          </p>
+          <ul className="rows">
+            {refused.map((item) => (
+              <Refused key={item.id} item={item} />
+            ))}
+          </ul>
+        </section>
+      ) : (
+        <p className="note good">It would allow no call that a person denied or edited.</p>
+      )}
+      <h3>
+        Replay of the {calls >= MOST_CALLS && "newest "}
+        {amount(calls)} {calls === 1 ? "call" : "calls"} of the last {REPLAYED_DAYS} days
+      </h3>
+      <Figures
+        values={{ Allowed: amount(allowed), "Sent to a person": amount(asked), Denied: amount(denied) }}
+      />
+      {unusedRules.length > 0 && (
+        <p className="muted">
+          Rules that decided none of them: <Plain>{unusedRules.map((name) => `“${name}”`).join(", ")}</Plain>
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Shown here and not linked, since a manager's own roles may not let them open the item. */
+function Refused({
+  item: { title, tool, argumentsText, raisedBy, answer },
+}: {
+  item: PolicyRefusedFragment;
+}) {
+  const detail = answer && (
+    <>
+      <Plain>{raisedBy.name}</Plain> asked. <Plain>{answer.by.name}</Plain>{" "}
+      {answer.edited ? "edited" : "denied"} it <Time at={answer.at} />
+      {answer.text && (
+        <>
+          : “<Plain>{answer.text}</Plain>”
+        </>
+      )}
+    </>
+  );
+  const line = (toggle: ReactNode) => (
+    <Entry name={title} detail={detail}>
+      {toggle}
+    </Entry>
+  );
+  return (
+    <Unfolding label="Call" about={title} line={line}>
+      <Call tool={tool} argumentsText={argumentsText} />
+      {answer?.edited && answer.argumentsText && (
+        <Changes changes={changesBetween(argumentsText, answer.argumentsText)} />
+      )}
+    </Unfolding>
+  );
+}
