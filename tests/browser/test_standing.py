@@ -70,7 +70,8 @@ async def test_other_terms_change_the_button_and_what_it_gives(visit, team, agen
         await page.get_by_role("combobox", name=label).select_option(label=choice)
     await expect(offer(page)).to_have_text(
         re.compile(
-            "Approve for 8 hours.*any arguments that match the rule “edits”, in all its sessions, now and once"
+            "Approve for 8 hours.*any arguments that match the rule “edits”, "
+            "in all its sessions, now and once more"
         )
     )
     await assert_accessible(page)
