@@ -22,6 +22,7 @@ from tests.browser.policies import (
 )
 from tests.browser.test_item import pane
 from tests.browser.test_queue import row, titles
+from tests.harness import serving
 
 FILL_STORAGE = """() => {
     for (let size = 2 ** 23; size >= 1; size /= 2)
@@ -214,6 +215,26 @@ async def test_a_draft_outlasts_its_tab_discarding_and_a_conflict(visit, team, m
     await button(page, "Add their changes to my draft").click()
     await review_and_save(page, 4)
     assert (await in_force(team))["source"] == mine.replace("5000", "3000")
+
+
+async def test_a_draft_outlasts_a_hub_that_stops_as_it_is_saved(database, visit):
+    async with serving(database) as hub:
+        team = await hub.team()
+        page = await visit(await team.person("admin"), f"/settings/{team.slug}/policy")
+        await write(page, ASK_ALL)
+        await button(page, "Review and save").click()
+        await expect(button(page, "Save as version 1")).to_be_enabled()
+        await hub.stop()
+        await button(page, "Save as version 1").click()
+        await expect(page.get_by_role("dialog")).to_contain_text("The hub cannot be reached")
+        await confirm(page, "Cancel")
+        await write(page, SMALL_REFUNDS)
+        await expect(editor(page)).to_have_accessible_description("Not checked")
+
+        await hub.start()
+        await expect(editor(page)).to_have_accessible_description("No errors or warnings")
+        await review_and_save(page, 1)
+        assert (await in_force(team))["source"] == SMALL_REFUNDS
 
 
 async def test_if_storage_is_full_the_browser_asks_before_a_draft_is_lost(visit, manager, path):

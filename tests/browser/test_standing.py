@@ -34,9 +34,10 @@ async def test_one_click_covers_what_the_button_says_until_it_is_revoked(visit, 
     await save(team, RULES)
     agent = await team.agent("coder")
     page = await visit(approver, f"/items/{await run(agent, 'pytest -q')}")
-    await expect(offer(page)).to_have_accessible_name(
+    await expect(offer(page)).to_have_text(
         "Approve for 1 hour coder may call Bash with the same command and any other arguments "
-        "that match the rule “commands”, in this session, now and up to 100 more times"
+        "that match the rule “commands”, in this session, now and up to 100 more times",
+        use_inner_text=True,
     )
     await assert_accessible(page)
     await offer(page).dblclick()

@@ -35,6 +35,16 @@ const THEME = EditorView.theme({
   ".cm-specialChar": { color: "var(--danger)" },
 });
 
+// Left to type over a selection, Chromium copies its colours into a style attribute, which the content security
+// policy forbids.
+const TYPING_OVER = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || data === null || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 type Props = {
   source: string;
   problems: Problem[];
@@ -68,6 +78,7 @@ export function Editor({ source, problems, describedBy, onChange, ref }: Props) 
             typed(state.doc.toString());
         }),
         keymap.of([...defaultKeymap, ...historyKeymap]),
+        TYPING_OVER,
         history(),
         lineNumbers(),
         lintGutter(),

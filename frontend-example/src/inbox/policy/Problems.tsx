@@ -23,9 +23,11 @@ export function Problems({
 
   return (
     <div className="policy-problems" aria-busy={stale}>
-      <output id={id} className="row muted">
+      <output className="row muted">
         {checked && problems.length === 0 && <CircleCheck />}
-        {checked ? counts.join(" and ") || "No errors or warnings" : error ? "Not checked" : "Checking…"}
+        <span id={id}>
+          {checked ? counts.join(" and ") || "No errors or warnings" : error ? "Not checked" : "Checking…"}
+        </span>
       </output>
       <Refusal error={error} />
       {problems.length > 0 && (

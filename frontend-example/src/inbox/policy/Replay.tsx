@@ -12,21 +12,20 @@ import { Plain } from "../ui/Plain";
 import { Time } from "../ui/Time";
 
 export const REPLAYED_DAYS = 30;
-// The most that the hub replays, and the most refused calls that it lists.
-const MOST_CALLS = 10_000;
+// The most refused calls that the hub lists.
 const MOST_REFUSED = 50;
 
 /** What a draft would have decided. The calls that a person refused and it would allow come first. */
 export function Replay({ test }: { test: PolicyReplayQuery["workspace"]["testPolicy"] }) {
-  const { calls, allowed, asked, denied, allowedButRefused: refused, unusedRules } = test;
-  if (calls === 0)
+  const { calls, allowed, asked, denied, truncated, allowedButRefused: refused, unusedRules } = test;
+  if (calls === 0 && !truncated)
     return <p className="note">There was no call in the last {REPLAYED_DAYS} days to replay.</p>;
   return (
     <>
       {refused.length > 0 ? (
         <section className="stack" aria-label="Refused calls that it would allow">
           <p className="note danger">
-            It would allow {refused.length >= MOST_REFUSED && "at least "}
+            It would allow {(truncated || refused.length >= MOST_REFUSED) && "at least "}
             {counted(refused.length, "call")} that a person denied or edited.
           </p>
           <ul className="rows">
@@ -36,10 +35,15 @@ export function Replay({ test }: { test: PolicyReplayQuery["workspace"]["testPol
           </ul>
         </section>
       ) : (
-        <p className="note good">It would allow no call that a person denied or edited.</p>
+        <p className={truncated ? "note" : "note good"}>
+          It would allow no {truncated && "replayed "}call that a person denied or edited.
+        </p>
+      )}
+      {truncated && (
+        <p className="note warn">There were too many calls to replay, so the older ones are left out.</p>
       )}
       <h3>
-        Replay of the {calls >= MOST_CALLS && "newest "}
+        Replay of the {truncated && "newest "}
         {amount(calls)} {calls === 1 ? "call" : "calls"} of the last {REPLAYED_DAYS} days
       </h3>
       <Figures

@@ -16,11 +16,10 @@ export function Coverage({ agent, tool, sameArguments, rule }: Props) {
       {rule && sameArguments && (
         <>
           {" "}
-          that match the rule “
+          that match the rule{" "}
           <span className="standing-name">
-            <Plain>{rule}</Plain>
+            “<Plain>{rule}</Plain>”
           </span>
-          ”
         </>
       )}
     </>
