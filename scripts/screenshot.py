@@ -35,7 +35,7 @@ def pose(page: Page, link: str) -> None:
     page.get_by_label("Password").fill(secrets.token_urlsafe())
     page.keyboard.press("Enter")
     page.get_by_text("Deploy checkout 2.41.0").click()
-    expect(page.get_by_role("button", name="Approve")).to_be_enabled(timeout=30_000)
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_enabled(timeout=30_000)
     page.get_by_role("cell", name="Tests").wait_for()
     page.mouse.move(0, 0)
 
@@ -43,7 +43,7 @@ def pose(page: Page, link: str) -> None:
 def main() -> None:
     with demo() as link, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium.find())
-        page = browser.new_page(viewport={"width": 1200, "height": 720}, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 1200, "height": 810}, device_scale_factor=2)
         pose(page, link)
         page.screenshot(path=PICTURE, animations="disabled")
     say(f"Wrote {PICTURE}")

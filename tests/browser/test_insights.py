@@ -219,7 +219,9 @@ async def test_no_rule_is_drafted_twice_or_into_a_draft_that_cannot_be_read(
     await expect(page.get_by_role("alert")).to_contain_text("“allow lint” already allows it")
 
     await page.go_forward()
+    await expect(notes(page)).to_be_visible()
     await write(page, "rules: [half")
+    await expect(notes(page)).to_have_count(0)
     await page.go_back()
     await offers(page).click()
     await expect(page.get_by_role("alert")).to_contain_text("Your unsaved policy cannot be read")

@@ -20,12 +20,11 @@ export function PolicyDetails({ details, slug }: Props) {
       case "StandingDetails":
         return <Link href={settingsPath(slug, "standing")}>See the standing approvals in force</Link>;
       case "ItemSettledDetails": {
-        const { automatic, settledUnder: name, policyVersion } = details;
-        const lead = automatic ? "Answered automatically, under" : "Routed by";
+        const { settledUnder: name, policyVersion } = details;
         return (
           name && (
             <>
-              {lead} <RuleName rule={{ name, policyVersion }} slug={slug} />
+              Under <RuleName rule={{ name, policyVersion }} slug={slug} />
             </>
           )
         );

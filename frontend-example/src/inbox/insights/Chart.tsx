@@ -17,8 +17,10 @@ export function Chart({ days }: { days: Day[] }) {
     <figure className="card stack">
       <figcaption className="row">
         <h3 className="grow">Calls a day</h3>
-        <small className="insights-key person">Needed a person</small>
-        <small className="insights-key automatic">Automatic</small>
+        <div className="row">
+          <small className="insights-key person">Needed a person</small>
+          <small className="insights-key automatic">Automatic</small>
+        </div>
       </figcaption>
       <p className="for-readers">
         The busiest day was {dateOf(busiest)}, with {amount(busiest.calls)}. The table that follows has every

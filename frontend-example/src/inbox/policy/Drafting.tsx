@@ -30,6 +30,7 @@ export function Drafting({ workspace, policy, onSaved }: Props) {
 
   const inForce = baseOf(policy);
   const draft = kept ?? { source: inForce.source, base: inForce };
+  const { drafted } = draft;
   const unsaved = draft.source !== inForce.source;
   const conflict = unsaved && policy && draft.base.version !== policy.version;
   const check = useCheck(workspace, draft.source);
@@ -39,11 +40,7 @@ export function Drafting({ workspace, policy, onSaved }: Props) {
 
   function edit(source: string) {
     setReplaced(undefined);
-    keep(
-      source === inForce.source
-        ? undefined
-        : { source, base: unsaved ? draft.base : inForce, notes: draft.notes },
-    );
+    keep(source === inForce.source ? undefined : { source, base: unsaved ? draft.base : inForce, drafted });
   }
   function replace(saying: string, next?: Draft) {
     setReplaced({ saying, draft: unsaved ? kept : undefined });
@@ -77,15 +74,6 @@ export function Drafting({ workspace, policy, onSaved }: Props) {
             onResolve={(source, saying) => replace(saying, { source, base: inForce })}
           />
         )}
-        {draft.notes && (
-          <ul className="note accent policy-notes" aria-label="About the drafted rule">
-            {draft.notes.map((note) => (
-              <li key={note}>
-                <Plain>{note}</Plain>
-              </li>
-            ))}
-          </ul>
-        )}
         <Editor
           ref={editor}
           source={draft.source}
@@ -94,6 +82,15 @@ export function Drafting({ workspace, policy, onSaved }: Props) {
           onChange={edit}
         />
         <Problems id={summary} check={check} onPick={(line) => editor.current?.goTo(line)} />
+        {drafted && draft.source.includes(drafted.quotedName) && (
+          <ul className="note accent policy-notes" aria-label="About the drafted rule">
+            {drafted.notes.map((note) => (
+              <li key={note}>
+                <Plain>{note}</Plain>
+              </li>
+            ))}
+          </ul>
+        )}
         <div className="row">
           <button
             type="button"

@@ -29,6 +29,8 @@ const THEME = EditorView.theme({
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { font: "inherit" },
   ".cm-content": { minHeight: "200px", caretColor: "var(--text)" },
+  // A wrapped line must not look like a new key.
+  ".cm-line": { paddingLeft: "calc(6px + 6ch)", textIndent: "-6ch" },
   ".cm-gutters": { border: "none", background: "var(--sunken)", color: "var(--muted)" },
   ".cm-activeLineGutter": { background: "var(--line)", color: "var(--text)" },
   ".cm-tooltip": { border: "1px solid var(--line-strong)", background: "var(--surface)", maxWidth: "80vw" },

@@ -45,7 +45,7 @@ function Limit({
           {reached && <span className="tag warn">Reached</span>}
         </div>
         <small>
-          In any {span(perSeconds)}, for{" "}
+          In the last {span(perSeconds).replace(/^1 /, "")}, for{" "}
           {agent ? <Plain>{agent.name}</Plain> : byAgent ? "each agent" : "all agents together"}
         </small>
       </div>

@@ -58,11 +58,11 @@ export async function draftAllowing(slug: string, kept: Draft | undefined, wante
   const which =
     replaced === rest ? "from any agent and with any arguments" : "on the conditions of the next rule";
   const notes = [
-    `The rule “${name}” is drafted, and not saved. It allows ${callsPerDay} calls a day, ${which}. If the tool can do harm, narrow it with “when” or “commands”.`,
+    `The rule “${name}” is drafted, and not saved. As drafted, it allows ${callsPerDay} calls a day, ${which}. If the tool can do harm, narrow it with “when” or “commands”.`,
     ...placeInWords(replaced, before(replaced), decisive),
     ...(replaced?.roles ? [] : ["It names no roles, so the default role will see the calls that it allows."]),
   ];
-  return { ...above(replaced, callsPerDay), base, notes };
+  return { ...above(replaced, callsPerDay), base, drafted: { quotedName: quoted(name), notes } };
 }
 
 /** An allowed call is shown to its rule's roles, who should be those who saw such calls before. */

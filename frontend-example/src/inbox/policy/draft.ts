@@ -4,8 +4,11 @@ import { isKept, useKept } from "../ui/kept";
 /** A saved policy. Version 0 stands for none. */
 export type Base = { version: number; source: string };
 
-/** An unsaved policy, and the version that it started from. `notes` say what was drafted for its author. */
-export type Draft = { source: string; base: Base; notes?: string[]; line?: number };
+/** A rule that the inbox wrote. Its notes show for as long as the text has its name. */
+type Drafted = { quotedName: string; notes: string[] };
+
+/** An unsaved policy, and the version that it started from. The editor opens at `line`. */
+export type Draft = { source: string; base: Base; drafted?: Drafted; line?: number };
 
 const NONE: Base = { version: 0, source: "rules: []\n" };
 

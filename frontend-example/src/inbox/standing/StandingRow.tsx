@@ -10,14 +10,12 @@ import { Code, Coverage } from "./Coverage";
 
 /** `brief` leaves out the arguments, for where they are already shown. */
 export function StandingRow({ standing, brief }: { standing: StandingFragment; brief?: boolean }) {
-  const { id, agent, tool, argumentsText, sameArguments } = standing;
+  const { id, agent, tool } = standing;
   return (
     <li className="row standing-row">
       <div className="entry-line-text stack">
         <Facts standing={standing} />
-        {!brief && argumentsText && sameArguments?.length !== 0 && (
-          <JsonTree json={readJson(argumentsText)} />
-        )}
+        {!brief && <FixedArguments standing={standing} />}
       </div>
       <div className="row entry-line-buttons">
         <Action
@@ -29,6 +27,7 @@ export function StandingRow({ standing, brief }: { standing: StandingFragment; b
           variables={() => ({ id })}
         >
           <Facts standing={standing} />
+          <FixedArguments standing={standing} />
           <p className="muted">
             A person is asked about such calls again. What it approved and has not run yet will not run.
           </p>
@@ -36,6 +35,11 @@ export function StandingRow({ standing, brief }: { standing: StandingFragment; b
       </div>
     </li>
   );
+}
+
+function FixedArguments({ standing: { argumentsText, sameArguments } }: { standing: StandingFragment }) {
+  if (sameArguments?.length === 0) return null;
+  return argumentsText ? <JsonTree json={readJson(argumentsText)} /> : <small>No arguments</small>;
 }
 
 function Facts({ standing }: { standing: StandingFragment }) {
