@@ -49,7 +49,7 @@ async def test_a_newcomer_goes_from_the_printed_link_to_a_first_approval(databas
         await assert_accessible(page)
 
         await button(page, "Send a test request").click()
-        await button(page, re.compile("^Approve")).click()
+        await button(page, re.compile("^Approve$")).click()
         await expect(page.get_by_text("Hello, world!")).to_be_visible()
 
 
