@@ -32,7 +32,7 @@ await hub(
   ({ itemChanged }) => !itemChanged.open || itemChanged.verdict.kind === "STOPPED",
 );
 
-// This throws unless a person approved exactly this run.
+// This throws unless exactly this run was approved.
 await hub(
   `mutation($id: ID!, $tool: String, $arguments: JSON, $attempt: String) {
     redeemApproval(itemId: $id, tool: $tool, arguments: $arguments, attempt: $attempt) { id }

@@ -21,7 +21,7 @@ while hub 'query($id: ID!) { actionItem(id: $id, waitSeconds: 50) { open verdict
   jq -en 'input.actionItem | .open and .verdict.kind != "STOPPED"' >/dev/null
 do :; done
 
-# This ends the script unless a person approved exactly this run.
+# This ends the script unless exactly this run was approved.
 hub 'mutation($id: ID!, $tool: String, $arguments: JSON) {
   redeemApproval(itemId: $id, tool: $tool, arguments: $arguments) { id }
 }' >/dev/null

@@ -1,4 +1,4 @@
-"""A receiver that makes a sample refund when a person approves one. It needs `pip install standardwebhooks`.
+"""A receiver that makes a sample refund when one is approved. It needs `pip install standardwebhooks`.
 
 Set HUB_URL, an agent's HUB_TOKEN, and the WEBHOOK_SECRET that `createWebhook` gave. PORT is 9000 by default.
 """

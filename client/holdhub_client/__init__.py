@@ -30,7 +30,7 @@ from holdhub_client.errors import (
     Unavailable,
     Unreachable,
 )
-from holdhub_client.records import Answer, Claim, Grant, Item, Park, Request, Result, Turn
+from holdhub_client.records import Answer, Claim, Grant, Item, Park, Request, Result, Rule, Turn
 
 # Modules that need httpx load on first use, since the pytest plugin imports this package in every test run.
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ __all__ = [
     "Request",
     "Result",
     "Revoked",
+    "Rule",
     "Stopped",
     "Suspended",
     "TimedOut",

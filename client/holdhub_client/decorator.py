@@ -47,8 +47,8 @@ def requires_approval(
 
     `title`, `key`, `session` and `requested_by` may name arguments, as in "refund-{order}"; `key` and
     `session` may instead be functions of the call's arguments. Arguments named in `hide` are not sent.
-    Unless a person approves, the function does not run and the call raises a `HubError`. If it is
-    `editable`, the function gets the arguments as the person left them.
+    Unless a person or the policy approves, the function does not run and the call raises a `HubError`.
+    If it is `editable`, the function gets the arguments as the person left them.
     """
     if not isinstance(title, str | None):
         return requires_approval()(title)

@@ -37,17 +37,27 @@ class NotApproved(HubError):
     verb: ClassVar[str] = "did not approve"
 
     def __init__(self, item: "Item", by: str, reason: str | None) -> None:
-        super().__init__(f"{by} {self.verb} the request" + (f": {reason}" if reason else "."))
+        super().__init__(self._what_happened(item, by) + (f": {reason}" if reason else "."))
         self.item = item
         self.by = by
         self.reason = reason
+
+    def _what_happened(self, item: "Item", by: str) -> str:
+        return f"{by} {self.verb} the request"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.item, self.by, self.reason)
 
 
 class Denied(NotApproved):
+    """A person said no, or a rule did. For a rule, `by` is the hub and `item.rule` names it."""
+
     verb = "denied"
+
+    def _what_happened(self, item: "Item", by: str) -> str:
+        if item.automatic:
+            return f"The request was denied by {item.decided_by}"
+        return super()._what_happened(item, by)
 
 
 class Dismissed(NotApproved):
@@ -118,6 +128,8 @@ class RateLimited(Refusal):
 
 
 class TooManyRequests(Refusal):
+    """For an approval: the policy denies this call, and has denied too many of the agent's in a minute."""
+
     code = "too_many_requests"
 
 

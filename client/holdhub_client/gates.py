@@ -41,7 +41,19 @@ def for_the_model(error: errors.HubError) -> str:
     """The text that the model gets as the result of a tool that did not run."""
     if isinstance(error, errors.AlreadyRedeemed):
         return "This call was started before, and was not run again. Check its effect before repeating it."
-    return f"The tool did not run. {error} Do not repeat the call unless a person asks for it."
+    full_stop = "." if str(error)[-1:].isalnum() else ""
+    return f"The tool did not run. {error}{full_stop} {_advice(error)}"
+
+
+def _advice(error: errors.HubError) -> str:
+    """The policy's own reason may invite another call, which the last sentence must not then forbid."""
+    if isinstance(error, errors.Denied) and error.item.automatic:
+        exception = "If that names a mistake in the arguments, correct it and call again."
+    elif isinstance(error, errors.Revoked) and error.item.revoked_by_policy:
+        exception = "If that says to ask again, call again."
+    else:
+        return "Do not repeat the call unless a person asks for it."
+    return f"{exception} Otherwise do not repeat the call unless a person asks for it."
 
 
 def edit_note(grant: Grant) -> str:

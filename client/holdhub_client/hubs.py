@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import httpx
 
 from holdhub_client import operations
-from holdhub_client.errors import NotConfigured
+from holdhub_client.errors import NotConfigured, Suspended
 from holdhub_client.operations import ClientSettings
 from holdhub_client.records import Item
 from holdhub_client.steps import Call, Post, Run, Sleep, Steps
@@ -31,15 +31,17 @@ class _Client:
         *,
         patience: float = 60,
         on_wait: Callable[[Item], object] | None = None,
+        on_pause: Callable[[Suspended], object] | None = None,
     ) -> None:
         """`url` and `token` default to HUB_URL and HUB_TOKEN, which are read at each call.
 
         `patience` is how many seconds a call is retried while the hub is unreachable. `on_wait` is called
-        with each item before the client waits for it.
+        with each item before the client waits for its answer, and `on_pause` with the hub's refusal before
+        an approved call waits for a pause to end.
         """
         self._url = url
         self._token = token
-        self._settings = ClientSettings(patience, on_wait)
+        self._settings = ClientSettings(patience, on_wait, on_pause)
 
     @property
     def on_wait(self) -> Callable[[Item], object] | None:
@@ -103,6 +105,7 @@ class Hub(_Client):
     notify = _blocking(operations.notify)
     checkpoint = _blocking(operations.checkpoint)
     submit = _blocking(operations.submit)
+    submit_and_redeem = _blocking(operations.submit_and_redeem)
     wait = _blocking(operations.wait)
     obtain = _blocking(operations.obtain)
     redeem = _blocking(operations.redeem)
@@ -137,6 +140,7 @@ class AsyncHub(_Client):
     notify = _awaitable(operations.notify)
     checkpoint = _awaitable(operations.checkpoint)
     submit = _awaitable(operations.submit)
+    submit_and_redeem = _awaitable(operations.submit_and_redeem)
     wait = _awaitable(operations.wait)
     obtain = _awaitable(operations.obtain)
     redeem = _awaitable(operations.redeem)
@@ -179,4 +183,6 @@ C = TypeVar("C", bound=_Client)
 def _converted(hub: _Client | None, kind: type[C]) -> C:
     if hub is None:
         return kind()
-    return kind(hub._url, hub._token, patience=hub._settings.patience, on_wait=hub._settings.on_wait)
+    converted = kind(hub._url, hub._token)
+    converted._settings = hub._settings
+    return converted

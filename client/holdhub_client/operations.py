@@ -26,6 +26,7 @@ class ClientSettings:
 
     patience: float  # Seconds for which a call is retried.
     on_wait: Callable[[Item], object] | None = None
+    on_pause: Callable[[errors.Suspended], object] | None = None
 
 
 def approve(
@@ -57,10 +58,9 @@ def ask(
     **options: Unpack[Options],
 ) -> Steps[Answer]:
     """Ask a question and wait for the reply. With a `schema` it is a form, which comes back as `data`."""
-    item = yield from _raise_and_wait(
-        settings, Request.question(title, choices=choices, **options), Deadline(timeout)
-    )
-    return item.require("REPLIED")
+    deadline, request = Deadline(timeout), Request.question(title, choices=choices, **options)
+    item = yield from submit(_until(deadline, settings), request)
+    return (yield from _answered(settings, item, deadline)).require("REPLIED")
 
 
 def notify(
@@ -96,7 +96,7 @@ def checkpoint(
 
 def submit(settings: ClientSettings, request: Request) -> Steps[Item]:
     """Raise an item without waiting for it."""
-    fields = {**request.fields, "idempotencyKey": _key_or_random(request.fields.get("idempotencyKey"))}
+    fields = _keyed(request).fields
     query = f"mutation($input: RaiseInput!) {{ raiseActionItem(input: $input) {{ {Item.SELECTION} }} }}"
     return Item.read((yield from steps.post(query, {"input": fields}, settings.patience))["raiseActionItem"])
 
@@ -106,11 +106,22 @@ def wait(_: ClientSettings, item_id: str, *, timeout: float | None = None) -> St
     return (yield from _wait(item_id, Deadline(timeout)))
 
 
+def submit_and_redeem(settings: ClientSettings, request: Request) -> Steps[Grant | Item]:
+    """`submit`, for a call that is ready to run. A `Grant` is permission to run it now, and an `Item` is not.
+
+    It is a grant if a rule or a standing approval allows the call, and no pause covers it.
+    """
+    return (yield from _submit_and_redeem(settings, request, _key_or_random(None), Deadline(None)))
+
+
 def obtain(settings: ClientSettings, request: Request, *, timeout: float | None = None) -> Steps[Grant]:
-    """`approve`, for a request that is already made."""
-    deadline = Deadline(timeout)
-    item = yield from _raise_and_wait(settings, request, deadline)
-    return (yield from _redeem(settings, item, item.tool, request.fields.get("arguments"), deadline))
+    """`approve`, for a request that is already made. A call that the policy allows takes one request."""
+    attempt, deadline = _key_or_random(None), Deadline(timeout)
+    raised = yield from _submit_and_redeem(settings, request, attempt, deadline)
+    if isinstance(raised, Grant):
+        return raised
+    item = yield from _answered(settings, raised, deadline)
+    return (yield from _redeem(settings, item, item.tool, request.fields.get("arguments"), attempt, deadline))
 
 
 def redeem(
@@ -120,7 +131,8 @@ def redeem(
 
     `arguments` are those that were asked for. After an edit, run the grant's instead.
     """
-    return (yield from _redeem(settings, item, tool, to_json(arguments, "arguments"), Deadline(timeout)))
+    asked = to_json(arguments, "arguments")
+    return (yield from _redeem(settings, item, tool, asked, _key_or_random(None), Deadline(timeout)))
 
 
 def report(settings: ClientSettings, item_id: str, succeeded: bool, text: str | None = None) -> Steps[None]:
@@ -223,8 +235,34 @@ def _key_or_random(key: str | None) -> str:
     return secrets.token_urlsafe(18) if key is None else key
 
 
-def _raise_and_wait(settings: ClientSettings, request: Request, deadline: Deadline) -> Steps[Item]:
-    item = yield from submit(replace(settings, patience=min(settings.patience, deadline.left)), request)
+def _keyed(request: Request) -> Request:
+    return Request({**request.fields, "idempotencyKey": _key_or_random(request.fields.get("idempotencyKey"))})
+
+
+def _until(deadline: Deadline, settings: ClientSettings) -> ClientSettings:
+    return replace(settings, patience=min(settings.patience, deadline.left))
+
+
+def _submit_and_redeem(
+    settings: ClientSettings, request: Request, attempt: str, deadline: Deadline
+) -> Steps[Grant | Item]:
+    request, arguments = _keyed(request), request.fields.get("arguments")
+    query = f"""mutation($input: RaiseInput!, $attempt: String!) {{
+        raiseAndRedeem(input: $input, attempt: $attempt) {{ {Item.SELECTION} }}
+    }}"""
+    patience = min(settings.patience, deadline.left, _LONGEST_REDEEM_RETRY)
+    try:
+        data = yield from steps.post(query, {"input": request.fields, "attempt": attempt}, patience)
+    except errors.Suspended:
+        # The item is spent, perhaps by this attempt, whose response was lost just before a pause began.
+        # Only the hub can say, so redeem again once the pause ends.
+        item = yield from submit(_until(deadline, settings), request)
+        return (yield from _redeem(settings, item, item.tool, arguments, attempt, deadline))
+    item = Item.read(data["raiseAndRedeem"])
+    return _grant(item, arguments) if item.redeemed else item  # The hub refuses any other attempt.
+
+
+def _answered(settings: ClientSettings, item: Item, deadline: Deadline) -> Steps[Item]:
     if item.answer is None and settings.on_wait:
         yield Call(partial(settings.on_wait, item))
     return item if item.answer else (yield from _wait(item.id, deadline))
@@ -268,7 +306,12 @@ def _poll(query: str, variables: Mapping[str, object], deadline: Deadline, longe
 
 
 def _redeem(
-    settings: ClientSettings, item: Item, tool: str | None, arguments: object, deadline: Deadline
+    settings: ClientSettings,
+    item: Item,
+    tool: str | None,
+    arguments: object,
+    attempt: str,
+    deadline: Deadline,
 ) -> Steps[Grant]:
     answer = item.require("APPROVED")
     if answer.edited:
@@ -281,16 +324,27 @@ def _redeem(
             {Item.SELECTION}
         }}
     }}"""
-    variables = {"id": item.id, "tool": tool, "arguments": arguments, "attempt": _key_or_random(None)}
+    variables = {"id": item.id, "tool": tool, "arguments": arguments, "attempt": attempt}
+    on_pause = settings.on_pause
     while True:
         try:
             data = yield from steps.post(query, variables, min(settings.patience, _LONGEST_REDEEM_RETRY))
-            return Grant(Item.read(data["redeemApproval"]), answer.by, answer.text, arguments, answer.edited)
+            return _grant(Item.read(data["redeemApproval"]), arguments)
         except errors.Conflict:
             (yield from _wait(item.id, Deadline(0))).require("APPROVED")  # It may have been revoked.
             raise
         except errors.Suspended as pause:
             if not deadline.left:
                 raise errors.TimedOut(str(pause), item.id) from pause
+            if on_pause:
+                yield Call(partial(on_pause, pause))
+                on_pause = None
         # Other open items of the session suspend its verdict but not this approval, so retry soon.
         yield from _verdict(item.session, deadline, 3)
+
+
+def _grant(spent: Item, arguments: object) -> Grant:
+    answer = spent.require("APPROVED")
+    return Grant(
+        spent, answer.by, answer.text, answer.arguments if answer.edited else arguments, answer.edited
+    )

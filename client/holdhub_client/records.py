@@ -92,6 +92,29 @@ class Answer:
     arguments: Any  # Those that were approved.
     edited: bool = False  # Whether they differ from those that were asked for.
     data: Any = None  # A filled form.
+    automatic: bool = False  # Whether a rule gave it, or a standing approval of `by`.
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """The rule of the workspace's policy that decided an item, or set its terms."""
+
+    name: str
+    effect: str  # ALLOW, ASK or DENY.
+    policy_version: int
+
+    @classmethod
+    def read(cls, data: Mapping[str, Any] | None) -> Self | None:
+        return None if data is None else cls(data["name"], data["effect"], data["policyVersion"])
+
+
+def decider(outcome: str, by: str, automatic: bool, rule: Rule | None) -> str:
+    """Who or what gave an answer, as it reads after "approved by" or "denied by"."""
+    if not automatic:
+        return by
+    if rule and (rule.effect == "ALLOW" or outcome != "APPROVED"):
+        return f'the rule "{rule.name}"'
+    return f"a standing approval from {by}" if outcome == "APPROVED" else "the policy"
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,10 +137,13 @@ class Item:
     result: Result | None
     revoked_by: str | None
     revoke_text: str | None
+    rule: Rule | None = None
+    revoked_by_policy: bool = False  # When it was to be spent, the policy no longer permitted it.
 
     SELECTION = """
-        id url title kind session tool argumentsText redeemedAt revokedBy { name } revokeText
-        result { succeeded text } answer { outcome by { name } text option argumentsText edited dataText }
+        id url title kind session tool argumentsText redeemedAt revokedBy { name kind } revokeText
+        result { succeeded text } rule { name effect policyVersion }
+        answer { outcome by { name } text option argumentsText edited dataText automatic }
     """
 
     @classmethod
@@ -140,12 +166,27 @@ class Item:
                 _parsed(given["argumentsText"]),
                 given["edited"],
                 _parsed(given["dataText"]),
+                given["automatic"],
             ),
             redeemed=data["redeemedAt"] is not None,
             result=data["result"] and Result(**data["result"]),
             revoked_by=data["revokedBy"] and data["revokedBy"]["name"],
             revoke_text=data["revokeText"],
+            rule=Rule.read(data["rule"]),
+            revoked_by_policy=bool(data["revokedBy"]) and data["revokedBy"]["kind"] == "HUB",
         )
+
+    @property
+    def automatic(self) -> bool:
+        """Whether a rule or a standing approval answered it, so that no person saw this call."""
+        return self.answer is not None and self.answer.automatic
+
+    @property
+    def decided_by(self) -> str | None:
+        """A person's name, 'the rule "small refunds"' or "a standing approval from Ann". None while open."""
+        if self.answer is None:
+            return None
+        return decider(self.answer.outcome, self.answer.by, self.answer.automatic, self.rule)
 
     def require(self, outcome: Literal["APPROVED", "REPLIED"]) -> Answer:
         """The answer if it has this outcome. Any other is an error, unknown ones too."""
@@ -176,6 +217,14 @@ class Grant:
     text: str | None
     arguments: Any
     edited: bool = False  # If so, `arguments` are the approver's, and `item.arguments` must not run.
+
+    @property
+    def automatic(self) -> bool:
+        return self.item.automatic
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.item.rule
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,15 @@
 import pytest
 
+from tests.client.policies import REFUNDS
+
 
 @pytest.fixture
 def environ(hub, agent, monkeypatch):
     """HUB_URL and HUB_TOKEN name the test's agent, in this process and its children."""
     monkeypatch.setenv("HUB_URL", hub.url)
     monkeypatch.setenv("HUB_TOKEN", agent.token)
+
+
+@pytest.fixture
+async def policy(team):
+    await team.policy(REFUNDS)

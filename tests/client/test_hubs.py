@@ -92,7 +92,7 @@ async def test_equal_calls_are_two_approvals(bot, approver):
         await waiting
 
 
-@pytest.mark.parametrize("field", ["raiseActionItem", "redeemApproval"])
+@pytest.mark.parametrize("field", ["raiseAndRedeem", "redeemApproval"])
 async def test_a_lost_response_neither_doubles_nor_loses_the_action(bot, proxy, agent, approver, field):
     proxy.faults[field] = [LOSE]
     call, item = await asking(bot.approve("Refund?", **REFUND), approver)
@@ -118,7 +118,7 @@ async def test_a_hub_that_is_away_is_retried(bot, proxy):
 
 
 async def test_a_hub_that_never_answers_does_not_hang_the_caller(connect, proxy, agent):
-    proxy.faults = {field: [(502, b"")] * 1000 for field in ("verdict", "raiseActionItem")}
+    proxy.faults = {field: [(502, b"")] * 1000 for field in ("verdict", "raiseAndRedeem")}
     with pytest.raises(client.Unreachable):
         await connect(proxy.url, agent.token, patience=0.1).checkpoint()
     with pytest.raises(client.Unreachable):
@@ -165,7 +165,7 @@ async def test_a_stop_ends_a_wait_and_is_never_retried(bot, proxy, agent, approv
     for attempt in (call, bot.approve("Again?"), bot.checkpoint()):
         with pytest.raises(client.Stopped, match="Runaway"):
             await attempt
-    assert proxy.count("raiseActionItem") == 2
+    assert proxy.count("raiseAndRedeem") == 2
 
 
 async def test_a_pause_is_waited_out(hub, bot, proxy, agent, approver, manager):

@@ -5,6 +5,7 @@ answer cannot reach the wrong call, and a replay cannot run one twice.
 """
 
 import json
+from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, interrupt
 
 from holdhub_client import hubs
+from holdhub_client.adapters.deciding import batch_waits, lone_call_waits
 from holdhub_client.adapters.edits import BadEdit, edited, noted, with_schema
 from holdhub_client.adapters.tool_input import BadCall, arguments_of, json_schema, pinned, validated
 from holdhub_client.errors import NotConfigured
@@ -32,6 +34,7 @@ Session = str | Callable[[RunnableConfig], str] | None
 
 _INTERRUPT = "holdhub"
 _PARKED_KEYS = "holdhub_parked"
+_REMEMBERED_TASKS = 1000
 
 
 def gated_tool_node(
@@ -113,6 +116,7 @@ class Guard:
         self._park = park
         self._messages_key = messages_key
         self._whole_message = whole_message
+        self._waits: OrderedDict[tuple[str, ...], bool] = OrderedDict()  # By the keys of a task's requests.
 
     def check(self, tools: Mapping[str, BaseTool]) -> None:
         """A misspelt name would leave a tool ungated, or send the secret that it was meant to hide."""
@@ -135,15 +139,20 @@ class Guard:
     ) -> Steps[Any]:
         tools = {tool.name: tool for tool in request.runtime.tools}
         self.check(tools)
-        if self._park:
-            self._interrupt_unless_parked(request, tools)
         call = request.tool_call
+        task = self._origin(request).calls if self._whole_message else [call]
+        if self._park and len(task) > 1:
+            yield from self._interrupt_if_any_waits(client, request, tools, task)
         if call["name"] not in self._gates:
             return (yield Call(partial(execute, request)))
         tool = tools[call["name"]]
         try:
             arguments = arguments_of(tool, call["args"])
-            grant = yield Call(partial(client.obtain, self._request(request, tool, call, arguments)))
+            asked = self._request(request, tool, call, arguments)
+            if self._park and len(task) == 1:
+                grant = yield from _obtain_or_interrupt(client, request, asked)
+            else:
+                grant = yield Call(partial(client.obtain, asked))
         except BadCall as mistake:
             return _failure(call, f"The tool did not run. {mistake}")
         except TOLD_TO_THE_MODEL as error:
@@ -170,22 +179,31 @@ class Guard:
             arguments = edited(arguments, grant, self._gates[tool.name], validate)
         return request.override(tool=pinned(tool, arguments), tool_call={**request.tool_call, "args": given})
 
-    def _interrupt_unless_parked(self, request: ToolCallRequest, tools: Mapping[str, BaseTool]) -> None:
+    def _interrupt_if_any_waits(
+        self,
+        client: Hub | AsyncHub,
+        request: ToolCallRequest,
+        tools: Mapping[str, BaseTool],
+        task: Sequence[ToolCall],
+    ) -> Steps[None]:
         """Ungated calls of the same task stop here too, or they would run again when it is resumed."""
         asked = []
-        for call in self._origin(request).calls if self._whole_message else [request.tool_call]:
+        for call in task:
             if call["name"] in self._gates:
                 with suppress(BadCall):
                     tool = tools[call["name"]]
-                    asked.append(self._request(request, tool, call, arguments_of(tool, call["args"])).fields)
-        settings = request.runtime.config["configurable"]
-        if all(fields["idempotencyKey"] in settings.get(_PARKED_KEYS, ()) for fields in asked):
-            return
-        info = request.runtime.execution_info
-        if not (info and info.thread_id and settings.get("__pregel_checkpointer")):
-            raise NotConfigured("A parked run lives in its checkpointer. Compile the graph with one.")
-        # As text, since a checkpointer need not keep every JSON value exactly.
-        interrupt({_INTERRUPT: {"thread_id": str(info.thread_id), "requests": json.dumps(asked)}})
+                    asked.append(self._request(request, tool, call, arguments_of(tool, call["args"])))
+        if (thread := _thread_to_park(request, asked)) and (yield from self._batch_waits(client, asked)):
+            _interrupt(thread, asked)
+
+    def _batch_waits(self, client: Hub | AsyncHub, asked: Sequence[Request]) -> Steps[bool]:
+        """The calls of one task must agree even if a pause begins or ends, so the first finding stands."""
+        keys = _keys(asked)
+        if (waits := self._waits.get(keys)) is None:
+            waits = self._waits.setdefault(keys, (yield from batch_waits(client, asked)))
+            if len(self._waits) > _REMEMBERED_TASKS:
+                self._waits.popitem(last=False)
+        return waits
 
     def _request(
         self, request: ToolCallRequest, tool: BaseTool, call: ToolCall, arguments: Mapping[str, object]
@@ -216,6 +234,37 @@ class Guard:
                     return _Origin([message.id or task, position], message.tool_calls)
                 break
         return _Origin(task, [request.tool_call])
+
+
+def _obtain_or_interrupt(client: Hub | AsyncHub, request: ToolCallRequest, asked: Request) -> Steps[Grant]:
+    """For a call that is alone in its task, and so runs as soon as it may."""
+    if thread := _thread_to_park(request, [asked]):
+        raised = yield Call(partial(client.submit_and_redeem, asked))
+        if isinstance(raised, Grant):
+            return raised
+        if lone_call_waits(raised):
+            _interrupt(thread, [asked])
+    grant: Grant = yield Call(partial(client.obtain, asked))
+    return grant
+
+
+def _thread_to_park(request: ToolCallRequest, asked: Sequence[Request]) -> str | None:
+    """None if the run was parked for these requests before, and is now being resumed."""
+    settings, info = request.runtime.config["configurable"], request.runtime.execution_info
+    if all(key in settings.get(_PARKED_KEYS, ()) for key in _keys(asked)):
+        return None
+    if not (info and info.thread_id and settings.get("__pregel_checkpointer")):
+        raise NotConfigured("A parked run lives in its checkpointer. Compile the graph with one.")
+    return str(info.thread_id)
+
+
+def _interrupt(thread: str, asked: Sequence[Request]) -> None:
+    # As text, since a checkpointer need not keep every JSON value exactly.
+    interrupt({_INTERRUPT: {"thread_id": thread, "requests": json.dumps([each.fields for each in asked])}})
+
+
+def _keys(asked: Sequence[Request]) -> tuple[str, ...]:
+    return tuple(each.fields["idempotencyKey"] for each in asked)
 
 
 def _with_note(result: Any, call: ToolCall, grant: Grant) -> Any:

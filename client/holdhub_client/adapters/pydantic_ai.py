@@ -74,7 +74,7 @@ class GatedAgent(PausingAgent[AgentRunResult[Any]]):
             if part.tool_call_id not in gating.waiting:
                 raise ungated(part.tool_name)
         calls = [gating.waiting[part.tool_call_id] for part in result.output.approvals]
-        return Pause(result.all_messages_json().decode(), calls)
+        return Pause(result.all_messages_json().decode(), calls, {"usage": result.usage})
 
 
 @dataclass

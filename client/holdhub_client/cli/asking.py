@@ -63,7 +63,8 @@ def wait(item: str, timeout: int | None, heartbeat: int) -> None:
 
 
 def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -> None:
-    with waiting.heartbeat_messages(heartbeat):
+    with waiting.heartbeat_messages(heartbeat) as start_heartbeat:
+        start_heartbeat()
         item = hub.wait(item_id, timeout=timeout)
     if item.kind == "QUESTION":
         answer = item.require("REPLIED")
@@ -72,6 +73,7 @@ def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -
             [exact_json.dumps(answer.data)] if is_form else output.split(answer.option or answer.text or "")
         )
     else:
-        lines = [f"Approved by {item.require('APPROVED').by}."]
+        item.require("APPROVED")
+        lines = [f"Approved by {item.decided_by}."]
         output.note("This is not permission to run. Only `hold run` spends an approval.")
     output.result(items.fetch(hub, item.id) if output.wants_json() else None, lines)

@@ -95,6 +95,9 @@ def _read_call() -> dict[str, Any]:
 
 def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: int, editable: bool) -> Grant:
     session, call_id = call["session_id"], call.get("tool_use_id")
+    metadata = {"cwd": call.get("cwd")}
+    if project := os.environ.get("CLAUDE_PROJECT_DIR"):  # Unlike `cwd`, it does not follow the model's `cd`.
+        metadata["project"] = project
     return hub.approve(
         _title(call["tool_name"], call["tool_input"]),
         tool=call["tool_name"],
@@ -102,7 +105,7 @@ def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: in
         roles=roles or None,
         session=session,
         key=durable_key(session, call_id) if call_id else None,
-        metadata={"cwd": call.get("cwd")},
+        metadata=metadata,
         expires_in=expires_in,
         editable=editable,
     )
@@ -126,7 +129,7 @@ def _decide(decision: str, reason: str, **more: object) -> None:
 
 
 def _allow(grant: Grant) -> None:
-    reason = f"{grant.by} approved this in holdhub."
+    reason = f"Approved in holdhub by {grant.item.decided_by}."
     if grant.edited:  # The model is shown the context, but not the reason for an `allow`.
         edited = revived(grant.item.arguments, grant.arguments)
         _decide("allow", reason, updatedInput=edited, additionalContext=edit_note(grant))

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from holdhub_client import Hub, HubError
+from holdhub_client import Hub, HubError, Item, Suspended
 from holdhub_client.cli import output, waiting
 from holdhub_client.cli.exits import Exit
 
@@ -64,7 +64,7 @@ def run(
     heartbeat: int,
     **options: Any,
 ) -> None:
-    """Run a command once a person approves it.
+    """Run a command once a person or the workspace's policy approves it.
 
     The approval covers the exact argument list, the working directory and each fact,
     and nobody can edit them. There is no shell. The exit status is the command's,
@@ -73,8 +73,17 @@ def run(
     if shutil.which(command[0]) is None:  # Nobody is asked about what cannot run.
         output.note(f"{command[0]!r} is not an executable. There is no shell: pass each word separately.")
         sys.exit(Exit.NO_SUCH_COMMAND)
-    hub = Hub(patience=patience, on_wait=waiting.announce)
-    with waiting.heartbeat_messages(heartbeat):
+    with waiting.heartbeat_messages(heartbeat) as start_heartbeat:
+
+        def on_wait(item: Item) -> None:
+            waiting.announce(item)
+            start_heartbeat()
+
+        def on_pause(pause: Suspended) -> None:
+            output.note(f"Waiting for a pause to end. {pause}")
+            start_heartbeat()
+
+        hub = Hub(patience=patience, on_wait=on_wait, on_pause=on_pause)
         grant = hub.approve(
             title or _title(command),
             tool=_TOOL,
@@ -82,7 +91,7 @@ def run(
             roles=roles or None,
             **options,
         )
-    output.note(f"Approved by {grant.by}.")
+    output.note(f"Approved by {grant.item.decided_by}.")
     status, how = _execute(grant.arguments["command"], grant.arguments["directory"])
     try:
         hub.report(grant.item.id, status == 0, how)

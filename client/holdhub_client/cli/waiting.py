@@ -96,20 +96,22 @@ wait_options = _together(
 
 
 @contextmanager
-def heartbeat_messages(every: int) -> Iterator[None]:
-    """CI systems end a job that stays silent."""
-    began, over = time.monotonic(), threading.Event()
+def heartbeat_messages(every: int) -> Iterator[Callable[[], None]]:
+    """CI systems end a job that stays silent. The messages start once the function it gives is called."""
+    began, waits, over = time.monotonic(), threading.Event(), threading.Event()
 
     def beat() -> None:
+        waits.wait()
         while every and not over.wait(every):
             output.note(f"Still waiting, after {timedelta(seconds=round(time.monotonic() - began))}.")
 
     beating = threading.Thread(target=beat, daemon=True)
     beating.start()
     try:
-        yield
+        yield waits.set
     finally:
         over.set()
+        waits.set()
         beating.join()
 
 
