@@ -9,6 +9,8 @@ import click
 from holdhub_client.cli import answering, asking, exits, feed, holds, running, signin
 from holdhub_client.cli.audit import audit
 from holdhub_client.cli.hook import hook
+from holdhub_client.cli.policy import policy
+from holdhub_client.cli.standing import standing
 from holdhub_client.errors import HubError
 
 
@@ -45,6 +47,9 @@ main = _Hold(
         answering.approve,
         answering.deny,
         answering.reply,
+        answering.revoke,
+        standing,
+        policy,
         feed.watch,
         audit,
         holds.pause,

@@ -1,34 +1,64 @@
 """A person's queue."""
 
+from itertools import chain, islice
 from typing import Any
 
 import click
 
 from holdhub_client import Hub, errors
-from holdhub_client.cli import finding, items, output
+from holdhub_client.cli import finding, items, output, standing
 from holdhub_client.cli.json_argument import json_text
 from holdhub_client.cli.signin import as_person
+from holdhub_client.cli.waiting import duration
+
+_SETTLED_SHOWN = 50
 
 
 @click.command()
 @click.option("--search", help="Only items with these words.")
+@click.option("--settled", is_flag=True, help="List settled items instead, newest first.")
+@click.option(
+    "--automatic", is_flag=True, help="With --settled: also what rules and standing approvals answered."
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    metavar="COUNT",
+    help=f"List at most so many. Default: all that are open, or {_SETTLED_SHOWN} that are settled.",
+)
 @output.json_option
-def inbox(search: str | None) -> None:
+def inbox(search: str | None, settled: bool, automatic: bool, limit: int | None) -> None:
     """List what waits for you, most urgent first."""
-    brief = "id priority kind title workspace { slug } raisedBy { name }"
-    query = f"""query($search: String, $first: Int!, $after: String) {{
-        page: actionItems(filter: {{search: $search}}, first: $first, after: $after) {{
+    if automatic and not settled:
+        raise click.UsageError("--automatic needs --settled.")
+    brief = """
+        id priority kind title workspace { slug } raisedBy { name } revokedBy { name }
+        answer { outcome by { name } automatic } rule { name effect policyVersion }
+    """
+    query = f"""query($filter: ActionItemFilter, $first: Int!, $after: String) {{
+        page: actionItems(filter: $filter, first: $first, after: $after) {{
             nodes {{ {items.SELECTION if output.wants_json() else brief} }}
             pageInfo {{ hasNextPage endCursor }}
         }}
     }}"""
-    found = [item for page in finding.pages(as_person(), query, {"search": search}) for item in page]
+    wanted = {
+        "search": search,
+        "open": not settled,
+        "automatic": False if settled and not automatic else None,
+    }
+    listed = chain.from_iterable(finding.pages(as_person(), query, {"filter": wanted}))
+    found = list(islice(listed, limit or (_SETTLED_SHOWN if settled else None)))
     if output.wants_json():
         output.result([items.read(item) for item in found])
     elif found:
-        output.write(output.table([("ID", "PRIORITY", "KIND", "FROM", "TITLE"), *map(_row, found)]))
+        state = "STATE" if settled else "PRIORITY"
+        output.write(output.table([("ID", state, "KIND", "FROM", "TITLE"), *map(_row, found)]))
+    elif settled and not automatic:
+        output.note("Nothing matches. For automatic answers too, add --automatic.")
     else:
-        output.note("Nothing matches." if search else "Nothing waits for you.")
+        output.note("Nothing matches." if search or settled else "Nothing waits for you.")
+    if next(listed, None):
+        output.note(f"These are the first {len(found)}. For more, raise --limit.")
 
 
 @click.command()
@@ -50,10 +80,29 @@ def show(item: str) -> None:
     metavar="JSON",
     help="For an editable item: all the arguments as they should run, or @FILE.",
 )
+@click.option("--standing", "is_standing", is_flag=True, help="Approve such calls from now on too.")
+@click.option("--for", "seconds", type=duration, help="With --standing: for how long. Default: 1h.")
+@click.option(
+    "--uses", type=click.IntRange(min=1), metavar="COUNT", help="With --standing: how often. Default: 100."
+)
+@click.option("--all-sessions", is_flag=True, help="With --standing: in any of the agent's sessions.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @output.json_option
-def approve(item: str, comment: str | None, arguments: str | None, yes: bool) -> None:
+def approve(
+    item: str,
+    comment: str | None,
+    arguments: str | None,
+    is_standing: bool,
+    seconds: int | None,
+    uses: int | None,
+    all_sessions: bool,
+    yes: bool,
+) -> None:
     """Show what an item would run, and approve it."""
+    if not is_standing and (seconds is not None or uses is not None or all_sessions):
+        raise click.UsageError("--for, --uses and --all-sessions need --standing.")
+    if is_standing and arguments:
+        raise click.UsageError("A standing approval cannot go with an edit. Give --standing or --arguments.")
     hub = as_person()
     found = items.fetch(hub, finding.item_id(hub, item))
     output.write(items.describe(found, output.exact(arguments)), err=True)
@@ -61,9 +110,12 @@ def approve(item: str, comment: str | None, arguments: str | None, yes: bool) ->
         raise errors.InvalidInput("This is a question. Answer it with `hold reply`.")
     if arguments and not found["editable"]:
         raise errors.InvalidInput("This item is not editable. Approve it as it is, or deny it with a reason.")
-    if not (yes or click.confirm("Approve this?", err=True)):
+    terms = standing.terms(seconds, uses, all_sessions) if is_standing else None
+    if terms:
+        output.write(standing.describe_offer(found, terms), err=True)
+    if not (yes or click.confirm("Approve this, and such calls?" if terms else "Approve this?", err=True)):
         raise errors.HubError("Nothing was approved.")
-    _answer(hub, found["id"], "APPROVE", text=comment, argumentsText=arguments)
+    _answer(hub, found["id"], "APPROVE", text=comment, argumentsText=arguments, standing=terms)
 
 
 @click.command()
@@ -104,18 +156,38 @@ def reply(item: str, answer: str | None, data: str | None, comment: str | None) 
         raise errors.InvalidInput("This item has no choices. Put all of the reply in the answer.")
 
 
-def _answer(hub: Hub, item_id: str, decision: str, **words: str | None) -> None:
+@click.command()
+@click.argument("item")
+@click.argument("reason", required=False)
+@output.json_option
+def revoke(item: str, reason: str | None) -> None:
+    """Take back an approval that is not yet spent. The agent reads the reason."""
+    hub = as_person()
+    query = f"""mutation($id: ID!, $text: String) {{
+        revokeApproval(itemId: $id, text: $text) {{ {items.SELECTION} }}
+    }}"""
+    given = {"id": finding.item_id(hub, item), "text": reason}
+    revoked = items.read(hub.graphql(query, given, repeatable=True)["revokeApproval"])
+    output.result(revoked, [f"Revoked: {revoked['title']}"])
+
+
+def _answer(hub: Hub, item_id: str, decision: str, **fields: object) -> None:
     query = f"mutation($input: AnswerInput!) {{ answer(input: $input) {{ {items.SELECTION} }} }}"
-    given = {"itemId": item_id, "decision": decision, **words}
+    given = {"itemId": item_id, "decision": decision, **fields}
     item = items.read(hub.graphql(query, {"input": given}, repeatable=True)["answer"])
     done = (
         item["answer"]["outcome"].title()
         if item["answer"]
         else f"Counted, and still open ({items.votes(item)})"
     )
-    output.result(item, [f"{done}: {item['title']}"])
+    lines = [f"{done}: {item['title']}"]
+    if fields.get("standing"):
+        item["standing"] = standing.given_with(hub, item)
+        lines += standing.describe(item["standing"])
+    output.result(item, lines)
 
 
 def _row(item: Any) -> tuple[str, ...]:
     sender = f"{item['workspace']['slug']}/{item['raisedBy']['name']}"
-    return finding.short(item["id"]), item["priority"].lower(), item["kind"].lower(), sender, item["title"]
+    state = items.outcome(item) if item["answer"] else item["priority"].lower()
+    return finding.short(item["id"]), state, item["kind"].lower(), sender, item["title"]

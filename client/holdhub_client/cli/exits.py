@@ -1,5 +1,6 @@
 """How the command ends when it does not succeed."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
 from holdhub_client import errors
@@ -22,6 +23,15 @@ class Exit(IntEnum):
     NOT_SET_UP = 207
     ALREADY_DONE = 208
     REFUSED = 209
+    BAD_POLICY = 210
+
+
+class BadPolicy(errors.HubError):
+    """A policy's file did not pass. `findings` go into the error's JSON."""
+
+    def __init__(self, message: str, findings: Mapping[str, object]) -> None:
+        super().__init__(message)
+        self.findings = findings
 
 
 # The first match is used.
@@ -36,6 +46,7 @@ _STATUSES: dict[type[errors.HubError], Exit] = {
     errors.Unauthenticated: Exit.NOT_SET_UP,
     errors.AlreadyRedeemed: Exit.ALREADY_DONE,
     errors.AlreadyAnswered: Exit.ALREADY_DONE,
+    BadPolicy: Exit.BAD_POLICY,
     errors.HubError: Exit.REFUSED,
 }
 
@@ -50,5 +61,7 @@ def explain(error: errors.HubError) -> Exit:
             facts |= {"itemId": error.item.id, "by": error.by, "reason": error.reason}
         elif isinstance(error, errors.TimedOut):
             facts["itemId"] = error.item_id
+        elif isinstance(error, BadPolicy):
+            facts |= error.findings
         output.result({"error": facts})
     return status

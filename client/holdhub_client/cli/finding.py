@@ -28,6 +28,14 @@ def pages(hub: Hub, query: str, variables: Mapping[str, object]) -> Iterator[lis
         after = data["page"]["pageInfo"]["endCursor"]
 
 
+def workspace_slugs(hub: Hub, given: str | None) -> list[str]:
+    """The one that is given, or else all in which the person holds a role."""
+    if given is not None:
+        return [given]
+    viewer = hub.graphql("{ viewer { workspaces { slug } } }", repeatable=True)["viewer"]
+    return [each["slug"] for each in viewer["workspaces"]]
+
+
 def item_id(hub: Hub, given: str, among: Literal["actionItems", "raisedItems"] = "actionItems") -> str:
     """`given` is an id, the start of one, or the item's URL."""
     linked = re.search(r"/items/([^/?#]*)", given)
@@ -52,13 +60,17 @@ def by_prefix(given: str, ids: Iterable[str], noun: str) -> str:
 
 
 def _recent_ids(hub: Hub, among: str) -> Iterator[str]:
-    """Settled items count too, or a prefix could match another item once its own is answered."""
-    query = f"""query($first: Int!, $after: String) {{
-        page: {among}(filter: {{open: null}}, first: $first, after: $after) {{
+    """Settled items count too, or a prefix could match another item once its own is answered.
+
+    Automatic answers are read apart, since a busy agent's would leave no room for the others.
+    """
+    query = f"""query($automatic: Boolean, $first: Int!, $after: String) {{
+        page: {among}(filter: {{open: null, automatic: $automatic}}, first: $first, after: $after) {{
             nodes {{ id open }} pageInfo {{ hasNextPage endCursor }}
         }}
     }}"""
-    for page in pages(hub, query, {}):
-        yield from (item["id"] for item in page)
-        if not any(item["open"] for item in page):
-            return
+    for automatic in (False, True):
+        for page in pages(hub, query, {"automatic": automatic}):
+            yield from (item["id"] for item in page)
+            if not any(item["open"] for item in page):
+                break

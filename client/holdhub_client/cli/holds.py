@@ -112,11 +112,7 @@ def _in_force(hub: Hub) -> Any:
 
 
 def _agent_id(hub: Hub, given: str, workspace: str | None) -> str:
-    if workspace is None:
-        viewer = hub.graphql("{ viewer { workspaces { slug } } }", repeatable=True)["viewer"]
-        slugs = [each["slug"] for each in viewer["workspaces"]]
-    else:
-        slugs = [workspace]
+    slugs = finding.workspace_slugs(hub, workspace)
     query = """query($slug: String!, $first: Int!, $after: String) {
         workspace(slug: $slug) {
             page: agents(first: $first, after: $after) {

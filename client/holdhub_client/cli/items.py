@@ -6,12 +6,14 @@ from typing import Any
 
 from holdhub_client import Hub, exact_json
 from holdhub_client.cli import output
+from holdhub_client.records import Rule, decider
 
 SELECTION = """
     id url kind title body tool argumentsText metadataText options priority session open canAnswer raisedAt
     workspace { slug } raisedBy { id name } targets { name } hold { expiresAt }
     approvalsRequired approvedBy { name } requestedBy { name } editable schemaText
-    answer { outcome by { name } at text option argumentsText edited dataText }
+    answer { outcome by { name } at text option argumentsText edited dataText automatic }
+    rule { name effect policyVersion } standingOffer { sameArguments }
     redeemedAt result { succeeded text } revokedBy { name } revokeText
 """
 
@@ -34,12 +36,19 @@ def read(item: Any) -> Any:
 
 def state(item: Any) -> str:
     if item["revokedBy"]:
-        return _joined(f"revoked by {item['revokedBy']['name']}", item["revokeText"])
+        return _joined(outcome(item), item["revokeText"])
     if answer := item["answer"]:
-        return _joined(
-            f"{answer['outcome'].lower()} by {answer['by']['name']}", answer["option"], answer["text"]
-        )
+        return _joined(outcome(item), answer["option"], answer["text"])
     return "open"
+
+
+def outcome(item: Any) -> str:
+    """Of a settled item, as in "denied by Ann"."""
+    if item["revokedBy"]:
+        return f"revoked by {item['revokedBy']['name']}"
+    answer = item["answer"]
+    by = decider(answer["outcome"], answer["by"]["name"], answer["automatic"], Rule.read(item["rule"]))
+    return f"{answer['outcome'].lower()}{' automatically' * answer['automatic']} by {by}"
 
 
 def votes(item: Any) -> str:
@@ -65,6 +74,8 @@ def describe(item: Any, edit: object = None) -> Iterator[str]:
         "For": item["requestedBy"] and item["requestedBy"]["name"],
         "Session": item["session"],
         "To": ", ".join(role["name"] for role in item["targets"]),
+        "Rule": (rule := item["rule"])
+        and f"{rule['name']} ({rule['effect'].lower()}, policy version {rule['policyVersion']})",
         "Priority": item["priority"].lower(),
         "Raised": moment(item["raisedAt"]),
         "Expires": item["open"] and moment(item["hold"]["expiresAt"]),

@@ -1,6 +1,7 @@
 """All the command's output goes through here, so that untrusted text cannot control the terminal."""
 
 import json
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,14 @@ def result(data: object, lines: Iterable[str] = ()) -> None:
         click.echo(compact(data))
     else:
         write(lines)
+
+
+def document(text: str) -> None:
+    """To stdout: a file or a pipe gets the exact bytes, and a terminal gets inert lines."""
+    if sys.stdout.isatty():
+        write(split(text.removesuffix("\n")))
+    else:
+        sys.stdout.buffer.write(text.encode())
 
 
 def note(message: str) -> None:
@@ -74,6 +83,11 @@ def compact(value: object) -> str:
 def indented(value: object) -> list[str]:
     """JSON for a person to check."""
     return _encode(value, "\n").split("\n")
+
+
+def inline(value: object) -> str:
+    """The same on one line."""
+    return " ".join(line.strip(" ") for line in indented(value))
 
 
 def _encode(value: object, newline: str = "") -> str:
