@@ -1,4 +1,4 @@
-"""Record a release for `test_released_schema.py` and `test_released_backup.py`.
+"""Record a release for `test_released_schema.py`, `test_released_backup.py` and `test_released_client.py`.
 
     .venv/bin/python -m tests.system.stored.make CHECKOUT
 
@@ -7,6 +7,7 @@ folder named for its data format gets:
 
     schema.graphql   its schema
     backup.zip       what `holdhub backup` wrote while the hub ran
+    client.zip       its Python client, to import from
     samples.json     credentials, ids and repeatable requests, by name
     reads.jsonl      queries, each with its caller and the data that the release returned
 
@@ -397,6 +398,8 @@ async def main(checkout):
             await add_deliveries(hub, push_service, receiver)
             with tempfile.TemporaryDirectory(dir=Path(__file__).parent) as draft:
                 (folder := Path(draft, "release")).mkdir()
+                archive = ["git", "archive", "--format=zip", "HEAD:client", "holdhub_client"]
+                (folder / "client.zip").write_bytes(check_output(archive, cwd=checkout))
                 print(folder.rename(Path(__file__).with_name(await record(hub, folder))))
 
 
