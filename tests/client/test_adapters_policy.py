@@ -115,6 +115,19 @@ async def test_a_policy_saved_during_the_wait_binds_the_whole_batch(shop, mode, 
     assert ran == []
 
 
+async def test_a_run_that_resumes_after_a_policy_change_finds_its_item(shop, ran, team, agent, approver):
+    gated, states = shop([[("a", ASKED)]]), []
+    run = asyncio.create_task(gated.run("Go", session="ticket", save=states.append))
+    [item] = await approver.next_items()
+    run.cancel()
+    await asyncio.wait([run])
+    await team.policy("rules: [{ name: all to admins, then: ask, roles: [admin] }]")
+    await approver.answer(item)
+
+    assert told(await gated.resume(*states)) == ["Refunded 2."]
+    assert (ran, await times_raised(agent)) == ([(2, 9000)], 1)
+
+
 async def test_an_allowed_call_parks_under_a_pause(shop, ran, agent, manager):
     gated, pause = shop([[("a", ALLOWED)]]), await manager.pause(agent)
     assert isinstance(await gated.park("Go", session="ticket"), Turn)

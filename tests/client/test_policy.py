@@ -150,6 +150,20 @@ async def test_a_key_finds_an_allowed_call_that_the_policy_now_denies(bot, team)
             await bot.approve("Refund?", key="k", **refund())
 
 
+async def test_a_key_finds_its_open_item_after_a_policy_change(bot, team, agent, approver):
+    def call(**options):
+        return bot.approve("Refund?", key="k", **refund(cents=9000), **options)
+
+    with pytest.raises(client.TimedOut) as first:
+        await call(timeout=0)
+    await team.policy("rules: [{ name: all to admins, then: ask, roles: [admin] }]")
+    await approver.answer(first.value.item_id)
+    grant = await call()
+
+    assert (grant.item.id, grant.rule.policy_version) == (first.value.item_id, 1)
+    assert await times_raised(agent) == 1
+
+
 async def test_a_model_may_ask_again_if_its_rule_is_gone_but_not_if_a_person_revoked(bot, team, approver):
     keys = ("by-policy", "by-person")
     items = [await bot.submit(client.Request.approval("Refund?", key=key, **refund())) for key in keys]
