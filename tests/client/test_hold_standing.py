@@ -38,7 +38,7 @@ async def test_approve_says_what_a_standing_approval_covers_before_and_after(hol
         "Tool       Bash\n",
         "Session    only s\n",
         'Rule       only calls that "commands" matches\n',
-        'Arguments  command is "pytest -q" and folder is left out, with any others\n',
+        'Arguments  command is "pytest -q" and folder is left out; other arguments may differ\n',
     ]
     declined = await hold("approve", item, "--standing", stdin="n\n", status=209)
     assert all(line in declined.stderr for line in [*covers, "100 more, within 1:00:00"])

@@ -142,7 +142,7 @@ def _same_arguments(names: Sequence[str] | None, arguments: object) -> str:
     if names is None or not any(name in values for name in names):
         return "none" if arguments is None else f"exactly {output.inline(arguments)}"
     same = (f"{name} is {output.inline(values[name]) if name in values else 'left out'}" for name in names)
-    return f"{' and '.join(same)}, with any others"
+    return f"{' and '.join(same)}; other arguments may differ"
 
 
 def _in_force(hub: Hub, workspace: str | None) -> list[Any]:
