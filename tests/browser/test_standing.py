@@ -133,5 +133,8 @@ async def test_an_approver_lists_their_own_and_a_manager_everyones(visit, team, 
     await expect(hers.get_by_text("None is in force.")).to_be_visible()
     await hers.get_by_role("link", name="Feed").click()
     await expect(hers.locator(".feed-event:has(.lucide-repeat-off)")).to_contain_text("lint")
+    await expect(hers.locator(".feed-event:has(.lucide-repeat)").last).to_contain_text(
+        re.compile("for lint.*For 100 calls with the same arguments, in the session s1, until")
+    )
     await go(hers, covered)
     await expect(pane(hers)).to_contain_text(f"Approved by a standing approval from {ben.name}")

@@ -26,7 +26,7 @@ export function Coverage({ agent, tool, sameArguments, rule }: Props) {
   );
 }
 
-function Arguments({ names }: { names: string[] | null }) {
+export function Arguments({ names }: { names: string[] | null }) {
   if (!names) return "exactly these arguments";
   if (names.length === 0) return <b>any arguments</b>;
   return (
@@ -43,7 +43,16 @@ function Arguments({ names }: { names: string[] | null }) {
   );
 }
 
-export function Code({ children }: { children: string }) {
+export function Sessions({ only }: { only: string | null }) {
+  if (only === null) return <b>all its sessions</b>;
+  return (
+    <>
+      the session <Code>{only}</Code>
+    </>
+  );
+}
+
+function Code({ children }: { children: string }) {
   return (
     <code className="standing-name">
       <Plain exact>{children}</Plain>

@@ -6,7 +6,7 @@ import { Action } from "../ui/Action";
 import { counted } from "../ui/parts";
 import { Plain } from "../ui/Plain";
 import { Time } from "../ui/Time";
-import { Code, Coverage } from "./Coverage";
+import { Coverage, Sessions } from "./Coverage";
 
 /** `brief` leaves out the arguments, for where they are already shown. */
 export function StandingRow({ standing, brief }: { standing: StandingFragment; brief?: boolean }) {
@@ -49,13 +49,7 @@ function Facts({ standing }: { standing: StandingFragment }) {
     <div>
       <p>
         <Coverage agent={agent.name} tool={tool ?? ""} sameArguments={sameArguments} rule={rule} />, in{" "}
-        {session === null ? (
-          <b>all its sessions</b>
-        ) : (
-          <>
-            the session <Code>{session}</Code>
-          </>
-        )}
+        <Sessions only={session} />
       </p>
       <small>
         {counted(usesLeft, "use")} left · ends in <Time at={expiresAt} bare /> · given by{" "}
