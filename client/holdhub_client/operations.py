@@ -253,9 +253,9 @@ def _submit_and_redeem(
     patience = min(settings.patience, deadline.left, _LONGEST_REDEEM_RETRY)
     try:
         data = yield from steps.post(query, {"input": request.fields, "attempt": attempt}, patience)
-    except (errors.Suspended, errors.Conflict):
-        # The item may be spent: by this attempt, whose response was lost just before a pause began, or on
-        # edited arguments. Only redeeming tells. If the key is another call's, raising is refused again.
+    except errors.Suspended:
+        # The item is spent, perhaps by this attempt, whose response was lost just before a pause began.
+        # Only the hub can say, so redeem again once the pause ends.
         item = yield from submit(_until(deadline, settings), request)
         return (yield from _redeem(settings, item, item.tool, arguments, attempt, deadline))
     item = Item.read(data["raiseAndRedeem"])

@@ -82,10 +82,15 @@ async def redeem(
     return await _redeem(db, caller, _Redemption(redeemed_id, scope, hold_id, tool, wanted, attempt))
 
 
+_SPENT = "This approval is spent. To run it again, raise a new item."
+
+
 async def redeem_raised(db: Database, caller: Caller, item: Item, attempt: str) -> Item:
     """For `raiseAndRedeem` of a settled item. If it is not spent and cannot be, it comes back unredeemed."""
     if item.revoked_at or (item.answer and item.answer.outcome is not Outcome.APPROVED):
         return item
+    if item.redeemed_at and item.answer and item.answer.edited:  # What ran is not what this asks to run.
+        raise AlreadyRedeemed(_SPENT)
     arguments = exact_json.canonical(await large_text.load(db, item.arguments))
     try:
         return await _redeem(
@@ -134,7 +139,7 @@ async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement
         )
     if item.redeemed_at:
         if not await tx.value(_IS_REPLAY, **key, attempt=wanted.attempt, replay=REPLAY):
-            raise AlreadyRedeemed("This approval is spent. To run it again, raise a new item.")
+            raise AlreadyRedeemed(_SPENT)
         return None
     judgement.require_in_force(locked[1] if locked else None)
     if objection := await rejudging.objection(tx, item, approval, judgement):

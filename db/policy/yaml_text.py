@@ -20,6 +20,8 @@ _NULLS = {"", "~", "null"}
 _HIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
 )
+# Text copied from a web page has these where YAML takes only a plain space.
+_OTHER_SPACE = re.compile(r"(?:^[ -]*+|\b:)([^\S \t\r\n])", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTE_IT = "If it is part of the value, put the whole value in quotes."
 
@@ -35,8 +37,15 @@ class Tree:
     def __init__(self, source: str) -> None:
         self._lines: dict[Path, int] = {}
         if hidden := _HIDDEN.search(source):
-            line = 1 + len(_LINE_END.findall(source, 0, hidden.start()))
-            raise Unreadable(line, f"It holds the invisible character U+{ord(hidden[0]):04X}. Remove it.")
+            raise Unreadable(
+                _line_at(source, hidden.start()),
+                f"It holds the invisible character U+{ord(hidden[0]):04X}. Remove it.",
+            )
+        if space := _OTHER_SPACE.search(source):
+            raise Unreadable(
+                _line_at(source, space.start()),
+                f"It holds the special space U+{ord(space[1]):04X}. Replace it with a plain one.",
+            )
         try:
             self.value = self._document(yaml.parse(source, yaml.SafeLoader))
         except yaml.MarkedYAMLError as error:
@@ -89,6 +98,10 @@ class Tree:
 def _until_end(events: Iterator[yaml.Event]) -> Iterator[yaml.Event]:
     while not isinstance(event := next(events), yaml.CollectionEndEvent):
         yield event
+
+
+def _line_at(source: str, position: int) -> int:
+    return 1 + len(_LINE_END.findall(source, 0, position))
 
 
 def _line(event: yaml.Event) -> int:

@@ -62,6 +62,8 @@ def test_yaml_guesses_at_no_value(word):
         ("tool: refund", "tool: refund, charge", 3, "write a list"),
         ("tool: refund", "tool: \u201crefund\u201d", 3, "curly quotes"),
         ("tool: refund", "tool: refund\u202e", 3, "U+202E"),
+        ("tool: refund", "tool:\xa0refund", 3, "U+00A0"),
+        ("    tool", "  \u3000tool", 3, "U+3000"),
         ("    tool", "\ttool", 3, "no tab"),
         ("  - name: rest", "    name: rest", 7, "already on line 2"),
         ("name: rest", "name: SMALL", 7, "also called"),

@@ -48,7 +48,7 @@ class ItemSettled(ItemDetails):
 
     def describe(self, *, to_self: bool) -> str:
         if self.automatic:
-            how = "a standing approval" if self.standing_id else f"the rule {self.rule}"
+            how = "a standing approval" if self.standing_id else f'the rule "{self.rule}"'
             return f"{_SETTLED[self.outcome]} by {how}: {self.title}"
         return f"{'edited and ' if self.edited else ''}{_SETTLED[self.outcome]}: {self.title}"
 

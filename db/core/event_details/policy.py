@@ -17,7 +17,7 @@ class PolicySaved(EventDetails):
 @dataclass(frozen=True)
 class LimitReached(EventDetails):
     kind = EventKind.LIMIT_REACHED
-    template = "did not allow a call of {agent_name}, which would have passed the limit of the rule {rule}"
+    template = 'found that {agent_name} has reached the limit of the rule "{rule}"'
     rule: str
     agent_name: str
 
@@ -53,5 +53,7 @@ class StandingEnded(StandingDetails):
     kind = EventKind.STANDING_ENDED
 
     def describe(self, *, to_self: bool) -> str:
+        if to_self:
+            return f"ended their standing approval of {self.tool} for {self.agent_name}"
         what = f"the standing approval for {self.tool} that {self.agent_name} had from {self.given_by}"
         return f"ended {what}{_BECAUSE.get(self.standing_cause, '')}"
