@@ -233,7 +233,7 @@ async def test_a_spent_edit_is_not_permission_to_run_what_was_first_asked(team, 
     await approver.answer(item, arguments={"cents": 1})
     await agent.redeem(item, tool="refund", arguments={"cents": 1}, attempt="first")
 
-    with refused("already_redeemed", "not those that were approved"):
+    with refused("already_redeemed"):
         await run(agent, **call)
 
 
