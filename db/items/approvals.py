@@ -17,7 +17,7 @@ from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds, verdicts
 from holdhub.db.holds.scopes import AgentScope
-from holdhub.db.items import eligibility, locking, reading, rejudging, visibility
+from holdhub.db.items import eligibility, locking, reading, rejudging, standing_offers, visibility
 from holdhub.db.items.records import Answer, Item, audience_of
 from holdhub.db.policy import judging, versions
 from holdhub.db.policy.judging import Judgement
@@ -180,6 +180,7 @@ async def revoke(db: Database, caller: Caller, item_id: str, text: str | None) -
                 "This approval is spent, so it is too late to revoke it. Stop the agent instead."
             )
         await revoke_unspent(tx, caller, item.workspace.id, [item.id], text)
+        await standing_offers.end_given_with(tx, caller, item)
     return await reading.find_unscoped(db, caller, item.id)
 
 

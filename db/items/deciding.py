@@ -80,7 +80,9 @@ class Decider:
             rule=match.kept if match else None,
         )
         if match and match.effect is not RuleEffect.ASK:
-            targets = self._roles(match.rule) or roles.pick(self._known, None)
+            # An `ask` that denies for doubt shows the call to those whom it would have asked.
+            would_ask = draft.roles if match.rule.effect is RuleEffect.ASK else None
+            targets = self._roles(match.rule) or roles.pick(self._known, would_ask)
             return new(
                 draft=draft, targets=targets, steps=[], answer=await self._answer_by_rule(agent, match)
             )

@@ -4,14 +4,14 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import any_, select
+from sqlalchemy import select
 
 from holdhub.db.core import large_text, locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Queries, Transaction
 from holdhub.db.core.errors import Forbidden
 from holdhub.db.core.large_text import LargeText
-from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_param
+from holdhub.db.core.statements import Statement
 from holdhub.db.items.records import Answer, Item
 from holdhub.db.policy import judging, limits, rules, standing, versions
 from holdhub.db.policy.calls import Call
@@ -19,7 +19,7 @@ from holdhub.db.policy.judging import Judgement
 from holdhub.db.policy.limits import Limits
 from holdhub.db.policy.rules import Match, Policy
 from holdhub.db.tables.enums import RuleEffect
-from holdhub.db.workspaces import role_match, roles
+from holdhub.db.workspaces import roles
 
 
 async def judge(
@@ -46,7 +46,6 @@ async def _deciding(db: Queries, item: Item, judgement: Judgement) -> Match | No
 
 
 _IN_FORCE = Statement(select(versions.IN_FORCE))
-_HOLDS_ONE_OF = Statement(select(role_match.holds_role(CALLER, WORKSPACE, any_(array_param("roles")))))
 
 
 async def check_edit(tx: Transaction, caller: Caller, item: Item, judgement: Judgement) -> None:
@@ -66,6 +65,8 @@ async def check_edit(tx: Transaction, caller: Caller, item: Item, judgement: Jud
         raise Forbidden(
             f'With this edit, the rule "{rule.name}" needs {rule.approvals} approvers. {stays_open}'
         )
+    if not rule.editable and not (item.rule and validation.key(item.rule.name) == rule.key):
+        raise Forbidden(f'With this edit, the rule "{rule.name}" applies, which forbids edits. {stays_open}')
     if rule.role_ids and not await _is_asked_as_well(tx, caller, item, rule.role_ids):
         asked = roles.names(
             role for role in await roles.of(tx, item.workspace.id) if role.id in rule.role_ids
@@ -76,7 +77,7 @@ async def check_edit(tx: Transaction, caller: Caller, item: Item, judgement: Jud
 async def _is_asked_as_well(tx: Transaction, caller: Caller, item: Item, role_ids: list[UUID]) -> bool:
     """The item went to these same roles, or the caller was asked about it in one of them."""
     shared = [role.id for role in item.targets if role.id in role_ids]
-    if await tx.value(_HOLDS_ONE_OF, caller=caller.id, workspace=item.workspace.id, roles=shared):
+    if await roles.holds_one_of(tx, caller, item.workspace.id, shared):
         return True
     if item.rule is None:
         return False

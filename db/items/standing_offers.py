@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import func, select
 
 from holdhub.db import tables
-from holdhub.db.core import large_text, validation
+from holdhub.db.core import large_text, locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Queries, Transaction
 from holdhub.db.core.errors import Conflict, InvalidInput, Refusal
@@ -18,6 +18,7 @@ from holdhub.db.items.records import Item
 from holdhub.db.policy import calls, standing, versions
 from holdhub.db.policy.rules import Policy, Rule
 from holdhub.db.tables.enums import ItemKind, StandingCause
+from holdhub.db.workspaces import roles, standing_ends
 
 LONGEST_SECONDS = 86_400
 MOST_USES = 1000
@@ -70,7 +71,7 @@ class _Offers:
         policy = await self._now(item.workspace.id)
         now = policy and policy.rule_named(item.rule.name)
         if not (
-            now and now.takes_standing and now.approvals == 1 and now.same_arguments == then.same_arguments
+            now and now.takes_standing and now.approvals == 1 and now.standing_reach == then.standing_reach
         ):
             return Conflict(
                 f'The rule "{item.rule.name}" has changed since this was asked. Leave standing out.'
@@ -95,7 +96,18 @@ class _Offers:
 async def offers(db: Queries, caller: Caller, item_ids: Sequence[UUID]) -> list[Offer | None]:
     reader, items = _Offers(db), await reading.each(db, caller, item_ids)
     found = [await reader.of(item) if item and item.can_answer else None for item in items]
-    return [None if isinstance(each, Refusal) else each for each in found]
+    return [
+        offer if item and isinstance(offer, Offer) and await _would_answer(db, caller, item, offer) else None
+        for item, offer in zip(items, found, strict=True)
+    ]
+
+
+async def _would_answer(db: Queries, caller: Caller, item: Item, offer: Offer) -> bool:
+    """Not for someone whom the item reached later, as by escalation: new items do not start with them."""
+    first_asked = offer.rule.role_ids if offer.rule else []
+    if not first_asked or {role.id for role in item.targets} <= set(first_asked):
+        return True
+    return await roles.holds_one_of(db, caller, item.workspace.id, first_asked)
 
 
 async def require_offer(db: Queries, item: Item) -> Offer:
@@ -152,8 +164,15 @@ async def give(tx: Transaction, caller: Caller, item: Item, offer: Offer, terms:
     item.record(tx, details, caller)
 
 
-_GIVEN_WITH = Statement("SELECT true FROM standing_approvals WHERE item_id = $item")
+_GIVEN_WITH = Statement("SELECT id FROM standing_approvals WHERE item_id = $item")
 
 
 async def was_given(db: Queries, item: Item) -> bool:
     return bool(await db.value(_GIVEN_WITH, item=item.id))
+
+
+async def end_given_with(tx: Transaction, caller: Caller, item: Item) -> None:
+    """When the item's own approval is revoked. Otherwise the same call, sent again, would run at once."""
+    if standing_id := await tx.value(_GIVEN_WITH, item=item.id):
+        await tx.lock(locks.cap(item.workspace.id))
+        await standing_ends.end(tx, caller, item.workspace.id, StandingCause.PERSON, standing_id)

@@ -39,6 +39,7 @@ class Rule:
 
     name: str
     key: str  # Limits and standing approvals belong to it.
+    criteria: list[object]  # Only to tell whether two versions of a rule match the same calls.
     effect: RuleEffect
     reason: str | None
     role_ids: list[UUID]
@@ -51,6 +52,11 @@ class Rule:
     takes_standing: bool
     same_arguments: list[str] | None  # For a standing approval. None: all of them.
 
+    @property
+    def standing_reach(self) -> list[object]:
+        """Which calls a standing approval under it covers."""
+        return [self.key, self.criteria, self.same_arguments]
+
     @classmethod
     def stored_as(cls, stored: Mapping[str, Any]) -> Self:
         limit, steps, standing = stored.get("limit"), stored.get("escalation"), stored.get("standing")
@@ -58,6 +64,7 @@ class Rule:
         return cls(
             name=stored["name"],
             key=validation.key(stored["name"]),
+            criteria=[stored.get(key) for key in ("tool", "agent", "commands", "when")],
             effect=effect,
             reason=stored.get("reason"),
             role_ids=_role_ids(stored),

@@ -40,9 +40,9 @@ ANY_FOR_AGENTS = (
 def coverage(agent_id: UUID, tool: str, rule: Rule | None, covered: bytes) -> bytes:
     """Equal for the calls that one standing approval covers, in any session.
 
-    So it stops answering if its rule is renamed, or comes to compare other arguments.
+    So it stops answering if its rule is renamed, or comes to match other calls or compare other arguments.
     """
-    terms = [str(agent_id), tool, rule and rule.key, rule and rule.same_arguments, covered.hex()]
+    terms = [str(agent_id), tool, rule and rule.standing_reach, covered.hex()]
     return hashlib.sha256(orjson.dumps(terms)).digest()
 
 

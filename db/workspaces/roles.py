@@ -16,7 +16,7 @@ from holdhub.db.core.errors import InvalidInput, TooLarge
 from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_param, nested
 from holdhub.db.core.validation import MAX_ROLES_NAMED
 from holdhub.db.tables.enums import Authority
-from holdhub.db.workspaces import access
+from holdhub.db.workspaces import access, role_match
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,3 +113,10 @@ async def member_counts(db: Queries, _: Caller, roles: Sequence[Role]) -> list[i
     return await db.column(
         _MEMBER_COUNTS, workspaces=[role.workspace_id for role in roles], ids=[role.id for role in roles]
     )
+
+
+_HOLDS_ONE_OF = Statement(select(role_match.holds_role(CALLER, WORKSPACE, any_(array_param("roles")))))
+
+
+async def holds_one_of(db: Queries, caller: Caller, workspace_id: UUID, role_ids: list[UUID]) -> bool:
+    return bool(await db.value(_HOLDS_ONE_OF, caller=caller.id, workspace=workspace_id, roles=role_ids))

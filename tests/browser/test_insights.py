@@ -206,6 +206,20 @@ async def test_a_drafted_rule_allows_the_calls_that_people_approved_and_not_the_
         assert await agent.outcome(await edit(file)) is None
 
 
+async def test_a_rule_drafted_for_a_shell_must_be_given_its_commands(
+    visit, team, agent, approver, manager, path
+):
+    await save(team, CODING_AGENT.read_text())
+    for _ in range(10):
+        await approver.answer(await agent.ask(tool="Bash", arguments={"command": "pytest -q"}))
+    page = await visit(manager, path)
+
+    await button(page, "Make this a rule: Bash").click()
+
+    await expect(notes(page)).to_contain_text("first list those to allow")
+    await expect(page.get_by_text("commands is an empty list").first).to_be_visible()
+
+
 async def test_no_rule_is_drafted_twice_or_into_a_draft_that_cannot_be_read(
     visit, agent, approver, manager, path
 ):

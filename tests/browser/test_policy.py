@@ -143,7 +143,7 @@ async def test_a_call_is_tried_against_the_draft_as_it_changes(visit, team, mana
     await trying.get_by_label("Session").fill("s1")
     await trying.get_by_label("Metadata").fill("main")
     await button(trying, "Try it").click()
-    await expect(trying).to_contain_text("The metadata is not JSON")
+    await expect(trying).to_contain_text("the metadata must be JSON")
     await trying.get_by_label("Metadata").fill('{"branch": "main"}')
     await button(trying, "Try it").click()
     await expect(trying).to_contain_text("Denied by the rule “exact”")
@@ -313,6 +313,20 @@ async def test_limits_fill_up_without_a_reload_and_the_feed_leads_to_them(visit,
     await page.get_by_role("link", name="Audit").click()
     await rows(page, "Audit trail").get_by_role("link", name="See what changed").click()
     await expect(changed(page, "added").first).to_have_text("rules:")
+
+
+async def test_of_many_limits_the_fullest_are_shown_first(visit, team, manager, agent, path):
+    await save(
+        team, "rules:\n" + "".join(f"- {{ name: r{n}, tool: t{n}, then: allow }}\n" for n in range(30))
+    )
+    await agent.ask(tool="t29")
+    page = await visit(manager, path)
+    limits = rows(page, "Limits")
+
+    await expect(limits).to_have_count(10)
+    await expect(limits.first).to_contain_text("r29")
+    await button(page, "Show all 30").click()
+    await expect(limits).to_have_count(30)
 
 
 async def test_an_item_names_its_rule_and_only_a_manager_retargets_it(visit, team, agent, approver):

@@ -63,13 +63,13 @@ rules:
     roles: [approver]
     standing: [command]
 
-  # A person can approve all of these at once, for each tool. Left out are paths with .git, .claude, `..`
-  # or an invisible character. The hub cannot see where a symbolic link leads.
+  # A person can approve all of these at once, for each tool. Left out are paths with .git, .claude,
+  # .mcp.json, `..` or an invisible character. The hub cannot see where a symbolic link leads.
   - name: edits in the working folder
     tool: [Edit, MultiEdit, Write, NotebookEdit]
     when: >
       [tool == 'NotebookEdit' ? args.notebook_path : args.file_path].all(path,
-        path.startsWith('/') && !path.matches(r'(?i)/(\.git|\.claude|\.\.)(/|$)|\pC') &&
+        path.startsWith('/') && !path.matches(r'(?i)/(\.git|\.claude|\.mcp\.json|\.\.)(/|$)|\pC') &&
         (has(metadata.project) ? within(path, metadata.project)
           : has(metadata.cwd) && metadata.cwd != null && within(path, metadata.cwd)))
     then: ask

@@ -66,6 +66,15 @@ async def test_an_amount_in_another_shape_is_denied_with_what_to_correct(team, a
     assert await support.queue(open=None) == []
 
 
+async def test_a_call_denied_for_doubt_is_shown_only_to_those_who_would_have_been_asked(team, agent):
+    await team.role("finance")
+    await team.policy(rules("name: it, when: args.amount > 1000, then: ask, priority: high"))
+
+    item = await ask(agent, arguments={"amount": "90000"}, roles=["finance"])
+
+    assert (outcome(item), targets(item)) == ("DENIED", ["finance"])
+
+
 async def test_a_value_that_cel_cannot_hold_matters_only_to_conditions_that_read_it(team, agent):
     await refunds(team)
 
@@ -104,6 +113,7 @@ async def test_an_edit_that_would_be_denied_or_go_to_other_roles_is_refused(team
         rules(
             "name: never, when: args.n == 3, then: deny, reason: Not three.",
             "name: theirs, when: args.n == 2, then: ask, roles: finance",
+            "name: as is, when: args.n == 4, then: ask, roles: approver, editable: false",
             "name: ours, then: ask, roles: approver",
         )
     )
@@ -113,6 +123,8 @@ async def test_an_edit_that_would_be_denied_or_go_to_other_roles_is_refused(team
         await approver.answer(item, arguments={"n": 3})
     with refused("forbidden", "asks finance"):
         await approver.answer(item, arguments={"n": 2})
+    with refused("forbidden", "forbids edits"):
+        await approver.answer(item, arguments={"n": 4})
 
     assert await approver.queue() == [item]
 

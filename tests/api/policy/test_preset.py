@@ -213,7 +213,14 @@ async def test_approving_edits_covers_the_folder_except_git_and_claude(agent, ap
             "/.git//config",
             ".g\u200cit/a",
         ],
-        *[".claude/settings.json", ".Claude/a", "src/../.git/config", "../other/a.py", "link/../a.py"],
+        *[
+            ".claude/settings.json",
+            ".Claude/a",
+            ".mcp.json",
+            "src/../.git/config",
+            "../other/a.py",
+            "link/../a.py",
+        ],
     ]
     outside = ["/etc/hosts", f"{FOLDER}-two/a.py", f"{FOLDER.upper()}/a.py", "a.py", "~/.bashrc"]
 

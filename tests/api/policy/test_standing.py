@@ -88,6 +88,8 @@ async def test_a_misspelt_argument_does_not_cover_every_call(team, agent, approv
         "name: it, then: ask, roles: admin",
         "name: it, then: ask, standing: []",
         "name: renamed, then: ask",
+        "name: it, then: ask, when: has(args.command)",
+        "name: it, then: ask, tool: sh*",
     ],
 )
 async def test_a_new_version_binds_it_and_its_unspent_approvals(team, agent, approver, later):
@@ -191,10 +193,41 @@ async def test_one_that_cannot_be_given_leaves_the_item_open(team, agent, approv
     assert await approver.queue() == [item]
 
 
-async def test_a_click_never_covers_more_than_the_item_offered(team, agent, approver):
+@pytest.mark.parametrize("later", ["standing: []", "standing: [command], when: has(args.command)"])
+async def test_a_click_never_covers_more_than_the_item_offered(team, agent, approver, later):
     await team.policy(rules("name: it, then: ask, standing: [command]"))
     item = (await ask(agent, **CALL))["id"]
-    await team.policy(rules("name: it, then: ask, standing: []"))
+    await team.policy(rules(f"name: it, then: ask, {later}"))
 
     with refused("conflict", "has changed"):
         await approver.answer(item, standing={})
+
+
+async def test_it_outlasts_a_version_that_leaves_its_rule_alone(team, agent, approver):
+    await team.policy(rules("name: it, tool: shell, then: ask"))
+    await give(approver, agent)
+
+    await team.policy(rules("name: new, tool: drop, then: deny", "name: it, tool: shell, then: ask"))
+
+    assert await covered(agent)
+
+
+async def test_it_ends_when_the_approval_that_it_was_given_with_is_revoked(team, agent, approver):
+    item = await give(approver, agent)
+
+    await approver.call("revokeApproval", "id", itemId=item)
+
+    assert not await covered(agent)
+    assert await listed(approver, team) == []
+
+
+async def test_it_is_not_offered_to_a_role_that_was_added_later(team, agent, approver, manager):
+    await team.role("finance")
+    later = await team.person("finance")
+    await team.policy(rules("name: it, then: ask, roles: approver"))
+    item = (await ask(agent, **CALL))["id"]
+    await manager.call("addTarget", "id", itemId=item, role="finance")
+
+    select = "standingOffer { sameArguments }"
+    assert await later.item(item, select) == {"standingOffer": None}
+    assert await approver.item(item, select) == {"standingOffer": {"sameArguments": None}}

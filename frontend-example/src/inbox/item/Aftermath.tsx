@@ -100,7 +100,8 @@ export function Aftermath({ item }: { item: ItemDetailFragment }) {
           onConfirm={(text) => revocation.run({ id: item.id, text })}
           onClose={() => setRevoking(false)}
         >
-          The agent will not be able to run it without asking again.
+          The agent will not be able to run it without asking again. A standing approval that was given with
+          it ends too.
         </ReasonDialog>
       )}
     </>

@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { PolicyLimitsDocument, type PolicyLimitsQuery } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { amount, span } from "../ui/amounts";
@@ -6,6 +7,8 @@ import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
 
 type Usage = PolicyLimitsQuery["workspace"]["policyLimits"][number];
+
+const SHOWN = 10;
 
 export function Limits({ slug }: { slug: string }) {
   const read = useLiveQuery(PolicyLimitsDocument, { slug }, { polled: true });
@@ -17,11 +20,7 @@ export function Limits({ slug }: { slug: string }) {
       <Loaded read={read}>
         {({ workspace: { policyLimits } }) =>
           policyLimits.length ? (
-            <ul className="rows">
-              {policyLimits.map((usage) => (
-                <Limit key={`${usage.agent?.id} ${usage.rule}`} usage={usage} />
-              ))}
-            </ul>
+            <FullestFirst limits={policyLimits} />
           ) : (
             <p className="card muted">No rule in force allows anything.</p>
           )
@@ -31,12 +30,35 @@ export function Limits({ slug }: { slug: string }) {
   );
 }
 
-function Limit({
-  usage: { rule, byAgent, agent, perSeconds, calls, callsUsed, total, totalUsed },
-}: {
-  usage: Usage;
-}) {
-  const reached = (calls !== null && callsUsed >= calls) || (total !== null && (totalUsed ?? 0) >= total);
+/** A short list keeps the policy's order. */
+function FullestFirst({ limits }: { limits: Usage[] }) {
+  const [all, setAll] = useState(false);
+  const ordered = limits.length > SHOWN ? limits.toSorted((a, b) => shareUsed(b) - shareUsed(a)) : limits;
+  const shown = all ? ordered : ordered.slice(0, SHOWN);
+  return (
+    <>
+      <ul className="rows">
+        {shown.map((usage) => (
+          <Limit key={`${usage.agent?.id} ${usage.rule}`} usage={usage} />
+        ))}
+      </ul>
+      {shown.length < limits.length && (
+        <div className="row">
+          <button onClick={() => setAll(true)}>Show all {amount(limits.length)}</button>
+          <small>These are the {SHOWN} fullest.</small>
+        </div>
+      )}
+    </>
+  );
+}
+
+function shareUsed({ calls, callsUsed, total, totalUsed }: Usage): number {
+  return Math.max(calls ? callsUsed / calls : 0, total ? (totalUsed ?? 0) / total : 0);
+}
+
+function Limit({ usage }: { usage: Usage }) {
+  const { rule, byAgent, agent, perSeconds, calls, callsUsed, total, totalUsed } = usage;
+  const reached = shareUsed(usage) >= 1;
   return (
     <li className="row policy-limit">
       <div className="entry-line-text">

@@ -14,6 +14,7 @@ import { Time } from "../ui/Time";
 export const REPLAYED_DAYS = 30;
 // The most refused calls that the hub lists.
 const MOST_REFUSED = 50;
+const MOST_UNUSED = 20;
 
 /** What a draft would have decided. The calls that a person refused and it would allow come first. */
 export function Replay({ test }: { test: PolicyReplayQuery["workspace"]["testPolicy"] }) {
@@ -51,7 +52,14 @@ export function Replay({ test }: { test: PolicyReplayQuery["workspace"]["testPol
       />
       {unusedRules.length > 0 && (
         <p className="muted">
-          Rules that decided none of them: <Plain>{unusedRules.map((name) => `“${name}”`).join(", ")}</Plain>
+          Rules that decided none of them:{" "}
+          <Plain>
+            {unusedRules
+              .slice(0, MOST_UNUSED)
+              .map((name) => `“${name}”`)
+              .join(", ")}
+          </Plain>
+          {unusedRules.length > MOST_UNUSED && ` and ${amount(unusedRules.length - MOST_UNUSED)} more`}
         </p>
       )}
     </>

@@ -28,6 +28,7 @@ export function TryCall({ slug, source }: { slug: string; source: string }) {
       session: given("session"),
     };
     try {
+      JSON.parse(call.argumentsText ?? "null"); // Only a check: the hub gets the text, with every digit.
       setTried({
         count: tried.count + 1,
         call: { ...call, metadata: JSON.parse(given("metadata") ?? "null") },
@@ -73,7 +74,9 @@ export function TryCall({ slug, source }: { slug: string; source: string }) {
         <div className="policy-outcome" aria-live="polite">
           {tried.call && <Outcome key={tried.count} slug={slug} source={source} {...tried.call} />}
           {!tried.call && tried.count > 0 && (
-            <p className="note danger">The metadata is not JSON. Write it like {'{"branch": "main"}'}.</p>
+            <p className="note danger" role="alert">
+              The arguments and the metadata must be JSON, with keys in quotes, like {'{"command": "ls"}'}.
+            </p>
           )}
         </div>
       </form>

@@ -6,6 +6,7 @@ import { listed, outlineOf, quoted, unusedName, type Entries, type Rule } from "
 const NAME_CHARACTERS = 60;
 // Each costs a replay.
 const MOST_PLACES = 5;
+const SHELL = /(bash|shell)$/i;
 
 /** People have approved all of the tool's calls in the last `days`. */
 export type Wanted = { tool: string; callsPerDay: number; days: number };
@@ -35,10 +36,10 @@ export async function draftAllowing(slug: string, kept: Draft | undefined, wante
     );
 
   const name = unusedName(`allow ${nameOf(tool)}`, outline.rules);
-  const above = (rule: Rule | undefined, calls: number) =>
+  const above = (rule: Rule | undefined, calls: number, commands?: string) =>
     outline.insert(
       rule ? outline.rules.indexOf(rule) : outline.rules.length,
-      entriesOf(name, tool, rule, calls),
+      entriesOf(name, tool, rule, calls, commands),
     );
 
   let replaced = rest;
@@ -57,21 +58,34 @@ export async function draftAllowing(slug: string, kept: Draft | undefined, wante
 
   const which =
     replaced === rest ? "from any agent and with any arguments" : "on the conditions of the next rule";
+  // Approving some commands says nothing about the others. The hub refuses the empty list until it is filled.
+  const runsCommands = SHELL.test(tool) || matching.some((rule) => rule.tool && rule.commands);
+  const reach = runsCommands
+    ? "This tool runs any command, so first list those to allow in “commands”, like [pytest -q]."
+    : `As drafted, it allows ${callsPerDay} calls a day, ${which}. If the tool can do harm, narrow it with “when” or “commands”.`;
   const notes = [
-    `The rule “${name}” is drafted, and not saved. As drafted, it allows ${callsPerDay} calls a day, ${which}. If the tool can do harm, narrow it with “when” or “commands”.`,
+    `The rule “${name}” is drafted, and not saved. ${reach}`,
     ...placeInWords(replaced, before(replaced), decisive),
     ...(replaced?.roles ? [] : ["It names no roles, so the default role will see the calls that it allows."]),
   ];
-  return { ...above(replaced, callsPerDay), base, drafted: { quotedName: quoted(name), notes } };
+  const drafted = above(replaced, callsPerDay, runsCommands ? "[]" : undefined);
+  return { ...drafted, base, drafted: { quotedName: quoted(name), notes } };
 }
 
 /** An allowed call is shown to its rule's roles, who should be those who saw such calls before. */
-function entriesOf(name: string, tool: string, replaced: Rule | undefined, callsPerDay: number): Entries {
+function entriesOf(
+  name: string,
+  tool: string,
+  replaced: Rule | undefined,
+  callsPerDay: number,
+  commands?: string,
+): Entries {
   const { agent, when, roles } = replaced ?? {};
   const entries: [string, string | undefined][] = [
     ["name", quoted(name)],
     ["tool", quoted(exactly(tool))],
     ["agent", agent && quotedList(agent)],
+    ["commands", commands],
     ["when", when && quoted(when.trim())],
     ["then", "allow"],
     ["roles", roles && quotedList(roles)],
