@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,11 @@ def save_preset(programs: Path, scratch: Path, env: dict[str, str], http: httpx.
     """This needs the client's data files, and the hub's and its worker process."""
     hold, file = programs / "hold", scratch / "policy.yaml"
     file.write_bytes(subprocess.check_output([hold, "policy", "preset", "coding-agent"], timeout=60))
-    subprocess.run([hold, "policy", "set", "platform", file], cwd=scratch, env=env, check=True, timeout=60)
+    as_person = partial(
+        subprocess.run, env=env | {"XDG_CONFIG_HOME": str(scratch)}, text=True, check=True, timeout=60
+    )
+    as_person([hold, "login", "--with-token"], input=env["HUB_TOKEN"])
+    as_person([hold, "policy", "set", "platform", file])
     http.get("/policy.schema.json").raise_for_status()
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from holdhub.db.core import feed_entries, locks
 from holdhub.db.core.database import Database
 from holdhub.db.core.statements import Statement
-from holdhub.db.policy import limits
+from holdhub.db.policy import limits, standing
 
 _BATCH = 1000
 
@@ -77,11 +77,6 @@ _CATEGORIES = (
         ("DELETE FROM holds WHERE id = ANY($ids)",),
     ),
     _Category(
-        "standing approvals",
-        "SELECT id FROM standing_approvals WHERE workspace_id = $workspace AND expires_at < $cutoff",
-        ("DELETE FROM standing_approvals WHERE id = ANY($ids)",),
-    ),
-    _Category(
         "other events",
         f"""
         SELECT id FROM events AS event
@@ -113,6 +108,7 @@ async def prune(db: Database, age: timedelta, *, dry_run: bool) -> AsyncIterator
                 )
     if not dry_run:
         await limits.delete_outdated(db)
+        await standing.delete_expired(db, cutoff)
 
 
 async def _delete(

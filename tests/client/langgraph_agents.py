@@ -145,6 +145,7 @@ async def main(folder):
         bot = Bot(framework, park, [call("a", order=1)], saver=Saver(folder / name), thread=name)
         if wanted := parked(await bot.invoke(ASK)):
             await asyncio.to_thread(bot.hub.park, name, wanted.state, wanted.requests, queue=name)
+            print("parked", flush=True)
 
     await asyncio.gather(*(run(framework, park) for framework in FRAMEWORKS for park in (False, True)))
 

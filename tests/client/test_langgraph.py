@@ -64,9 +64,12 @@ async def test_parallel_calls_answered_in_reverse_with_one_denied(approver, fram
 
 
 async def test_a_killed_process_is_resumed_with_no_second_item_and_runs_once(agent, approver, tmp_path):
-    process = await asyncio.create_subprocess_exec(sys.executable, langgraph_agents.__file__, tmp_path)
+    command = sys.executable, langgraph_agents.__file__, tmp_path
+    process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     try:
         items = await approver.next_items(4)
+        for _ in FRAMEWORKS:  # An item is raised before its turn is parked.
+            assert await process.stdout.readline() == b"parked\n"
     finally:
         process.kill()
         await process.wait()

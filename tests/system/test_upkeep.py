@@ -248,6 +248,17 @@ async def test_prune_keeps_open_items_unfinished_turns_and_holds(hub, agent, app
         await finish(agent, claimed)
 
 
+async def test_prune_deletes_only_the_standing_approvals_that_have_expired(hub, agent, approver):
+    for tool in ("expired", "in force"):
+        await approver.answer(await agent.ask(tool=tool, arguments={}, session="chat"), standing={})
+    async with hub.sql() as sql:
+        await sql.execute("UPDATE standing_approvals SET expires_at = now() WHERE tool = 'expired'")
+
+        await prune(hub)
+
+        assert await sql.fetchval("SELECT array_agg(tool) FROM standing_approvals") == ["in force"]
+
+
 async def test_prune_keeps_the_events_that_a_webhook_is_owed(hub, team, agent, approver):
     async def trail():
         return (await team.read("auditTrail { nodes { id kind } }"))["auditTrail"]["nodes"]
