@@ -43,7 +43,7 @@ def _text(value: object, most: int = validation.LINE_CHARACTERS, *, may_be_empty
 
 def _one_or_more(value: object, read: Callable[[object], T], most: int = _MOST_ENTRIES) -> list[T]:
     if value == []:
-        raise ValueError("is an empty list. Add an entry, or leave it out.")
+        raise ValueError("is an empty list. Add an entry.")
     if isinstance(value, list) and len(value) > most:
         raise ValueError(f"has {len(value):,} entries. Give at most {most}.")
     return list(map(read, value if isinstance(value, list) else [value]))
