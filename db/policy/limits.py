@@ -10,7 +10,6 @@ from uuid import UUID
 
 import orjson
 
-from holdhub.db.core import validation
 from holdhub.db.core.actors import HUB, Actor, Caller
 from holdhub.db.core.database import Database, Queries, Transaction
 from holdhub.db.core.event_details.policy import LimitReached
@@ -216,16 +215,3 @@ def _usage(rule: Rule, agent: Actor | None, use: Use) -> LimitUsage:
     return LimitUsage(
         rule.name, limit.by_agent, agent, limit.seconds, limit.calls, use.calls, limit.total, total_used
     )
-
-
-_DELETE_OUTDATED = Statement("""
-    DELETE FROM rule_uses WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM rule_uses WHERE at < now() - make_interval(secs => $seconds) LIMIT 50000
-    )) RETURNING true
-""")
-
-
-async def delete_outdated(db: Queries) -> None:
-    """Only what no limit could count, whatever a later version makes its span. So this refills none."""
-    while await db.value(_DELETE_OUTDATED, seconds=validation.LONGEST_SPAN_SECONDS):
-        pass

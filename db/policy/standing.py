@@ -174,15 +174,3 @@ async def revoke(db: Database, caller: Caller, standing_id: str) -> None:
         workspace_id = await authorized(tx)
         await tx.lock(*locks.scope(workspace_id), locks.cap(workspace_id))
         await standing_ends.end(tx, caller, await authorized(tx), StandingCause.PERSON, wanted)
-
-
-_DELETE_EXPIRED = Statement("""
-    DELETE FROM standing_approvals WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM standing_approvals WHERE expires_at < $cutoff LIMIT 1000
-    )) RETURNING true
-""")
-
-
-async def delete_expired(db: Queries, cutoff: datetime) -> None:
-    while await db.value(_DELETE_EXPIRED, cutoff=cutoff):
-        pass

@@ -4,10 +4,9 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from holdhub.db.core import feed_entries, locks
+from holdhub.db.core import feed_entries, locks, validation
 from holdhub.db.core.database import Database
 from holdhub.db.core.statements import Statement
-from holdhub.db.policy import limits, standing
 
 _BATCH = 1000
 
@@ -88,6 +87,21 @@ _CATEGORIES = (
 
 NAMES = [category.name for category in _CATEGORIES]
 
+
+def _deleting(table: str, old: str, batch: int) -> Statement:
+    return Statement(f"""
+        DELETE FROM {table} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {table} WHERE {old} LIMIT {batch}))
+        RETURNING true
+    """)
+
+
+# These can never apply again, so they go without a lock, and are not reported.
+_OUTDATED = (
+    # Only what no limit could count, whatever a later version makes its span. So this refills none.
+    _deleting("rule_uses", f"at < now() - make_interval(secs => {validation.LONGEST_SPAN_SECONDS})", 50_000),
+    _deleting("standing_approvals", "expires_at < $cutoff", _BATCH),
+)
+
 _CUTOFF = Statement("SELECT now() - $age::interval")
 _WORKSPACES = Statement("SELECT id FROM workspaces ORDER BY slug")
 
@@ -107,8 +121,9 @@ async def prune(db: Database, age: timedelta, *, dry_run: bool) -> AsyncIterator
                     len(ids) if dry_run else await _delete(db, category, workspace_id, cutoff, ids),
                 )
     if not dry_run:
-        await limits.delete_outdated(db)
-        await standing.delete_expired(db, cutoff)
+        for delete_batch in _OUTDATED:
+            while await db.value(delete_batch, cutoff=cutoff):
+                pass
 
 
 async def _delete(

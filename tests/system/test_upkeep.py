@@ -259,6 +259,20 @@ async def test_prune_deletes_only_the_standing_approvals_that_have_expired(hub, 
         assert await sql.fetchval("SELECT array_agg(tool) FROM standing_approvals") == ["in force"]
 
 
+async def test_prune_deletes_only_the_uses_that_no_limit_could_count(hub, team, agent):
+    await team.policy("rules:\n- { name: old, tool: old, then: allow }\n- { name: recent, then: allow }")
+    async with hub.sql() as sql:
+        for tool, days in [("old", 2), ("recent", 365)]:
+            await agent.ask(tool=tool, arguments={})
+            await sql.execute("UPDATE rule_uses SET at = at - make_interval(days => $1)", days)
+        days_old = "SELECT array_agg(DISTINCT extract(day FROM now() - at)::int) FROM rule_uses"
+        assert await sql.fetchval(days_old) == [365, 367]
+
+        await prune(hub)
+
+        assert await sql.fetchval(days_old) == [365]
+
+
 async def test_prune_keeps_the_events_that_a_webhook_is_owed(hub, team, agent, approver):
     async def trail():
         return (await team.read("auditTrail { nodes { id kind } }"))["auditTrail"]["nodes"]
