@@ -94,12 +94,14 @@ class _Offers:
 
 
 async def offers(db: Queries, caller: Caller, item_ids: Sequence[UUID]) -> list[Offer | None]:
-    reader, items = _Offers(db), await reading.each(db, caller, item_ids)
-    found = [await reader.of(item) if item and item.can_answer else None for item in items]
-    return [
-        offer if item and isinstance(offer, Offer) and await _would_answer(db, caller, item, offer) else None
-        for item, offer in zip(items, found, strict=True)
-    ]
+    reader = _Offers(db)
+
+    async def offered(item: Item | None) -> Offer | None:
+        if not (item and item.can_answer) or isinstance(offer := await reader.of(item), Refusal):
+            return None
+        return offer if await _would_answer(db, caller, item, offer) else None
+
+    return [await offered(item) for item in await reading.each(db, caller, item_ids)]
 
 
 async def _would_answer(db: Queries, caller: Caller, item: Item, offer: Offer) -> bool:
