@@ -87,20 +87,18 @@ _CATEGORIES = (
 
 NAMES = [category.name for category in _CATEGORIES]
 
-
-def _deleting(table: str, old: str, batch: int) -> Statement:
-    return Statement(f"""
+# These can never apply again, so they go without a lock, and are not reported.
+_OUTDATED = [
+    Statement(f"""
         DELETE FROM {table} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {table} WHERE {old} LIMIT {batch}))
         RETURNING true
     """)
-
-
-# These can never apply again, so they go without a lock, and are not reported.
-_OUTDATED = (
-    # Only what no limit could count, whatever a later version makes its span. So this refills none.
-    _deleting("rule_uses", f"at < now() - make_interval(secs => {validation.LONGEST_SPAN_SECONDS})", 50_000),
-    _deleting("standing_approvals", "expires_at < $cutoff", _BATCH),
-)
+    for table, old, batch in (
+        # Only what no limit could count, whatever a later version makes its span. So this refills none.
+        ("rule_uses", f"at < now() - make_interval(secs => {validation.LONGEST_SPAN_SECONDS})", 50_000),
+        ("standing_approvals", "expires_at < $cutoff", _BATCH),
+    )
+]
 
 _CUTOFF = Statement("SELECT now() - $age::interval")
 _WORKSPACES = Statement("SELECT id FROM workspaces ORDER BY slug")
