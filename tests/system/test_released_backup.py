@@ -141,8 +141,8 @@ async def test_passwords_cookies_and_invitations_work(hub, release):
     assert release.items["For finance only"] in await newcomer.queue()
 
 
-async def test_a_request_with_a_stored_idempotency_key_returns_what_it_made(hub, release):
-    agent = hub.callers["agent"]
+async def test_a_request_with_a_stored_idempotency_key_returns_what_it_made(untouched, release):
+    agent = untouched.callers["agent"]
     before = await agent.call("events", "nodes { id }", newestFirst=True, first=1)
 
     assert {each["field"] for each in release.repeatable} == {"raiseActionItem", "parkTurn", "postNotice"}

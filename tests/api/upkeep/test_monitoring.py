@@ -23,10 +23,11 @@ async def receiver():
         yield receiver
 
 
-@pytest.fixture(scope="module")
-async def hub(postgres, service, receiver):
+@pytest.fixture
+async def hub(database, service, receiver):
+    """A hub for each test, since metrics count all that happens on it and tests run in any order."""
     async with serving(
-        await postgres.create_database(),
+        database,
         HUB_METRICS_TOKEN=METRICS_TOKEN,
         HUB_LOG_LEVEL=" Debug ",
         HUB_OUTBOUND_ALLOW=f"{service.origin},{receiver.origin}",
@@ -34,13 +35,13 @@ async def hub(postgres, service, receiver):
         yield hub
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 async def twin(hub):
     async with Hub(hub.database, **hub.settings | {"HUB_LOG_FORMAT": "text"}) as twin:
         yield twin
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 async def sender(hub):
     async with Sender(hub) as sender:
         yield sender
