@@ -98,6 +98,10 @@ class Client:
 
         return await eventually(enough, timeout=60)
 
+    async def newest_cursor(self):
+        page = await self.call("events", "pageInfo { endCursor }", first=1, newestFirst=True)
+        return page["pageInfo"]["endCursor"]
+
     async def badge(self):
         return await self.call("badgeCount")
 

@@ -5,7 +5,7 @@ import pytest
 from holdhub.app.cli import upkeep
 from tests.harness import refused, serving
 from tests.harness.turns import claim, finish, park
-from tests.system.upkeep import NOWHERE, items_after, newest_cursor, run
+from tests.system.upkeep import NOWHERE, items_after, run
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ async def test_prune_deletes_what_its_dry_run_counts(hub, agent, approver, manag
     await approver.answer((await park(agent, "chat", "May I?"))["items"][0]["id"])
     await finish(agent, await claim(agent))
     await manager.release(await manager.pause(agent))
-    cursor, rows = await newest_cursor(approver), await hub.rows()
+    cursor, rows = await approver.newest_cursor(), await hub.rows()
 
     assert (
         await prune(hub, age=" 1 Hour ") == "Deleted 0 turns, 0 items, 0 pauses and stops, 0 other events.\n"

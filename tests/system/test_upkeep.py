@@ -12,7 +12,7 @@ from holdhub.app.cli.doctor import doctor
 from holdhub.db.core.errors import SetupError
 from tests.harness import Hub, Phone, connected, eventually, holdhub, refused, serving
 from tests.harness.turns import claim, park
-from tests.system.upkeep import NOWHERE, items_after, newest_cursor, run
+from tests.system.upkeep import NOWHERE, items_after, run
 
 AWKWARD = "tab\t, line\n\\.\n, \\N and 語"
 
@@ -73,14 +73,14 @@ async def test_a_backup_moves_a_running_embedded_hub_to_a_database_given_by_url(
     await Phone(NOWHERE).subscribe(approver)
     hook = await team.manage("createWebhook", "id", url=NOWHERE)
     await team.manage("createInvitation", roles=["approver"])
-    await approver.call("markRead", cursor=(earlier := await newest_cursor(approver)))
+    await approver.call("markRead", cursor=(earlier := await approver.newest_cursor()))
     last = await agent.ask(arguments={"nul": "\0"})
 
     file, rows = tmp_path / "hub.zip", await hub.rows()
     assert (await holdhub("backup", file, HUB_DATA_DIR=data_dir)).returncode == 0
     assert file.stat().st_mode & 0o777 == 0o600
     await agent.ask("Raised after the backup")
-    later = await newest_cursor(approver)
+    later = await approver.newest_cursor()
     await hub.operator.call("deleteWebhook", id=hook["id"])
     restored = await holdhub("restore", file, HUB_DATABASE_URL=database)
     assert restored.returncode == 0, restored.stderr

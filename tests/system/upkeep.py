@@ -17,10 +17,6 @@ async def run(command, database, *arguments, **settings):
     )
 
 
-async def newest_cursor(client):
-    return (await client.call("events", "nodes { cursor }", newestFirst=True, first=1))["nodes"][0]["cursor"]
-
-
 async def items_after(client, cursor):
     events = (await client.call("events", "nodes { item { id } }", after=cursor))["nodes"]
     return [event["item"]["id"] for event in events if event["item"]]

@@ -23,11 +23,6 @@ async def waiting(hub, *calls):
     return waiters
 
 
-async def newest_cursor(caller):
-    page = await caller.call("events", "pageInfo { endCursor }", first=1, newestFirst=True)
-    return page["pageInfo"]["endCursor"]
-
-
 @pytest.mark.parametrize("server", ["same", "other"])
 async def test_a_rotated_token_does_not_get_the_answer(hub, twin, agent, approver, server):
     item = await agent.ask()
@@ -43,7 +38,7 @@ async def test_a_rotated_token_does_not_get_the_answer(hub, twin, agent, approve
 @pytest.mark.parametrize("wait", ["item", "verdict", "events", "turn", "mcp"])
 async def test_no_wait_of_an_agent_outlives_its_token(hub, agent, approver, wait):
     turn = await turns.park(agent, "chat", "May I?")
-    item, cursor = turn["items"][0]["id"], await newest_cursor(agent)
+    item, cursor = turn["items"][0]["id"], await agent.newest_cursor()
     calls = {
         "item": lambda: agent.outcome(item, wait=60),
         "verdict": lambda: agent.verdict("chat", wait=60),
@@ -93,7 +88,7 @@ async def test_a_subscription_closes_without_another_message(hub, agent, approve
         "badgeChanged": ("count", {}),
         "itemChanged": ("open", {"id": item}),
         "holdsChanged": ("id", {}),
-        "eventAdded": ("kind", {"after": await newest_cursor(approver)}),
+        "eventAdded": ("kind", {"after": await approver.newest_cursor()}),
     }[field]
     await agent.ask()
     async with approver.subscribe(field, select, protocol=protocol, **arguments) as socket:
