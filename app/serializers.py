@@ -46,6 +46,7 @@ def item(shown: Item[str], public_url: str, identities: Identities | None = None
         "revokedAt": shown.revoked_at,
         "revokedBy": _actor(shown.revoked_by, identities),
         "revokeText": shown.revoke_text,
+        "abandonedAt": shown.abandoned_at,
         "result": shown.result,
         "url": links.item(public_url, shown.id),
     }

@@ -1,8 +1,9 @@
 """Settling items without an answer."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import DateTime, select
+from sqlalchemy import DateTime, Select, any_, func, select, true
 
 from holdhub.db import tables
 from holdhub.db.admin import agents
@@ -11,13 +12,15 @@ from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
 from holdhub.db.core.errors import TooLarge
 from holdhub.db.core.requester import urgent
-from holdhub.db.core.statements import WORKSPACE, Statement, param
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_param, nested, param, per_row
 from holdhub.db.holds import holds
-from holdhub.db.items import locking, settling
+from holdhub.db.items import eligibility, locking, settling
+from holdhub.db.items.eligibility import Eligibility
+from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
 from holdhub.db.tables.enums import Authority
 from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access
-from holdhub.db.workspaces.steps import BATCH
+from holdhub.db.workspaces.steps import BATCH, batches
 
 MAX_DISMISSED = 1000
 
@@ -64,4 +67,38 @@ async def dismiss_all_from(db: Database, caller: Caller, agent_id: str, text: st
             await access.require(tx, caller, Authority.AGENTS_INHIBIT, workspace_id)
             await holds.lock(tx, hold_ids)
             count += await settling.dismiss(tx, caller, workspace_id, hold_ids, text)
+    return count
+
+
+def _select_abandoned() -> Select[*tuple[Any, ...]]:
+    """The holds of the open, abandoned items that `$caller` can answer."""
+    return nested(HOLDS_WITH_ITEMS, _hold.id).where(
+        OPEN_ITEM,
+        ITEM_OF_HOLD.c.abandoned_at.is_not(None),
+        eligibility.of_person(ITEM_OF_HOLD, CALLER) == Eligibility.ELIGIBLE.value,
+    )
+
+
+_joined = access.workspaces_of(CALLER).distinct().subquery("joined")
+_in_each = per_row(_select_abandoned().where(_hold.workspace_id == _joined.c.workspace_id)).lateral("found")
+_ABANDONED_BY_WORKSPACE = Statement(
+    select(_joined.c.workspace_id, func.array_agg(_in_each.c.id))
+    .join_from(_joined, _in_each, true())
+    .group_by(_joined.c.workspace_id)
+)
+_ABANDONED_AMONG = Statement(_select_abandoned().where(_hold.id == any_(array_param("ids"))))
+
+
+async def dismiss_abandoned(db: Database, caller: Caller) -> int:
+    """In all workspaces, a batch at a time. What is abandoned meanwhile stays."""
+    caller.as_person("dismiss abandoned items")
+    count = 0
+    for workspace_id, found in await db.rows(_ABANDONED_BY_WORKSPACE, caller=caller.id):
+        for hold_ids in batches(found):
+            async with db.transaction() as tx:
+                await tx.lock(*locks.scope(workspace_id))
+                await holds.lock(tx, hold_ids)
+                # The caller's roles and the items' targets may have changed before the locks were taken.
+                still = await tx.column(_ABANDONED_AMONG, caller=caller.id, ids=hold_ids)
+                count += await settling.dismiss(tx, caller, workspace_id, still, None)
     return count

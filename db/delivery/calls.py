@@ -21,9 +21,9 @@ _BATCH = 2000
 
 _event, _item, _device = tables.events.c, tables.items.c, tables.devices.c
 
-# The events that call roles to an item which is still open.
+# The events that call roles to an item which is still open, and which its agent still waits for.
 EVENTS_WITH_ITEMS = tables.events.join(tables.items).join(tables.holds, tables.holds.c.id == _item.hold_id)
-IS_OPEN_CALL = and_(_event.called_role_ids.is_not(None), OPEN_ITEM)
+IS_OPEN_CALL = and_(_event.called_role_ids.is_not(None), OPEN_ITEM, _item.abandoned_at.is_(None))
 
 
 def _queue_nudges() -> Select[int]:

@@ -18,7 +18,7 @@ from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds, verdicts
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.items import eligibility, locking, reading, rejudging, standing_offers, visibility
-from holdhub.db.items.records import Answer, Item, audience_of
+from holdhub.db.items.records import Abandoned, Answer, Item, audience_of
 from holdhub.db.policy import judging, versions
 from holdhub.db.policy.judging import Judgement
 from holdhub.db.policy.rules import Policy
@@ -100,7 +100,7 @@ async def redeem_raised(db: Database, caller: Caller, item: Item, attempt: str) 
         if item.redeemed_at:
             raise
         return item
-    except _Revoked:
+    except (_Revoked, Abandoned):
         return await reading.find(db, caller, item.id)
 
 
@@ -128,6 +128,7 @@ async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement
         raise paused.refusal()
     locked = await tx.row(_LOCK_AND_POLICY, workspace=wanted.scope.workspace_id, hold=wanted.hold_id)
     item = await reading.find(tx, caller, wanted.item_id)
+    item.require_awaited("Do not run it. To ask again, raise a new item.")
     approval, key = _approval(item), {"workspace": item.workspace.id, "item": item.id}
     if item.revoked_by:
         raise _Revoked(item.revoked_by, await large_text.load(tx, item.revoke_text))

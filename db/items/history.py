@@ -70,12 +70,15 @@ def newest_first(row: FromClause) -> tuple[ColumnElement[Any], ...]:
 
 
 def entries(
-    readers: FromClause, narrowed_by: Mapping[str, ColumnElement[Any]], *, one_page: bool
+    readers: FromClause,
+    narrowed_by: Mapping[str, ColumnElement[Any]],
+    *conditions: ColumnElement[bool],
+    one_page: bool,
 ) -> Select[Any, Any]:
     """`settled_at` and `item_id` of these readers' items of `$kinds`: all, or `$limit` from the cursor on."""
     kinds = func.unnest(array_param("kinds", Text)).table_valued("kind").render_derived("kinds")
     its_list = nested(tables.settled_items, _entry.settled_at, _entry.item_id).where(
-        _entry[list_key_name(narrowed_by)] == list_key(readers.c.id, kinds.c.kind, narrowed_by)
+        _entry[list_key_name(narrowed_by)] == list_key(readers.c.id, kinds.c.kind, narrowed_by), *conditions
     )
     if one_page:
         # A planner that knew the limit, and expected fewer rows than that, would fetch them all and sort.

@@ -13,6 +13,7 @@ from uuid import UUID
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     ColumnElement,
     DateTime,
     FromClause,
@@ -27,6 +28,7 @@ from sqlalchemy import (
     select,
     true,
     tuple_,
+    union_all,
 )
 
 from holdhub.db import tables
@@ -45,6 +47,7 @@ from holdhub.db.core.statements import (
     nested,
     param,
     per_row,
+    row_exists,
 )
 from holdhub.db.items import eligibility, history, reading, search_index, search_words, visibility
 from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
@@ -65,6 +68,7 @@ class Filter:
     session: str | None = None
     search: str | None = None
     automatic: bool | None = None
+    abandoned: bool | None = None
 
 
 class _Listing(Enum):
@@ -85,6 +89,7 @@ class _FilteredBy(Flag):
     AGENT = auto()
     SESSION = auto()
     WORDS = auto()
+    ABANDONMENT = auto()
 
 
 _SECTIONS = {True: [_Section.OPEN], False: [_Section.SETTLED], None: [_Section.OPEN, _Section.SETTLED]}
@@ -193,6 +198,8 @@ def _filters(wanted: Filter, raised_by: Caller | None) -> tuple[_FilteredBy, dic
         used, facts["session"] = used | _FilteredBy.SESSION, validation.line(wanted.session, "session")
     kinds = list(ItemKind) if wanted.kind is None else [wanted.kind]
     parameters = facts | {"kinds": history.listed_kinds(kinds, wanted.automatic)}
+    if wanted.abandoned is not None:
+        used, parameters["abandoned"] = used | _FilteredBy.ABANDONMENT, wanted.abandoned
     if words := search_words.parse(wanted.search):
         used |= _FilteredBy.WORDS
         parameters |= search_words.parameters(words)
@@ -203,7 +210,7 @@ def _filters(wanted: Filter, raised_by: Caller | None) -> tuple[_FilteredBy, dic
 
 
 _hold, _item, _role = tables.holds.c, ITEM_OF_HOLD.c, tables.roles.c
-_AGENT, _SESSION = param("agent"), param("session", Text)
+_AGENT, _SESSION, _ABANDONED = param("agent"), param("session", Text), param("abandoned", Boolean)
 
 
 def _passes(
@@ -215,6 +222,7 @@ def _passes(
         history.listed_kind(item) == any_(array_param("kinds", Text)),
         hold.c.agent_id == _AGENT if _FilteredBy.AGENT in filtered_by else true(),
         hold.c.session == _SESSION if _FilteredBy.SESSION in filtered_by else true(),
+        item.c.abandoned_at.is_not(None) == _ABANDONED if _FilteredBy.ABANDONMENT in filtered_by else true(),
     )
     if _FilteredBy.WORDS in filtered_by:
         return case((cheap, search_words.matches(item, hold)), else_=false())
@@ -304,7 +312,40 @@ def _settled(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> 
             narrowed_by["agent"] = _AGENT
     if _FilteredBy.SESSION in filtered_by:
         narrowed_by["session"] = _SESSION
-    return history.entries(readers, narrowed_by, one_page=one_page).subquery("settled")
+    if _FilteredBy.ABANDONMENT not in filtered_by:
+        return history.entries(readers, narrowed_by, one_page=one_page).subquery("settled")
+    # `$abandoned` leaves one of the two halves to run.
+    was_abandoned = row_exists(
+        tables.items, tables.items.c.id == tables.settled_items.c.item_id, _IS_ABANDONED
+    )
+    others = history.entries(readers, narrowed_by, ~_ABANDONED, ~was_abandoned, one_page=one_page)
+    return union_all(others, _settled_abandoned(listing, filtered_by, one_page=one_page)).subquery("settled")
+
+
+_IS_ABANDONED = tables.items.c.abandoned_at.is_not(None)
+
+
+def _settled_abandoned(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> Select[Any]:
+    """They are few in a long history, so they are found by their own index."""
+    listed = _workspaces(listing)
+    item = per_row(
+        nested(tables.items, tables.items).where(
+            tables.items.c.workspace_id == listed.c.workspace_id, _IS_ABANDONED, _ABANDONED
+        )
+    ).lateral("item")
+    hold = per_row(nested(tables.holds, tables.holds).where(_hold.id == item.c.hold_id)).lateral("hold")
+    belongs = and_(hold.c.released_at.is_not(None), visibility.visible(item, _caller_kind(listing)))
+    found = (
+        select(hold.c.released_at.label("settled_at"), item.c.id.label("item_id"))
+        .select_from(listed.join(item, true()).join(hold, true()))
+        .where(_passes(belongs, filtered_by, item, hold))
+        .subquery("abandoned")
+    )
+    if not one_page:
+        return select(found)
+    return (
+        select(found).where(history.before_cursor(found)).order_by(*history.newest_first(found)).limit(LIMIT)
+    )
 
 
 def _searched(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> Subquery:

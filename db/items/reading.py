@@ -80,7 +80,7 @@ def _small_columns(
     return [
         *item.c["id", "workspace_id", "hold_id", "kind", "title", "tool", "priority"],
         *item.c["approvals_required", "editable"],
-        *item.c["rule_name", "rule_effect", "policy_version", "standing_id", "automatic_at"],
+        *item.c["rule_name", "rule_effect", "policy_version", "standing_id", "automatic_at", "abandoned_at"],
         *hold.c["session", "taken_at", "expires_at", "released_at", "release_cause"],
         *answer.c["outcome", "option"],
         *grant.c["redeemed_at", "revoked_at", "reported_at", "succeeded"],
@@ -269,6 +269,7 @@ def from_row(row: Row) -> Item:
         revoked_at=row["revoked_at"],
         revoked_by=row["revoked_by"] and actor_from(row["revoked_by"]),
         revoke_text=row["revoked_at"] and text["grant_text"],
+        abandoned_at=row["abandoned_at"],
         eligibility=Eligibility(row["eligibility"]),
         may_manage=row["may_manage"],
     )

@@ -10,7 +10,7 @@ from typing_extensions import TypeVar
 
 from holdhub.db.core.actors import Actor
 from holdhub.db.core.database import Transaction
-from holdhub.db.core.errors import AlreadyAnswered
+from holdhub.db.core.errors import AlreadyAnswered, Conflict
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.large_text import LargeText
 from holdhub.db.holds.reading import Hold
@@ -24,6 +24,10 @@ from holdhub.db.workspaces.workspaces import Workspace
 
 # A plain `Item` may have left its long texts in the database. `reading.with_texts` gives an `Item[str]`.
 Text = TypeVar("Text", bound=LargeText, default=LargeText, covariant=True)
+
+
+class Abandoned(Conflict):
+    """Its agent has stopped waiting for the item."""
 
 
 def audience_of(*, automatic: bool) -> Audience:
@@ -85,6 +89,7 @@ class Item(Generic[Text]):
     revoked_at: datetime | None
     revoked_by: Actor | None
     revoke_text: Text | None
+    abandoned_at: datetime | None
     eligibility: Eligibility
     may_manage: bool
 
@@ -99,6 +104,11 @@ class Item(Generic[Text]):
     @property
     def can_answer(self) -> bool:
         return self.open and self.eligibility is Eligibility.ELIGIBLE
+
+    @property
+    def has_unspent_approval(self) -> bool:
+        approved = self.answer is not None and self.answer.outcome is Outcome.APPROVED
+        return approved and not (self.redeemed_at or self.revoked_at)
 
     @property
     def approved_by(self) -> list[Actor]:
@@ -130,6 +140,13 @@ class Item(Generic[Text]):
             audience=audience_of(automatic=bool(self.answer and self.answer.automatic)),
         )
         tx.announce(keys.item(self.id))
+
+    def require_awaited(self, advice: str) -> None:
+        if self.abandoned_at:
+            raise Abandoned(
+                f"This item was abandoned: {self.raised_by.name} stopped waiting for it. {advice}",
+                abandoned=True,
+            )
 
     def require_open(self) -> None:
         if self.answer is not None:

@@ -75,6 +75,7 @@ async def _answer(
         if is_repeat and (not sent.standing or await standing_offers.was_given(tx, item)):
             return item
         item.require_open()
+        _refuse_if_abandoned(item, settlement)
         if of_edit:
             await rejudging.check_edit(tx, caller, item, of_edit)
         offer = sent.standing and await standing_offers.require_offer(tx, item)
@@ -93,6 +94,13 @@ async def _answer(
     if item.answer and item.answer.by.id == caller.id:
         counters.answered_after((item.answer.at - item.raised_at).total_seconds())
     return item
+
+
+def _refuse_if_abandoned(item: Item, settlement: Settlement) -> None:
+    if settlement.outcome is Outcome.APPROVED:
+        item.require_awaited("It can no longer be approved. Dismiss it.")
+    elif settlement.outcome is Outcome.REPLIED:
+        item.require_awaited("Nothing would read a reply. Dismiss it.")
 
 
 def _release_and_store_answers() -> Select[*tuple[Any, ...]]:
@@ -185,7 +193,8 @@ async def _check_against_schema(db: Database, caller: Caller, item: Item, sent: 
     eligibility.require_answerer(caller, item.eligibility)
     settlement = await answer_input.settlement_for(db, item, sent)
     value = settlement.edited_arguments or settlement.data
-    if item.open and value and (schema := await large_text.load(db, item.schema)):
+    answerable = item.open and not item.abandoned_at  # Or else the refusal will be about that.
+    if answerable and value and (schema := await large_text.load(db, item.schema)):
         field = "arguments" if settlement.edited_arguments else "data"
         await forms.check_answer(item.workspace.id, field, value, schema)
     return settlement

@@ -97,7 +97,9 @@ async def offers(db: Queries, caller: Caller, item_ids: Sequence[UUID]) -> list[
     reader = _Offers(db)
 
     async def offered(item: Item | None) -> Offer | None:
-        if not (item and item.can_answer) or isinstance(offer := await reader.of(item), Refusal):
+        if not (item and item.can_answer) or item.abandoned_at:
+            return None
+        if isinstance(offer := await reader.of(item), Refusal):
             return None
         return offer if await _would_answer(db, caller, item, offer) else None
 

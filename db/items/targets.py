@@ -66,7 +66,7 @@ async def change(db: Database, caller: Caller, item_id: str, role_name: str, *, 
                 tx,
                 ItemRetargeted(after.title, role.name, add),
                 caller,
-                called_roles=[role.id] if add else None,
+                called_roles=[role.id] if add and not after.abandoned_at else None,
             )
             tx.announce(keys.queue(after.workspace.id))
     return after if could_read or after.visible else None

@@ -16,23 +16,36 @@ from holdhub.db.items.records import Item
 from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.waiting import PubSub
 
+# A client that knows nothing of abandoning asks again at once, for as long as the item is open.
+_ABANDONED_BEFORE_SECONDS = 1
+
 
 @dataclass(frozen=True, slots=True)
 class _State:
     item: Item
     pauses_and_stops: Verdict | None  # Not read once the item is settled.
 
-    def ends_the_wait(self) -> bool:
+    def is_settled_or_stopped(self) -> bool:
         return self.pauses_and_stops is None or self.pauses_and_stops.kind is VerdictKind.STOPPED
 
 
 async def wait_for(pubsub: PubSub, caller: Caller, item_id: str, seconds: int) -> Item:
-    """The item once it is settled or its session is stopped, or as it stands when the time is up."""
+    """The item once it is settled or abandoned or its session is stopped, or else when the time is up."""
     wanted = validation.identifier(item_id, "item")
     if seconds == 0:
         return await reading.find(pubsub.db, caller, wanted)
-    read = partial(_read, pubsub.db, caller, wanted)
-    return (await pubsub.until(caller, _keys(caller, wanted), read, _State.ends_the_wait, seconds)).item
+    until = partial(pubsub.until, caller, _keys(caller, wanted), partial(_read, pubsub.db, caller, wanted))
+    was_awaited = False
+
+    def ends_the_wait(state: _State) -> bool:
+        nonlocal was_awaited
+        was_awaited = was_awaited or not state.item.abandoned_at
+        return state.is_settled_or_stopped() or state.item.abandoned_at is not None
+
+    state = await until(ends_the_wait, seconds)
+    if not (was_awaited or state.is_settled_or_stopped()):
+        state = await until(_State.is_settled_or_stopped, _ABANDONED_BEFORE_SECONDS)
+    return state.item
 
 
 async def follow(pubsub: PubSub, caller: Caller, item_id: str) -> AsyncGenerator[Item, None]:

@@ -63,8 +63,9 @@ def _recount() -> Select[*tuple[Any, ...]]:
         )
         .cte("groups")
     )
-    # The digest changes with the set of items, in whatever order they are read.
-    digest = func.coalesce(func.bit_xor(func.uuid_hash_extended(ITEM_OF_HOLD.c.id, 0)), 0)
+    # The digest changes with the set of items, in whatever order they are read, and when one is abandoned.
+    seed = case((ITEM_OF_HOLD.c.abandoned_at.is_(None), 0), else_=1)
+    digest = func.coalesce(func.bit_xor(func.uuid_hash_extended(ITEM_OF_HOLD.c.id, seed)), 0)
     waiting = (
         nested(HOLDS_WITH_ITEMS, func.count().label("count"), digest.label("digest"))
         .where(

@@ -94,6 +94,7 @@ class EventKind(StrEnum):
     ITEM_REDEEMED = "item.redeemed"
     ITEM_REVOKED = "item.revoked"
     ITEM_REPORTED = "item.reported"
+    ITEM_ABANDONED = "item.abandoned"
     HOLD_TAKEN = "hold.taken"
     HOLD_RELEASED = "hold.released"
     NOTICE_POSTED = "notice.posted"

@@ -59,6 +59,7 @@ items = Table(
     Column("policy_version", Integer),
     Column("standing_id", Uuid),  # The standing approval that answered it, which may be pruned since.
     time("automatic_at"),  # When a rule or a standing approval answered it, which is when it was raised.
+    time("abandoned_at"),  # When its agent stopped waiting. Set once, under the lock on its hold's row.
     CheckConstraint("approvals_required = 1 OR NOT editable", name="edit"),
     UniqueConstraint("id"),
     in_workspace("hold_id", "holds"),
@@ -72,6 +73,7 @@ items = Table(
         postgresql_include=["tool"],
         postgresql_where=text("automatic_at IS NOT NULL"),
     ),
+    partial_index("items_abandoned", "workspace_id", where="abandoned_at IS NOT NULL"),
     partial_index(
         "items_idempotency", "agent_id", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True
     ),

@@ -46,9 +46,9 @@ class ItemRaisedDetails:
     roles: list[str] = about("The names of the roles that were asked.")
 
 
-@_shows(items.ItemRedeemed, items.ItemRevoked)
+@_shows(items.ItemRedeemed, items.ItemRevoked, items.ItemAbandoned)
 class ItemDetails:
-    """For item.redeemed and item.revoked."""
+    """For item.redeemed, item.revoked and item.abandoned."""
 
     title: str = about(_TITLE)
 

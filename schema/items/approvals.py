@@ -1,8 +1,8 @@
-"""Redeeming or revoking an approval."""
+"""Redeeming, revoking or giving up an approval."""
 
 import strawberry
 
-from holdhub.db.items import approvals
+from holdhub.db.items import abandoning, approvals
 from holdhub.db.items.records import Item
 from holdhub.schema.core.scalars import JSON
 from holdhub.schema.items.reading import ActionItem
@@ -29,6 +29,12 @@ class Mutation:
     async def revoke_approval(self, info: Info, item_id: strawberry.ID, text: str | None = None) -> Item:
         """Revokes an approval that is not yet redeemed. For anyone who could have answered."""
         return await approvals.revoke(info.context.db, info.context.caller, item_id, text)
+
+    @field(ActionItem | None)
+    async def abandon_action_item(self, info: Info, item_id: strawberry.ID) -> Item:
+        """Says that nothing waits for this item any more, and gives up an unspent approval. It frees no slot.
+        For its agent."""
+        return await abandoning.abandon(info.context.db, info.context.caller, item_id)
 
     @field(ActionItem | None)
     async def report_result(

@@ -26,6 +26,7 @@ class ActionItemFilter:
         "arguments, agent's name, session or answer. Also the start of the item's id. Case is ignored."
     )
     automatic: bool | None = about("Only automatic answers, or none of them. Left out: both.")
+    abandoned: bool | None = about("Only abandoned items, or none of them. Left out: both.")
 
 
 def to_filter(given: ActionItemFilter | None) -> lists.Filter:
@@ -50,8 +51,8 @@ class Query:
 
     @field(ActionItem)
     async def action_item(self, info: Info, id: strawberry.ID, wait_seconds: int = 0) -> Item:
-        """One item. With `waitSeconds` (at most 60) it returns as soon as the item is settled or its
-        session is stopped, or else in its current state when the time is up."""
+        """One item. With `waitSeconds` (at most 60) it returns as soon as the item is settled or
+        abandoned or its session is stopped, or else in its current state when the time is up."""
         return await watching.wait_for(info.context.hub.live, info.context.caller, id, wait_seconds)
 
 

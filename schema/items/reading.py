@@ -107,6 +107,10 @@ class ActionItem:
     revoked_at: datetime | None = about("When the approval was revoked. The outcome stays APPROVED.")
     revoked_by: Actor | None = about("Who revoked it.")
     revoke_text: str | None = long_text("Why it was revoked.")
+    abandoned_at: datetime | None = about(
+        "When its agent stopped waiting. It can then be denied or dismissed, but never approved, replied to "
+        "or redeemed."
+    )
     rule: RuleMatch | None = about("The rule that decided it or set its terms.")
 
     @field(StandingOffer | None)

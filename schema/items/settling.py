@@ -64,6 +64,11 @@ class Mutation:
         """Dismisses every open item of one agent. Needs AGENTS_INHIBIT."""
         return await dismissals.dismiss_all_from(info.context.db, info.context.caller, agent_id, text)
 
+    @field(Dismissal | None)
+    async def dismiss_abandoned(self, info: Info) -> int:
+        """Dismisses every abandoned item that the caller can answer."""
+        return await dismissals.dismiss_abandoned(info.context.db, info.context.caller)
+
     @field(ActionItem | None)
     async def add_target(self, info: Info, item_id: strawberry.ID, role: str) -> Item | None:
         """Asks another role as well. A manager who may not see the item gets null."""

@@ -76,6 +76,10 @@ class Client:
     async def dismiss(self, *items, **arguments):
         return (await self.call("dismiss", "count", itemIds=items, **arguments))["count"]
 
+    async def abandon(self, item):
+        """When it was abandoned, or None if there was nothing left to give up."""
+        return (await self.call("abandonActionItem", "abandonedAt", itemId=item))["abandonedAt"]
+
     async def item(self, item, select="id", wait=0):
         return await self.call("actionItem", select, id=item, waitSeconds=wait)
 

@@ -27,6 +27,10 @@ class ItemRevoked(ItemDetails):
     kind, template = EventKind.ITEM_REVOKED, "revoked the approval of: {title}"
 
 
+class ItemAbandoned(ItemDetails):
+    kind, template = EventKind.ITEM_ABANDONED, "stopped waiting for: {title}"
+
+
 _SETTLED = {
     Outcome.APPROVED: "approved",
     Outcome.DENIED: "denied",

@@ -49,6 +49,7 @@ async def do_everything(hub):
     await agent.call("reportResult", itemId=edited, succeeded=False)
     await operator.answer(revoked := await agent.ask("Revoke"))
     await operator.call("revokeApproval", itemId=revoked)
+    await agent.abandon(await agent.ask("Abandon"))
     await as_ann.answer(await agent.ask("Vote", approvalsRequired=2))
     await operator.call("disablePerson", personId=ann)
     await operator.call("enablePerson", personId=ann)
