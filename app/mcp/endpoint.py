@@ -11,17 +11,24 @@ from starlette.types import Message, Receive, Scope, Send
 from holdhub.app.http import authentication, responses, transfers
 from holdhub.db.core import byte_shares, errors, exact_json
 from holdhub.db.core.actors import Caller
-from holdhub.db.core.byte_shares import SMALL_BYTES, Reservation
+from holdhub.db.core.byte_shares import Reservation
 from holdhub.db.tables.enums import CredentialKind
+from holdhub.schema.runtime.context import Hub
 from holdhub.schema.runtime.errors import described, refusal_for
+
+
+class _NotJson(errors.InvalidInput):
+    """A body that cannot be parsed, for which JSON-RPC has a code of its own."""
+
 
 _STATUSES = responses.STATUSES | {
     errors.InvalidInput: 400,
+    _NotJson: 400,
     errors.TooLarge: 400,
     errors.Forbidden: 403,
     responses.RequestTooLarge: 413,
 }
-_INVALID_REQUEST = -32600  # In JSON-RPC.
+_INVALID_REQUEST, _PARSE_ERROR = -32600, -32700  # In JSON-RPC.
 
 
 class McpEndpoint:
@@ -44,14 +51,12 @@ class McpEndpoint:
     async def _serve(self, request: Request, received: Reservation, send: Send) -> None:
         hub, scope, receive = authentication.hub_of(request), request.scope, request.receive
         try:
+            # MCP wants a foreign page refused whatever credential it has, so none is passed here.
+            authentication.check_origin(request, None, writes=True)
             caller = await _agent(request)
             body = await transfers.body_of(hub, receive, transfers.declared_length(request), received)
-            # The SDK's own parser rounds decimals, and lets a repeated key through.
-            sent = (
-                await transfers.parsed(hub, body, "The request's body") if request.method == "POST" else None
-            )
-            if len(body) > SMALL_BYTES:
-                body[:] = _without_arguments(sent)
+            sent = await _parsed(hub, body) if request.method == "POST" else None
+            body[:] = _without_arguments(sent)
         except ClientDisconnect:
             return
         except Exception as error:
@@ -66,10 +71,18 @@ class McpEndpoint:
         await protocol.serve(hub, caller, sent, received, scope, _replaying(bytes(body), receive), send)
 
 
+async def _parsed(hub: Hub, body: bytearray) -> object:
+    """The SDK's own parser rounds decimals, and lets a repeated key through."""
+    try:
+        return await transfers.parsed(hub, body, "The request's body")
+    except errors.InvalidInput as error:
+        raise _NotJson(str(error)) from None
+
+
 def _without_arguments(sent: object) -> bytes:
-    """The SDK would parse a large body again, on the event loop, for arguments that are not taken from it."""
+    """The SDK would parse them again, on the event loop, and refuse some in a way that no model is shown."""
     match sent:
-        case {"method": "tools/call", "params": {"arguments": dict()} as params, **rest}:
+        case {"method": "tools/call", "params": {"arguments": dict() | str()} as params, **rest}:
             sent = rest | {"method": "tools/call", "params": {**params, "arguments": {}}}
     return (exact_json.to_text(sent, "The request, apart from a tool's arguments,") or "null").encode()
 
@@ -86,7 +99,8 @@ async def _agent(request: Request) -> Caller:
 def _error_response(error: Exception) -> Response:
     refusal = refusal_for(error)
     message, details = described(refusal)
-    content = {"code": _INVALID_REQUEST, "message": message, "data": details}
+    code = _PARSE_ERROR if isinstance(refusal, _NotJson) else _INVALID_REQUEST
+    content = {"code": code, "message": message, "data": details}
     return responses.json_response(
         {"jsonrpc": "2.0", "id": None, "error": content}, _STATUSES.get(type(refusal), 500), refusal
     )

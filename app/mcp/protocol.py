@@ -4,32 +4,31 @@ import inspect
 import logging
 from functools import partial
 from importlib.metadata import version
-from itertools import chain
 from typing import Any
 
 import orjson
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
-from pydantic import ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from holdhub.app.http import responses
+from holdhub.app.mcp import tool_input
 from holdhub.app.mcp.tools import INSTRUCTIONS, TOOLS, Reply, Tool
+from holdhub.db.core import exact_json
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.byte_shares import SMALL_BYTES, Reservation
 from holdhub.db.core.errors import InvalidInput, Unavailable
-from holdhub.schema.runtime import inputs
 from holdhub.schema.runtime.context import Hub
 from holdhub.schema.runtime.errors import described, refusal_for
 
 logging.getLogger("mcp").setLevel(logging.WARNING)  # It logs several lines for each request.
 
 _VERSION = version("holdhub")
-_MAX_FIELDS = 100
 # The Host check guards servers that ask for no token. Here it would only refuse the hub's public name.
+# The endpoint has already checked the Origin.
 _ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 _LISTED = [
     types.Tool(
@@ -51,9 +50,10 @@ async def serve(
         return types.ListToolsResult(tools=_LISTED)
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in TOOLS:
+            raise _unknown_tool(call.name)
         try:
-            parse = partial(_parse_call, call.name, sent["params"].get("arguments") or {})
-            tool = parse() if received.size <= SMALL_BYTES else await hub.heavy_work.run(received.size, parse)
+            tool = await _read(hub, TOOLS[call.name], sent["params"].get("arguments"), received.size)
             if tool.read_only:
                 received.set_aside()
             work = tool.run(hub, caller)
@@ -83,29 +83,15 @@ async def serve(
         await manager.handle_request(scope, receive, send)
 
 
-def _parse_call(name: str, arguments: dict[str, object]) -> Tool:
-    if name not in TOOLS:
-        raise InvalidInput(f"There is no tool {name!r}. The tools are: {', '.join(TOOLS)}.")
-    _check_sizes(arguments)
-    try:
-        return TOOLS[name].model_validate(arguments)
-    except ValidationError as error:
-        problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:10]]
-        raise InvalidInput(f"{' '.join(problems)} Correct the input, and call again.") from None
+async def _read(hub: Hub, tool: type[Tool], given: object, size: int) -> Tool:
+    if size <= SMALL_BYTES:
+        return tool_input.read(tool, given, exact_json.parse)
+    return await hub.heavy_work.run(size, partial(tool_input.read, tool, given, exact_json.parse_in_thread))
 
 
-def _check_sizes(arguments: dict[str, object]) -> None:
-    """Pydantic would convert every entry, or make an error for each, and no thread runs meanwhile."""
-    steps = arguments.get("escalation")
-    for fields in chain([arguments], steps if isinstance(steps, list) else ()):
-        if isinstance(fields, dict):
-            if len(fields) > _MAX_FIELDS:
-                raise InvalidInput(
-                    f"The input has {len(fields)} fields. Give only those that the tool lists."
-                )
-            for name in "escalation", "options", "roles":
-                if isinstance(entries := fields.get(name), list):
-                    inputs.check_length(name, len(entries))
+def _unknown_tool(name: str) -> MCPError:
+    refusal = InvalidInput(f"There is no tool {name!r}. The tools are: {', '.join(TOOLS)}.")
+    return MCPError(types.INVALID_PARAMS, *described(refusal))
 
 
 def _error_result(error: Exception) -> types.CallToolResult:

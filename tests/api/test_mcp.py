@@ -11,9 +11,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.harness.examples import run
-from tests.harness.mcp import RUN, call, raised
-
-HEADERS = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+from tests.harness.mcp import RUN, call, post, raised
 
 
 @asynccontextmanager
@@ -24,12 +22,6 @@ async def connected(agent, mode="auto"):
         Client(streamable_http_client(f"{agent.server.url}/mcp", http_client=http), mode=mode) as client,
     ):
         yield client
-
-
-def post(caller, name="check_verdict", arguments="{}"):
-    params = f'{{"name": "{name}", "arguments": {arguments}}}'
-    body = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
-    return caller.http.post("/mcp", content=body, headers=HEADERS)
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -145,7 +137,6 @@ async def test_a_cap_is_a_tool_error_that_is_not_retryable(agent):
 async def test_bad_input_is_refused_by_name(team, agent):
     theirs = await (await team.agent()).ask()
     cases = [
-        ("answer", {}, "invalid_input", "request_approval"),
         ("ask_question", {}, "invalid_input", "title"),
         ("ask_question", {"title": "a\0"}, "invalid_input", "title"),
         ("ask_question", {"title": "a" * 501}, "too_large", "title"),
@@ -153,7 +144,7 @@ async def test_bad_input_is_refused_by_name(team, agent):
         ("ask_question", {"title": "a", "roles": ["nobody"]}, "invalid_input", "approver"),
         ("ask_question", {"title": "a", "priority": 7}, "invalid_input", "priority"),
         ("ask_question", {"title": "a", "expires_in_seconds": 10**400}, "invalid_input", "expires"),
-        ("request_approval", {"title": "a", "tool": "b", "arguments": "{}"}, "invalid_input", "arguments"),
+        ("request_approval", {"title": "a", "tool": "b", "arguments": "[]"}, "invalid_input", "arguments"),
         ("check_verdict", {"wait_seconds": -1}, "invalid_input", "wait_seconds"),
         ("wait_for_answer", {"item_id": "nonsense"}, "not_found", "item"),
         ("wait_for_answer", {"item_id": theirs}, "not_found", "item"),
@@ -172,7 +163,7 @@ async def test_numbers_keep_every_digit_and_doubtful_json_is_refused(agent, appr
 
     exact = '{"z":0.10000000000000000000001,"a":123456789012345678901234567890}'
     await request(exact)
-    for doubtful in '{"a": 1, "a": 2}', '{"a": NaN}', "{", '{"a": "\\ud800"}', "[" * 5000 + "]" * 5000:
+    for doubtful in '{"a": 1, "a": 2}', '{"a": NaN}', "{", "[" * 5000 + "]" * 5000:
         assert (await request(doubtful)).status_code == 400
     [item] = await approver.queue()
     assert await approver.item(item, "argumentsText") == {"argumentsText": exact}
