@@ -3,15 +3,17 @@
 import asyncio
 import inspect
 import os
-import ssl
 import time
 from collections.abc import Callable, Coroutine
-from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from contextlib import AsyncExitStack, ExitStack
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from holdhub_client import operations
+from holdhub_client import connections, operations
+from holdhub_client.connections import DEFAULT_URL as DEFAULT_URL
+from holdhub_client.connections import endpoint as endpoint
 from holdhub_client.errors import NotConfigured, Suspended
 from holdhub_client.operations import ClientSettings
 from holdhub_client.records import Item
@@ -19,8 +21,6 @@ from holdhub_client.steps import Call, Post, Run, Sleep, Steps
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 class _Client:
@@ -42,6 +42,8 @@ class _Client:
         self._url = url
         self._token = token
         self._settings = ClientSettings(patience, on_wait, on_pause)
+        # The connections of the open `with` blocks, by event loop. The key is None for a blocking client.
+        self._entered: dict[asyncio.AbstractEventLoop | None, list[Any]] = {}
 
     @property
     def on_wait(self) -> Callable[[Item], object] | None:
@@ -53,28 +55,10 @@ class _Client:
         if not (token and token.isascii() and token.isprintable()):
             raise NotConfigured("Set HUB_TOKEN to an agent's token. The inbox makes one, under Settings.")
         return {
-            "url": endpoint(self._url),
             "content": post.body,
             "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             "timeout": httpx.Timeout(post.timeout, connect=5),
         }
-
-
-def endpoint(url: str | None = None) -> httpx.URL:
-    given = (url or os.environ.get("HUB_URL") or DEFAULT_URL).strip()
-    try:
-        address = httpx.URL(given.rstrip("/").removesuffix("/graphql") + "/graphql")
-        if address.scheme in ("http", "https") and address.host:
-            return address
-    except httpx.InvalidURL:
-        pass
-    raise NotConfigured(f"HUB_URL is {given!r}. Give an address like https://hub.example.com.")
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Loading the certificates takes longer than a request, so all clients share them."""
-    return httpx.create_ssl_context()
 
 
 def _blocking(
@@ -98,7 +82,10 @@ def _awaitable(
 
 
 class Hub(_Client):
-    """A blocking client. Threads may share one, and it holds nothing that needs closing."""
+    """A blocking client. Threads may share one, and it holds nothing that needs closing.
+
+    Inside `with Hub() as hub:`, connections stay open between calls, which makes them faster.
+    """
 
     approve = _blocking(operations.approve)
     ask = _blocking(operations.ask)
@@ -117,14 +104,26 @@ class Hub(_Client):
     finish = _blocking(operations.finish)
     graphql = _blocking(operations.graphql)
 
+    def __enter__(self) -> Self:
+        kept = connections.blocking(endpoint(self._url), keep=True)
+        kept.__enter__()
+        self._entered.setdefault(None, []).append(kept)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._entered[None].pop().__exit__(None, None, None)
+
     def carry_out(self, steps: Steps[T]) -> T:
-        with httpx.Client(verify=_tls()) as http:
+        with ExitStack() as stack:
+            clients: dict[httpx.URL, httpx.Client] = {}
             run = Run(steps)
             while (step := run.next()) is not None:
                 with run.catching():
                     match step:
                         case Post():
-                            run.result = http.post(**self._request(step))
+                            if (url := endpoint(self._url)) not in clients:
+                                clients[url] = stack.enter_context(connections.blocking(url))
+                            run.result = clients[url].post(url, **self._request(step))
                         case Sleep(seconds):
                             time.sleep(seconds)
                         case Call(function):
@@ -133,7 +132,10 @@ class Hub(_Client):
 
 
 class AsyncHub(_Client):
-    """The same for asyncio. It can be used from any event loop."""
+    """The same for asyncio. It can be used from any event loop.
+
+    Inside `async with AsyncHub() as hub:`, connections stay open between calls, which makes them faster.
+    """
 
     approve = _awaitable(operations.approve)
     ask = _awaitable(operations.ask)
@@ -152,14 +154,30 @@ class AsyncHub(_Client):
     finish = _awaitable(operations.finish)
     graphql = _awaitable(operations.graphql)
 
+    async def __aenter__(self) -> Self:
+        kept = connections.asynchronous(endpoint(self._url), keep=True)
+        await kept.__aenter__()
+        self._entered.setdefault(asyncio.get_running_loop(), []).append(kept)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        loop = asyncio.get_running_loop()
+        kept = self._entered[loop].pop()
+        if not self._entered[loop]:
+            del self._entered[loop]
+        await kept.__aexit__(None, None, None)
+
     async def carry_out(self, steps: Steps[T]) -> T:
-        async with httpx.AsyncClient(verify=_tls()) as http:
+        async with AsyncExitStack() as stack:
+            clients: dict[httpx.URL, httpx.AsyncClient] = {}
             run = Run(steps)
             while (step := run.next()) is not None:
                 with run.catching():
                     match step:
                         case Post():
-                            run.result = await http.post(**self._request(step))
+                            if (url := endpoint(self._url)) not in clients:
+                                clients[url] = await stack.enter_async_context(connections.asynchronous(url))
+                            run.result = await clients[url].post(url, **self._request(step))
                         case Sleep(seconds):
                             await asyncio.sleep(seconds)
                         case Call(function):

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import httpx
 
 from holdhub_client import errors, exact_json
+from holdhub_client.proxies import proxy_for
 
 T = TypeVar("T")
 
@@ -98,7 +99,10 @@ def _post_once(body: bytes, timeout: float) -> Steps[Any]:
         response: httpx.Response = yield Post(body, timeout)
     except httpx.RequestError as error:
         where, why = error.request.url.netloc.decode(), type(error).__name__
-        raise errors.Unreachable(f"Cannot reach the hub at {where} ({why}). Check HUB_URL.") from error
+        check = (
+            "HUB_URL and the proxy that it is reached through" if proxy_for(error.request.url) else "HUB_URL"
+        )
+        raise errors.Unreachable(f"Cannot reach the hub at {where} ({why}). Check {check}.") from error
     try:
         result = response.json()
     except ValueError:
@@ -111,6 +115,10 @@ def _post_once(body: bytes, timeout: float) -> Steps[Any]:
     # The response came from a proxy or another server, not from the hub.
     if response.status_code == 413:
         raise errors.TooLarge("A proxy refused the request as too large. Send less.")
+    if response.status_code == 407:
+        raise errors.NotConfigured(
+            "The proxy wants a password. Give it as in http://user:password@proxy:3128."
+        )
     if response.status_code >= 500 or response.status_code in (408, 429):
         raise errors.Unreachable(f"The hub is unavailable: its address answered {response.status_code}.")
     raise errors.NotConfigured(

@@ -30,6 +30,8 @@ class FaultyProxy:
         self._http = hub.client().http
         self.faults = {}
         self.requests = []
+        self.connections = 0
+        self.closed = 0
 
     def count(self, field):
         return sum(f"{field}(" in request for request in self.requests)
@@ -40,11 +42,13 @@ class FaultyProxy:
                 await asyncio.sleep(0.02)
 
     async def serve(self, reader, writer):
+        self.connections += 1
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while response := await self._respond(reader):
                 status, body = response
                 writer.write(b"HTTP/1.1 %d -\r\ncontent-length: %d\r\n\r\n%s" % (status, len(body), body))
         writer.close()
+        self.closed += 1
 
     async def _respond(self, reader):
         head = (await reader.readuntil(b"\r\n\r\n")).decode()

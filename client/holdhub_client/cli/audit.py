@@ -11,7 +11,7 @@ import httpx
 from holdhub_client import errors
 from holdhub_client.cli import output
 from holdhub_client.cli.signin import own_token
-from holdhub_client.hubs import endpoint
+from holdhub_client.connections import endpoint, http_options
 
 _TIMEOUT_SECONDS = 60
 
@@ -37,9 +37,10 @@ def audit(workspace: str, form: str) -> None:
 @contextmanager
 def _download(path: str) -> Iterator[httpx.Response]:
     headers = {"Authorization": f"Bearer {own_token()}"}
+    url = endpoint().join(path)
     try:
         with httpx.stream(
-            "GET", endpoint().join(path), headers=headers, timeout=_TIMEOUT_SECONDS
+            "GET", url, headers=headers, timeout=_TIMEOUT_SECONDS, **http_options(url)
         ) as response:
             if response.status_code != 200:
                 raise _refusal(response)

@@ -15,7 +15,7 @@ import httpx
 
 from holdhub_client import Hub, errors, steps
 from holdhub_client.cli import output
-from holdhub_client.hubs import endpoint
+from holdhub_client.connections import endpoint, http_options
 
 _RETRY_SECONDS = 3  # A person at a terminal would rather see the error than wait.
 _TOKEN_SECONDS = 90 * 24 * 3600
@@ -80,7 +80,8 @@ def _secret(name: str) -> str:
 
 def _token_for(email: str, password: str) -> str:
     """Sign in with the password, use the cookie to make a token, and sign out."""
-    with httpx.Client(headers={"Origin": _origin(), "Content-Type": "application/json"}) as http:
+    headers = {"Origin": _origin(), "Content-Type": "application/json"}
+    with httpx.Client(headers=headers, **http_options(endpoint())) as http:
 
         def call(query: str, **variables: object) -> Any:
             run = steps.Run(steps.post(query, variables, patience=0))
