@@ -10,7 +10,7 @@ from holdhub.db.core.actors import Caller
 from holdhub.db.events import notices
 from holdhub.db.holds import verdicts
 from holdhub.db.holds.verdicts import VerdictKind
-from holdhub.db.items import approvals, drafts, raising, reading, sessions, watching
+from holdhub.db.items import abandoning, approvals, drafts, raising, reading, sessions, watching
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
@@ -20,6 +20,7 @@ INSTRUCTIONS = """\
 holdhub sends your requests to the people responsible for you. Before an action that needs permission:
 request_approval, wait_for_answer until it is settled, redeem_approval, act once, then report_result.
 APPROVED alone is not permission to run: only a successful redeem_approval is. Follow each result's `next`.
+If you no longer need an answer or an approval, call abandon_item, so that nobody answers in vain.
 Never repeat a call whose error says `retryable: false` unchanged, and never work around a refusal."""
 
 _WAIT_SECONDS = 3  # Some clients give up on a tool call after five.
@@ -152,6 +153,16 @@ class ReportResult(Tool):
         return {"item_id": str(item.id), "status": "REPORTED", "next": "Continue with your work."}
 
 
+class AbandonItem(Tool):
+    """Say that you no longer need an item's answer, or will not use its approval: the user cancelled, or your
+    plan changed. This cannot be undone. Do not call it just because the wait is long."""
+
+    item_id: ItemId
+
+    async def run(self, hub: Hub, caller: Caller) -> Reply:
+        return await _item_status(hub, caller, await abandoning.abandon(hub.db, caller, self.item_id))
+
+
 class CheckVerdict(Tool):
     """Check whether a person has paused or stopped you. Call it between the steps of long work.
     It waits briefly while you are SUSPENDED. PROCEED approves no action."""
@@ -183,6 +194,7 @@ TOOLS: dict[str, type[Tool]] = {
     "wait_for_answer": WaitForAnswer,
     "redeem_approval": RedeemApproval,
     "report_result": ReportResult,
+    "abandon_item": AbandonItem,
     "check_verdict": CheckVerdict,
     "post_notice": PostNotice,
 }
@@ -202,6 +214,10 @@ _NEXT = {
     "APPROVED": "This is not permission to run. Call redeem_approval with the approved tool and arguments.",
     "REPLIED": "Continue, using the reply in `option` and `text`.",
     "SPENT": "This approval was already redeemed. Do not run the action again.",
+    "ABANDONED": (
+        "This item was abandoned, so it will get no reply or approval. Stop waiting, and do not act on it. "
+        "If you need it after all, raise a new item, and do not reuse its idempotency_key."
+    ),
     "PROCEED": "Continue with your work.",
     "SUSPENDED": "Do nothing yet. Call check_verdict again.",
     "STOPPED": "End this work now, and tell the user why. Do not retry.",
@@ -212,7 +228,11 @@ async def _item_status(hub: Hub, caller: Caller, item: Item) -> Reply:
     needed = replace(item, body=None, arguments=None, metadata=None, options="[]", schema=None, result=None)
     (item,) = await reading.with_texts(hub.db, [needed])
     reply: Reply = {"item_id": str(item.id), "url": links.item(hub.public_url, item.id)}
-    if (answer := item.answer) is None:
+    answer = item.answer
+    # Clearing an abandoned item says nothing against the call. A denial does, so it is passed on.
+    if item.abandoned_at and not (answer and answer.outcome is Outcome.DENIED):
+        return reply | _status("ABANDONED")
+    if answer is None:
         verdict = await sessions.verdict_of(hub.db, caller, item.scope)
         if item.approvals_required > 1:
             reply |= {"approvals": len(item.votes), "approvals_required": item.approvals_required}

@@ -92,7 +92,7 @@ async def test_no_tool_answers_and_waits_suit_impatient_clients(agent):
         tools = {tool.name: tool.input_schema["properties"] for tool in (await client.list_tools()).tools}
     waits = {"wait_for_answer", "check_verdict"}
     writes = {"request_approval", "ask_question", "redeem_approval", "report_result", "post_notice"}
-    assert tools.keys() == waits | writes
+    assert tools.keys() == waits | writes | {"abandon_item"}
     assert all(0 < tools[name]["wait_seconds"]["default"] < 5 for name in waits)
 
 
@@ -125,6 +125,39 @@ async def test_a_denial_a_revocation_and_a_stop_come_with_their_reasons(agent, a
         ):
             assert reply["status"] == "STOPPED"
             assert "Runaway" in reply["reasons"][0]
+
+
+async def test_a_wait_for_an_abandoned_item_ends_and_never_says_to_go_on(hub, agent, approver):
+    async with connected(agent) as client:
+        item = await raised(client, idempotency_key="one")
+        waiting = await hub.waiting(call(client, "wait_for_answer", item_id=item, wait_seconds=60))
+        abandoned = await call(client, "abandon_item", item_id=item)
+
+        assert abandoned["status"] == "ABANDONED"
+        assert "Stop waiting" in abandoned["next"]
+        assert await waiting == abandoned
+        again = await call(client, "request_approval", title="Refund?", idempotency_key="one", **RUN)
+        assert again == abandoned
+        assert await approver.queue() == [item]
+        await approver.dismiss(item)
+        assert await call(client, "wait_for_answer", item_id=item) == abandoned
+
+
+async def test_abandoning_gives_up_an_approval_and_hides_no_run_or_denial(team, agent, approver):
+    theirs = await (await team.agent()).ask()
+    async with connected(agent) as client:
+        unspent, spent, denied = [await raised(client) for _ in range(3)]
+        await approver.answer(unspent)
+        await approver.answer(spent)
+        await call(client, "redeem_approval", item_id=spent, **RUN)
+        await call(client, "abandon_item", item_id=denied)
+        await approver.answer(denied, "DENY")
+
+        for item, status in {unspent: "ABANDONED", spent: "SPENT", denied: "DENIED"}.items():
+            assert (await call(client, "abandon_item", item_id=item))["status"] == status
+        refusal = await call(client, "redeem_approval", item_id=unspent, **RUN)
+        assert (refusal["code"], refusal["abandoned"]) == ("conflict", True)
+        assert (await call(client, "abandon_item", item_id=theirs))["code"] == "not_found"
 
 
 async def test_a_cap_is_a_tool_error_that_is_not_retryable(agent):
