@@ -7,6 +7,9 @@ import "./form.css";
 
 const NOTES: Record<string, string> = { number: "number", json: "JSON", moment: "your local time" };
 
+// Chromium takes ten seconds to lay out 2 MB in a text field.
+const MOST_EDITED_CHARACTERS = 300_000;
+
 type Props = { field: Field; typed: Typed; faults: Fault[]; onChange: (typed: Typed) => void };
 
 /** A field with all that it contains. Each fault is shown at the innermost field that it is about. */
@@ -55,6 +58,14 @@ export function FormField({ field, typed, faults, onChange }: Props) {
           {label} {note}
         </legend>
         <Choices {...editing} name={id} />
+        {help}
+      </fieldset>
+    );
+  if (shown(field, {}).length > MOST_EDITED_CHARACTERS)
+    return (
+      <fieldset className="form-field" aria-describedby={`${id}-help`}>
+        <legend>{label}</legend>
+        <small>Too long to edit here, so it stays as it is.</small>
         {help}
       </fieldset>
     );

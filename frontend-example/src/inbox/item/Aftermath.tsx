@@ -3,6 +3,7 @@ import {
   Check,
   CircleAlert,
   CircleCheck,
+  CircleSlash,
   Clock,
   Play,
   Reply,
@@ -28,19 +29,28 @@ const OUTCOMES = {
   EXPIRED: { icon: Clock, tone: "warn", words: "Expired with no answer" },
 };
 
-/** Who settled an item, whether it ran, and how that went. */
+/** Whether its agent stopped waiting, who settled an item, whether it ran, and how that went. */
 export function Aftermath({ item }: { item: ItemDetailFragment }) {
   const viewer = useViewer();
   const revocation = useAction(ItemRevokeDocument);
   const [revoking, setRevoking] = useState(false);
-  const { answer, redeemedAt, revokedAt, result } = item;
-  if (!answer) return null;
+  const { answer, redeemedAt, revokedAt, abandonedAt, result } = item;
+  // An approval that its agent gives up is revoked in the agent's name.
+  const givenUp = abandonedAt && revokedAt;
+  const abandonment = abandonedAt && (
+    <Step icon={CircleSlash} tone="warn" at={abandonedAt}>
+      The agent stopped waiting
+      {givenUp ? " and gave the approval up, so it did not run" : ", so it will not act on an answer"}
+    </Step>
+  );
+  if (!answer) return abandonment && <Steps>{abandonment}</Steps>;
 
   const { icon, tone, words } = OUTCOMES[answer.outcome];
   const unspent = answer.outcome === "APPROVED" && !redeemedAt && !revokedAt;
   return (
     <>
-      <ol className="item-steps" aria-label="What happened">
+      <Steps>
+        {!givenUp && abandonment}
         <Step icon={icon} tone={revokedAt ? "" : tone} at={answer.at} text={answer.text}>
           {answer.edited ? "Edited and approved" : words}
           {answer.outcome !== "EXPIRED" && (
@@ -65,7 +75,8 @@ export function Aftermath({ item }: { item: ItemDetailFragment }) {
             )}
           </Step>
         )}
-        {revokedAt && (
+        {givenUp && abandonment}
+        {revokedAt && !givenUp && (
           <Step icon={Undo2} tone="warn" at={revokedAt} text={item.revokeText}>
             Revoked by <Plain>{item.revokedBy?.name ?? "the hub"}</Plain> before it ran
           </Step>
@@ -85,7 +96,7 @@ export function Aftermath({ item }: { item: ItemDetailFragment }) {
             The agent says that it {result.succeeded ? "succeeded" : "failed"}
           </Step>
         )}
-      </ol>
+      </Steps>
       {revoking && redeemedAt && !revocation.error && (
         <p className="note danger" role="alert">
           It is too late to revoke: the agent has spent the approval.
@@ -120,6 +131,14 @@ function Answerer({
   if (!answer.automatic) return own ? "you" : name;
   if (answer.by.kind === "HUB" && item.rule) return <RuleName rule={item.rule} slug={item.workspace.slug} />;
   return own ? "your standing approval" : <>a standing approval from {name}</>;
+}
+
+function Steps({ children }: { children: ReactNode }) {
+  return (
+    <ol className="item-steps" aria-label="What happened">
+      {children}
+    </ol>
+  );
 }
 
 function Step(props: {

@@ -2,6 +2,7 @@ import { useMemo, useState, type ReactNode } from "react";
 import { Plain } from "../ui/Plain";
 import { readJson } from "./json";
 import { JsonTree } from "./JsonTree";
+import { LONG, LongValue } from "./LongValue";
 
 /** The tool and arguments: exactly what an approval allows. `children` are further buttons. */
 export function Call({
@@ -36,13 +37,20 @@ export function Call({
       </header>
       <div>
         {raw && argumentsText ? (
-          <pre className="json-raw">
-            <Plain exact>{argumentsText}</Plain>
-          </pre>
+          <Raw text={argumentsText} />
         ) : (
           tree || <span className="muted">No arguments</span>
         )}
       </div>
     </section>
+  );
+}
+
+function Raw({ text }: { text: string }) {
+  if (text.length > LONG) return <LongValue text={text} />;
+  return (
+    <pre className="json-raw">
+      <Plain exact>{text}</Plain>
+    </pre>
   );
 }

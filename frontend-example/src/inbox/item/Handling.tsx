@@ -4,8 +4,8 @@ import { ItemAnswerDocument, ItemDismissDocument, type ItemDetailFragment } from
 import { useAction } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
 import { ReasonDialog } from "./ReasonDialog";
+import { mayDenyAfterVoting, mayDismiss } from "./state";
 import { Targets } from "./Targets";
-import { hasVoted } from "./Votes";
 
 /** Actions on an open item other than answering it, and denial by someone who has already voted. */
 export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: () => void }) {
@@ -14,7 +14,7 @@ export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: (
   const denial = useAction(ItemAnswerDocument);
   const viewer = useViewer();
   const manager = may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
-  const voter = hasVoted(item, viewer) && may(viewer, "APPROVALS_ANSWER", item.workspace.slug);
+  const voter = mayDenyAfterVoting(item, viewer);
   const guarded = item.approvalsRequired > 1 || item.requestedBy || item.rule;
   const close = () => setDialog(undefined);
 
@@ -24,7 +24,7 @@ export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: (
     return done;
   }
 
-  if (!item.canAnswer && !voter && !manager) return null;
+  if (!mayDismiss(item, viewer)) return null;
   return (
     <div className="row">
       {(manager || !guarded) && (

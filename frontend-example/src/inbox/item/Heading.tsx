@@ -3,9 +3,11 @@ import type { ItemDetailFragment } from "../api/generated";
 import { Plain } from "../ui/Plain";
 import { Time } from "../ui/Time";
 import { RuleName } from "./RuleName";
+import { isAwaited } from "./state";
 
 export function Heading({ item }: { item: ItemDetailFragment }) {
   const deadline = item.hold.expiresAt;
+  const awaited = isAwaited(item);
   return (
     <header className="item-heading">
       <p className="muted">
@@ -13,7 +15,7 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
         <strong>
           <Plain>{item.raisedBy.name}</Plain>
         </strong>{" "}
-        in <Plain>{item.workspace.name}</Plain> {item.answer ? "asked" : "asks"}{" "}
+        in <Plain>{item.workspace.name}</Plain> {awaited ? "asks" : "asked"}{" "}
         {item.kind === "APPROVAL" ? "for approval" : "a question"}
         {item.requestedBy && (
           <>
@@ -29,7 +31,7 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
         {item.priority === "URGENT" && <span className="tag danger">Urgent</span>}
         {item.priority === "HIGH" && <span className="tag warn">High priority</span>}
         <span className="tag">
-          {item.answer ? "Asked" : "Waiting for"} <Time at={item.raisedAt} bare={!item.answer} />
+          {awaited ? "Waiting for" : "Asked"} <Time at={item.raisedAt} bare={awaited} />
         </span>
         {deadline && !item.answer && (
           <span className="tag warn">

@@ -2,14 +2,14 @@ import { SearchX } from "lucide-react";
 import { lazy, memo, Suspense, useEffect, useRef, useState } from "react";
 import type { CombinedError } from "urql";
 import { codeOf } from "../api/client";
-import { ItemDocument, type ItemDetailFragment } from "../api/generated";
-import { useLiveQuery } from "../api/requests";
+import type { ItemDetailFragment } from "../api/generated";
 import { useViewer } from "../api/viewer";
 import { workspaceInView } from "../holds/inView";
 import { GivenWith } from "../standing/GivenWith";
 import { Copy } from "../ui/Copy";
 import { Plain } from "../ui/Plain";
 import { Empty, Loaded, Refusal } from "../ui/states";
+import { AbandonedBar } from "./AbandonedBar";
 import { Aftermath } from "./Aftermath";
 import { AnswerBar } from "./AnswerBar";
 import { useAnswering } from "./answering";
@@ -19,24 +19,22 @@ import { FilledForm, Form } from "./Form";
 import { Handling } from "./Handling";
 import { Heading } from "./Heading";
 import { Proposal } from "./Proposal";
+import { useItem } from "./reading";
+import { isAnswerable, isAwaited } from "./state";
 import { Votes, whyNotAsked } from "./Votes";
 import "./item.css";
 
 const Markdown = memo(lazy(() => import("../ui/Markdown")));
 
 export default function ItemView({ id }: { id: string }) {
-  const read = useLiveQuery(ItemDocument, { id });
+  const read = useItem(id);
   if (codeOf(read.error) === "not_found")
     return (
       <Empty icon={SearchX} title="This item is not for you">
         It is not addressed to any of your roles, or there is no such item.
       </Empty>
     );
-  return (
-    <Loaded read={read}>
-      {({ actionItem }) => <Item key={actionItem.id} item={actionItem} stale={read.error} />}
-    </Loaded>
-  );
+  return <Loaded read={read}>{(item) => <Item key={item.id} item={item} stale={read.error} />}</Loaded>;
 }
 
 /** `stale` is why the item could not be read again, so it may have changed. */
@@ -44,14 +42,16 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
   const viewer = useViewer();
   const answering = useAnswering(item, !stale);
   const [dismissedLate, setDismissedLate] = useState(false);
-  const open = !item.answer;
+  const settled = Boolean(item.answer);
+  const awaited = isAwaited(item);
+  const answerable = isAnswerable(item);
   const mayStillRun = item.answer?.outcome === "APPROVED" && !item.redeemedAt && !item.revokedAt;
-  const unsent = item.answer && item.answer.by.id !== viewer.id && answering.draft.text;
+  const unsent = !awaited && item.answer?.by.id !== viewer.id && answering.draft.text;
   const news = useRef<HTMLDivElement>(null);
 
   useEffect(() => {
-    if (!open) news.current?.scrollIntoView({ block: "nearest" });
-  }, [open]);
+    if (settled || !awaited) news.current?.scrollIntoView({ block: "nearest" });
+  }, [settled, awaited]);
   useEffect(() => {
     workspaceInView.set(item.workspace.slug);
     return () => workspaceInView.set(undefined);
@@ -66,9 +66,11 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
           <Aftermath item={item} />
           <GivenWith item={item} />
           {item.approvalsRequired > 1 && <Votes item={item} />}
-          {!open && (answering.late || dismissedLate) && (
+          {!awaited && (answering.late || dismissedLate) && (
             <p className="note warn">
-              This was settled before your answer arrived, so yours changed nothing.
+              {item.abandonedAt
+                ? "Your answer arrived too late, so it changed nothing."
+                : "This was settled before your answer arrived, so yours changed nothing."}
             </p>
           )}
           {unsent && (
@@ -77,7 +79,7 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
               <Copy label="what you had written">{unsent}</Copy>
             </div>
           )}
-          {(open || mayStillRun) && <CoveringHolds holds={item.verdict.holds} />}
+          {(awaited || mayStillRun) && <CoveringHolds holds={item.verdict.holds} />}
         </div>
         {/* The call comes first, so that no explanation can push it out of sight. */}
         <Proposal item={item} answering={answering} />
@@ -93,13 +95,14 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
             </Suspense>
           </figure>
         )}
-        {item.canAnswer && item.kind === "QUESTION" && <Form answering={answering} />}
+        {answerable && item.kind === "QUESTION" && <Form answering={answering} />}
         {item.answer?.dataText && <FilledForm dataText={item.answer.dataText} />}
         <Details item={item} />
-        {open && <Handling item={item} onLate={() => setDismissedLate(true)} />}
+        {awaited && <Handling item={item} onLate={() => setDismissedLate(true)} />}
       </div>
-      {item.canAnswer && <AnswerBar item={item} answering={answering} />}
-      {open && !item.canAnswer && <p className="item-bar muted">{whyNotAsked(item, viewer)}</p>}
+      {answerable && <AnswerBar item={item} answering={answering} />}
+      {item.abandonedAt && !settled && <AbandonedBar item={item} />}
+      {awaited && !answerable && <p className="item-bar muted">{whyNotAsked(item, viewer)}</p>}
     </article>
   );
 }

@@ -1,15 +1,37 @@
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { Plain } from "../ui/Plain";
-import type { Json } from "./json";
+import { writeJson, type Json } from "./json";
+import { LONG, LongValue } from "./LongValue";
 import "./json.css";
 
 const FIRST_ENTRIES = 200;
 const INDENTED_LEVELS = 8;
+const MOST_ROWS = 5_000;
+const MOST_INDENTED_ROWS = 50_000;
+const ROW_CHARACTERS = 20;
 
-/** A value laid out for reading. Strings have quotes and a background, so none looks like another type. */
-export function JsonTree({ json, depth = 0 }: { json: Json; depth?: number }) {
+/** A value laid out for reading. One with too much in it for that is shown as JSON text. */
+export function JsonTree({ json }: { json: Json }) {
+  const text = useMemo(() => {
+    const rows = rowsIn(json);
+    return rows > MOST_ROWS && writeJson(json, rows > MOST_INDENTED_ROWS ? undefined : "");
+  }, [json]);
+  return text ? <LongValue text={text} /> : <Value json={json} depth={0} />;
+}
+
+/** Roughly the work of laying it out. A long value is laid out only as far as it is read. */
+function rowsIn(json: Json): number {
+  if ("entries" in json)
+    return json.entries.reduce((sum, [key, value]) => sum + key.length / ROW_CHARACTERS + rowsIn(value), 1);
+  return 1 + (json.text.length > LONG ? 0 : json.text.length / ROW_CHARACTERS);
+}
+
+/** Strings have quotes and a background, so none looks like another type. */
+function Value({ json, depth }: { json: Json; depth: number }) {
   const [whole, setWhole] = useState(false);
 
+  if ("text" in json && json.text.length > LONG)
+    return <LongValue text={json.text} quoted={json.kind === "string"} />;
   if (!("entries" in json))
     return json.kind === "string" ? (
       <Quoted>{json.text}</Quoted>
@@ -28,7 +50,7 @@ export function JsonTree({ json, depth = 0 }: { json: Json; depth?: number }) {
           <code className="json-key">
             {json.kind === "array" ? `[${key}]` : /^[\w.-]+$/.test(key) ? key : <Quoted>{key}</Quoted>}
           </code>
-          <JsonTree json={value} depth={depth + 1} />
+          <Value json={value} depth={depth + 1} />
         </li>
       ))}
       {folded > 0 && (

@@ -5,12 +5,13 @@ import { Call } from "./Call";
 import { Changes } from "./Changes";
 import { changesBetween } from "./difference";
 import { Form } from "./Form";
+import { isAnswerable } from "./state";
 
 /** The call that is asked for, with the edit that is pending, or else as it was edited and approved. */
 export function Proposal({ item, answering }: { item: ItemDetailFragment; answering: Answering }) {
   const { tool, argumentsText, answer } = item;
   const { draft, setDraft, form } = answering;
-  const editable = item.editable && item.canAnswer;
+  const editable = item.editable && isAnswerable(item);
 
   if (answer?.edited && answer.argumentsText)
     return (

@@ -2,6 +2,7 @@ import { Check } from "lucide-react";
 import type { ItemDetailFragment } from "../api/generated";
 import { useViewer, type Viewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
+import { hasVoted, isAwaited } from "./state";
 
 /** The votes so far on an item that needs several approvers. */
 export function Votes({ item }: { item: ItemDetailFragment }) {
@@ -16,13 +17,9 @@ export function Votes({ item }: { item: ItemDetailFragment }) {
           <Check /> {id === viewer.id ? "You" : <Plain>{name}</Plain>}
         </span>
       ))}
-      {!item.answer && <small>One denial settles it.</small>}
+      {isAwaited(item) && <small>One denial settles it.</small>}
     </section>
   );
-}
-
-export function hasVoted(item: ItemDetailFragment, viewer: Viewer): boolean {
-  return item.approvedBy.some(({ id }) => id === viewer.id);
 }
 
 /** For someone who sees an open item and cannot answer it. */

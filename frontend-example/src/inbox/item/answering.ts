@@ -26,7 +26,7 @@ export function useAnswering(item: ItemDetailFragment, current: boolean) {
   const [sent, setSent] = useState(false);
   const online = useLive().online && current;
   const armed = useArmed(online);
-  const late = codeOf(error) === "already_answered";
+  const late = codeOf(error) === "already_answered" || error?.graphQLErrors[0]?.extensions.abandoned === true;
   const faults = error?.graphQLErrors[0]?.extensions.faults as Fault[] | undefined;
   const ready = armed && !busy && !sent && !late;
 
@@ -63,7 +63,7 @@ function useForm({ kind, schemaText, argumentsText }: ItemDetailFragment, typed?
 }
 
 /** True once `wanted` has been true for a moment, so input meant for the previous screen does nothing. */
-function useArmed(wanted: boolean): boolean {
+export function useArmed(wanted: boolean): boolean {
   const [armed, setArmed] = useState(false);
   useEffect(() => {
     if (!wanted) return undefined;

@@ -4,9 +4,13 @@ import type { Item } from "./items";
 
 const TYPING_MS = 200;
 
-type Chosen = { kind: Item["kind"] | null; agentId: string | null; search: string | null };
+export type Chosen = { kind: Item["kind"] | null; agentId: string | null; search: string | null };
 
 export const NO_FILTERS: Chosen = { kind: null, agentId: null, search: null };
+
+export function isFiltered(filters: Chosen): boolean {
+  return Object.values(filters).some(Boolean);
+}
 
 export function Filters(props: { filters: Chosen; onChange: (filters: Chosen) => void; items?: Item[] }) {
   const { filters, onChange } = props;

@@ -1,7 +1,7 @@
-import { ChevronDown, ChevronRight } from "lucide-react";
 import { may, useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import type { Flood } from "./floods";
+import { Fold } from "./Fold";
 
 type Props = { flood: Flood; onToggle: (flood: Flood) => void; onStop: (flood: Flood) => void };
 
@@ -9,15 +9,9 @@ export function FloodHeading({ flood, onToggle, onStop }: Props) {
   const viewer = useViewer();
   return (
     <li className="queue-flood">
-      <button
-        type="button"
-        className="quiet queue-fold"
-        aria-expanded={!flood.folded}
-        onClick={() => onToggle(flood)}
-      >
-        {flood.folded ? <ChevronRight /> : <ChevronDown />}
+      <Fold folded={flood.folded} onToggle={() => onToggle(flood)}>
         <Plain>{flood.agent.name}</Plain> <span className="tag accent">{flood.count} items</span>
-      </button>
+      </Fold>
       {may(viewer, "AGENTS_INHIBIT", flood.workspace.slug) && (
         <button
           type="button"

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Hint } from "../push/Hint";
 import { Loaded, Refusal } from "../ui/states";
 import { useAddress } from "./address";
-import { Filters, NO_FILTERS } from "./Filters";
+import { Filters, isFiltered, NO_FILTERS } from "./Filters";
 import { useItems } from "./items";
 import { NoItems } from "./NoItems";
 import { Rows } from "./Rows";
@@ -39,7 +39,7 @@ export function ListPane() {
           {({ nodes: items, hasMore }) =>
             items.length ? (
               <>
-                <Rows items={items} startUnfolded={Boolean(filters.agentId)} />
+                <Rows items={items} filters={filters} />
                 {hasMore && (
                   <button type="button" className="queue-more" onClick={read.more}>
                     Show older items
@@ -48,7 +48,7 @@ export function ListPane() {
               </>
             ) : (
               <NoItems
-                filtered={Object.values(filters).some(Boolean)}
+                filtered={isFiltered(filters)}
                 stale={Boolean(read.error)}
                 hidesAutomatic={hidesAutomatic}
               />

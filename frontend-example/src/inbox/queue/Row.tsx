@@ -16,7 +16,15 @@ const TAGS: Record<string, [label: string, tone?: string]> = {
   REPLIED: ["Replied", "accent"],
   DISMISSED: ["Dismissed"],
   EXPIRED: ["Expired"],
+  ABANDONED: ["Abandoned"],
+  GIVEN_UP: ["Approval given up", "warn"],
 };
+
+function stateOf({ answer, abandonedAt, revokedAt, priority }: Item): string {
+  if (revokedAt) return abandonedAt ? "GIVEN_UP" : "REVOKED";
+  if (abandonedAt && answer?.outcome !== "DENIED") return "ABANDONED";
+  return answer?.outcome ?? priority;
+}
 
 type Props = {
   item: Item;
@@ -29,7 +37,7 @@ type Props = {
 
 /** Only a link, so if the list moves just before a tap, at worst the wrong item opens. */
 export const Row = memo(function Row({ item, href, current, inFlood, withWorkspace, onVisit }: Props) {
-  const [tag, tone = ""] = TAGS[item.revokedAt ? "REVOKED" : (item.answer?.outcome ?? item.priority)] ?? [];
+  const [tag, tone = ""] = TAGS[stateOf(item)] ?? [];
   const question = item.kind === "QUESTION";
   return (
     <li className={inFlood ? "queue-row in-flood" : "queue-row"}>

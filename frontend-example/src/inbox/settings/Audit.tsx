@@ -1,7 +1,12 @@
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";
-import { SettingsAuditDocument, type SettingsAuditEventFragment } from "../api/generated";
+import {
+  SettingsAuditArgumentsDocument,
+  SettingsAuditDocument,
+  type SettingsAuditEventFragment,
+} from "../api/generated";
 import { usePages } from "../api/pages";
+import { useSnapshot } from "../api/snapshots";
 import { PolicyDetails } from "../feed/PolicyDetails";
 import { Sentence } from "../feed/Sentence";
 import { Section } from "../ui/parts";
@@ -39,8 +44,14 @@ export function Audit({ workspace: { slug } }: Place) {
         {({ nodes, hasMore, more }) => (
           <>
             <ol className="rows">
-              {nodes.map((event) => (
-                <Event key={event.id} event={event} slug={slug} />
+              {nodes.map((event, index) => (
+                <Event
+                  key={event.id}
+                  event={event}
+                  slug={slug}
+                  older={nodes[index + 1]}
+                  newer={nodes[index - 1]}
+                />
               ))}
             </ol>
             {hasMore && (
@@ -55,7 +66,11 @@ export function Audit({ workspace: { slug } }: Place) {
   );
 }
 
-function Event({ event, slug }: { event: SettingsAuditEventFragment; slug: string }) {
+type AuditEvent = SettingsAuditEventFragment;
+type Props = { event: AuditEvent; slug: string; older?: AuditEvent; newer?: AuditEvent };
+
+function Event(props: Props) {
+  const { event, slug } = props;
   const { kind, at, summary, body, item, actor, people } = event;
   const account = accountOf(actor, people);
   const words = (kind === "notice.posted" ? [summary, body] : [body]).filter(Boolean).join("\n");
@@ -90,7 +105,38 @@ function Event({ event, slug }: { event: SettingsAuditEventFragment; slug: strin
   if (!item) return line();
   return (
     <Unfolding label="Item" about={summary} line={line}>
-      <AuditItem item={item} people={people} />
+      <ItemWithArguments {...props} item={item} />
     </Unfolding>
+  );
+}
+
+/** A manager may see the item only through the trail, so its event is read again from a neighbour's cursor. */
+function ItemWithArguments({
+  event,
+  slug,
+  older,
+  newer,
+  item,
+}: Props & { item: NonNullable<AuditEvent["item"]> }) {
+  const read = useSnapshot(
+    SettingsAuditArgumentsDocument,
+    { slug, after: (older ?? newer ?? event).cursor, newestFirst: !older },
+    { basis: String(Boolean(item.answer?.edited)) },
+  );
+  return (
+    <Loaded read={read}>
+      {({ workspace }) => {
+        const found = workspace.auditTrail.nodes.find(({ id }) => id === event.id)?.item;
+        if (!found) return <p className="muted">This item’s history has been pruned. Load the page again.</p>;
+        return (
+          <AuditItem
+            item={item}
+            people={event.people}
+            asked={found.argumentsText}
+            approved={found.answer?.argumentsText}
+          />
+        );
+      }}
+    </Loaded>
   );
 }

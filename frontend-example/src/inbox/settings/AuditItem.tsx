@@ -4,6 +4,7 @@ import { readJson } from "../item/json";
 import { JsonTree } from "../item/JsonTree";
 import { namesOf } from "../ui/parts";
 import { Plain } from "../ui/Plain";
+import { Time } from "../ui/Time";
 import { accountOf, type People } from "./accounts";
 
 type Props = { item: SettingsAuditItemFragment };
@@ -14,13 +15,15 @@ export function ItemTags({ item }: Props) {
     <>
       {item.answer?.edited && <span className="tag warn">Edited</span>}
       {item.answer?.automatic && <span className="tag">Automatic</span>}
+      {item.abandonedAt && !run && <span className="tag">Abandoned</span>}
       {run && <span className={`tag ${run.tone}`}>{run.words}</span>}
     </>
   );
 }
 
 /** Who asked, what was shown, who answered, what they changed and whether it ran. */
-export function AuditItem({ item, people }: Props & { people: People }) {
+export function AuditItem(props: Props & { people: People; asked: string | null; approved?: string | null }) {
+  const { item, people, asked, approved } = props;
   const { answer, approvedBy, approvalsRequired, tool, rule } = item;
   const votes = `${namesOf(approvedBy) || "Nobody"} (${approvedBy.length} of ${approvalsRequired})`;
   const accounts = (...actors: ({ id: string } | null | undefined)[]) =>
@@ -33,15 +36,20 @@ export function AuditItem({ item, people }: Props & { people: People }) {
     Body: text(item.body),
     Options: text(item.options.join("\n")),
     Tool: tool && <Plain exact>{tool}</Plain>,
-    Arguments: json(item.argumentsText),
+    Arguments: json(asked),
     Rule: rule && text(`${rule.name} (policy version ${rule.policyVersion})`),
+    Abandoned: item.abandonedAt && (
+      <>
+        The agent stopped waiting <Time at={item.abandonedAt} />
+      </>
+    ),
     Outcome: answer?.outcome.toLowerCase() ?? "still open",
     "Answered by": text(answer?.by.name),
     Automatic: answer?.automatic && (answer.by.kind === "HUB" ? "By the rule" : "By their standing approval"),
     "Their account": accounts(answer?.by),
     Approvals: approvalsRequired > 1 && text(votes),
     "Approvers’ accounts": approvalsRequired > 1 && accounts(...approvedBy),
-    "Edited to": answer?.edited && json(answer.argumentsText),
+    "Edited to": answer?.edited && json(approved),
     Choice: text(answer?.option),
     Form: json(answer?.dataText),
     "Their words": text(answer?.text),
@@ -66,8 +74,9 @@ export function AuditItem({ item, people }: Props & { people: People }) {
   );
 }
 
-function runOf({ answer, revokedAt, redeemedAt, result }: Props["item"]) {
+function runOf({ answer, abandonedAt, revokedAt, redeemedAt, result }: Props["item"]) {
   if (answer?.outcome !== "APPROVED") return undefined;
+  if (abandonedAt) return { words: "Given up before it ran", tone: "warn" };
   if (revokedAt) return { words: "Revoked before it ran", tone: "warn" };
   if (!redeemedAt) return { words: "Not run", tone: "" };
   if (!result) return { words: "Ran, with no report", tone: "accent" };

@@ -39,18 +39,19 @@ export function Unattended({ workspace }: Pick<Place, "workspace">) {
 }
 
 function Item({ workspace, item }: Pick<Place, "workspace"> & { item: SettingsItemFragment }) {
-  const { id, title, raisedBy, raisedAt, targets } = item;
+  const { id, title, raisedBy, raisedAt, abandonedAt, targets } = item;
   const others = without(workspace.roles, targets);
   return (
     <Entry
       name={title}
+      tags={abandonedAt && <span className="tag">Abandoned</span>}
       detail={
         <>
           <Plain>{raisedBy.name}</Plain> asked <Plain>{namesOf(targets)}</Plain> <Time at={raisedAt} />
         </>
       }
     >
-      {others.length > 0 && (
+      {others.length > 0 && !abandonedAt && (
         <Action
           title="Ask another role"
           about={title}
