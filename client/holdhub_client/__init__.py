@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from holdhub_client.errors import (
+    Abandoned,
     AlreadyAnswered,
     AlreadyRedeemed,
     BadArguments,
@@ -57,6 +58,7 @@ else:
 
 
 __all__ = [
+    "Abandoned",
     "AlreadyAnswered",
     "AlreadyRedeemed",
     "Answer",

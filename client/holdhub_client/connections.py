@@ -23,8 +23,12 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=30)
 
 
+def hub_url(url: str | None) -> str:
+    return url or os.environ.get("HUB_URL") or DEFAULT_URL
+
+
 def endpoint(url: str | None = None) -> httpx.URL:
-    given = (url or os.environ.get("HUB_URL") or DEFAULT_URL).strip()
+    given = hub_url(url).strip()
     try:
         address = httpx.URL(given.rstrip("/").removesuffix("/graphql") + "/graphql")
         if address.scheme in ("http", "https") and address.host:

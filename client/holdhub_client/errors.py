@@ -72,6 +72,13 @@ class Revoked(NotApproved):
     verb = "took back the approval of"
 
 
+class Abandoned(NotApproved):
+    """An earlier call with this key stopped waiting for good. `by` is "its agent"."""
+
+    def _what_happened(self, item: "Item", by: str) -> str:
+        return f"The request was abandoned by {by}, and can no longer be answered. A new key asks again"
+
+
 class Refusal(HubError):
     """The hub refused. A code that is newer than this client is raised as this class itself."""
 
@@ -131,6 +138,12 @@ class TooManyRequests(Refusal):
     """For an approval: the policy denies this call, and has denied too many of the agent's in a minute."""
 
     code = "too_many_requests"
+
+    @property
+    def retry_after(self) -> float:
+        """Seconds to wait before trying again."""
+        seconds = self.details.get("retryAfter")
+        return seconds if isinstance(seconds, int | float) and seconds > 0 else 1
 
 
 class TooLarge(Refusal):

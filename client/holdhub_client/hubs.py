@@ -5,19 +5,21 @@ import inspect
 import os
 import time
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from contextlib import AsyncExitStack, ExitStack
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from functools import partial
+from types import NoneType
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_args
 
 import httpx
 
-from holdhub_client import connections, operations
+from holdhub_client import cancelling, connections, operations, turn_operations
 from holdhub_client.connections import DEFAULT_URL as DEFAULT_URL
 from holdhub_client.connections import endpoint as endpoint
 from holdhub_client.errors import NotConfigured, Suspended
-from holdhub_client.operations import ClientSettings
 from holdhub_client.records import Item
-from holdhub_client.steps import Call, Post, Run, Sleep, Steps
+from holdhub_client.settings import ClientSettings
+from holdhub_client.steps import Call, CleanUp, Disconnect, Post, Run, Sleep, Steps
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -50,8 +52,16 @@ class _Client:
         """The callback that this client was created with."""
         return self._settings.on_wait
 
+    def _current_token(self) -> str:
+        return (os.environ.get("HUB_TOKEN", "") if self._token is None else self._token).strip()
+
+    def _start_clean_up(self, steps: Steps[None]) -> Future[None]:
+        # The environment is read now, since the thread may outlast the caller's settings.
+        hub = Hub(connections.hub_url(self._url), self._current_token())
+        return cancelling.in_thread(partial(hub.carry_out, steps))
+
     def _request(self, post: Post) -> dict[str, Any]:
-        token = (os.environ.get("HUB_TOKEN", "") if self._token is None else self._token).strip()
+        token = self._current_token()
         if not (token and token.isascii() and token.isprintable()):
             raise NotConfigured("Set HUB_TOKEN to an agent's token. The inbox makes one, under Settings.")
         return {
@@ -61,23 +71,36 @@ class _Client:
         }
 
 
+def _describe(method: Callable[..., Any], operation: Callable[..., Any], owner: str) -> None:
+    """Give the method the operation's name and docstring, and the signature that its callers use."""
+    written = inspect.signature(operation)
+    _settings, *parameters = written.parameters.values()
+    returned = get_args(written.return_annotation)[-1]  # The T of Steps[T].
+    returned = None if returned is NoneType else returned
+    this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    method.__name__, method.__doc__ = operation.__name__, operation.__doc__
+    method.__qualname__ = f"{owner}.{operation.__name__}"
+    method.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": returned}
+    vars(method)["__signature__"] = inspect.Signature([this, *parameters], return_annotation=returned)
+
+
 def _blocking(
     operation: Callable[Concatenate[ClientSettings, P], Steps[T]],
 ) -> Callable[Concatenate["Hub", P], T]:
-    @wraps(operation)
     def method(hub: "Hub", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return hub.carry_out(operation(hub._settings, *args, **kwargs))
 
+    _describe(method, operation, "Hub")
     return method
 
 
 def _awaitable(
     operation: Callable[Concatenate[ClientSettings, P], Steps[T]],
 ) -> Callable[Concatenate["AsyncHub", P], Coroutine[Any, Any, T]]:
-    @wraps(operation)
     async def method(hub: "AsyncHub", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await hub.carry_out(operation(hub._settings, *args, **kwargs))
 
+    _describe(method, operation, "AsyncHub")
     return method
 
 
@@ -93,15 +116,17 @@ class Hub(_Client):
     checkpoint = _blocking(operations.checkpoint)
     submit = _blocking(operations.submit)
     submit_and_redeem = _blocking(operations.submit_and_redeem)
+    submit_and_wait = _blocking(operations.submit_and_wait)
     wait = _blocking(operations.wait)
     obtain = _blocking(operations.obtain)
     redeem = _blocking(operations.redeem)
     perform = _blocking(operations.perform)
     report = _blocking(operations.report)
-    park = _blocking(operations.park)
-    claim = _blocking(operations.claim)
-    renew = _blocking(operations.renew)
-    finish = _blocking(operations.finish)
+    abandon = _blocking(operations.abandon)
+    park = _blocking(turn_operations.park)
+    claim = _blocking(turn_operations.claim)
+    renew = _blocking(turn_operations.renew)
+    finish = _blocking(turn_operations.finish)
     graphql = _blocking(operations.graphql)
 
     def __enter__(self) -> Self:
@@ -128,6 +153,11 @@ class Hub(_Client):
                             time.sleep(seconds)
                         case Call(function):
                             run.result = function()
+                        case Disconnect():
+                            clients.clear()
+                            stack.close()
+                        case CleanUp():
+                            cancelling.wait(self._start_clean_up(step.steps))
             return run.value
 
 
@@ -143,15 +173,17 @@ class AsyncHub(_Client):
     checkpoint = _awaitable(operations.checkpoint)
     submit = _awaitable(operations.submit)
     submit_and_redeem = _awaitable(operations.submit_and_redeem)
+    submit_and_wait = _awaitable(operations.submit_and_wait)
     wait = _awaitable(operations.wait)
     obtain = _awaitable(operations.obtain)
     redeem = _awaitable(operations.redeem)
     perform = _awaitable(operations.perform)
     report = _awaitable(operations.report)
-    park = _awaitable(operations.park)
-    claim = _awaitable(operations.claim)
-    renew = _awaitable(operations.renew)
-    finish = _awaitable(operations.finish)
+    abandon = _awaitable(operations.abandon)
+    park = _awaitable(turn_operations.park)
+    claim = _awaitable(turn_operations.claim)
+    renew = _awaitable(turn_operations.renew)
+    finish = _awaitable(turn_operations.finish)
     graphql = _awaitable(operations.graphql)
 
     async def __aenter__(self) -> Self:
@@ -183,6 +215,11 @@ class AsyncHub(_Client):
                         case Call(function):
                             result = function()
                             run.result = await result if inspect.isawaitable(result) else result
+                        case Disconnect():
+                            clients.clear()
+                            await stack.aclose()
+                        case CleanUp():
+                            await cancelling.wait_async(self._start_clean_up(step.steps))
             return run.value
 
 

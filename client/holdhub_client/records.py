@@ -1,5 +1,6 @@
 """What is sent to the hub, and what comes back."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypedDict, Unpack
@@ -45,6 +46,10 @@ class Request:
 
     fields: Mapping[str, Any]
 
+    @property
+    def key(self) -> str | None:
+        return self.fields.get("idempotencyKey")
+
     @classmethod
     def approval(
         cls, title: str, *, tool: str | None = None, arguments: object = None, **options: Unpack[Options]
@@ -69,6 +74,11 @@ class Request:
         given["escalation"] = [_step(step) for step in options.get("escalation") or ()] or None
         fields |= {_API_NAMES.get(name, name): to_json(value, name) for name, value in given.items()}
         return cls({name: value for name, value in fields.items() if value is not None})
+
+
+def key_or_random(key: str | None) -> str:
+    """A call without a key gets a random one, so that its retries are still idempotent."""
+    return secrets.token_urlsafe(18) if key is None else key
 
 
 def _step(step: object) -> dict[str, object]:
@@ -139,9 +149,10 @@ class Item:
     revoke_text: str | None
     rule: Rule | None = None
     revoked_by_policy: bool = False  # When it was to be spent, the policy no longer permitted it.
+    abandoned: bool = False  # Its agent stopped waiting, so it can never be approved or redeemed.
 
     SELECTION = """
-        id url title kind session tool argumentsText redeemedAt revokedBy { name kind } revokeText
+        id url title kind session tool argumentsText redeemedAt abandonedAt revokedBy { name kind } revokeText
         result { succeeded text } rule { name effect policyVersion }
         answer { outcome by { name } text option argumentsText edited dataText automatic }
     """
@@ -174,6 +185,7 @@ class Item:
             revoke_text=data["revokeText"],
             rule=Rule.read(data["rule"]),
             revoked_by_policy=bool(data["revokedBy"]) and data["revokedBy"]["kind"] == "HUB",
+            abandoned=data["abandonedAt"] is not None,
         )
 
     @property
@@ -190,6 +202,8 @@ class Item:
 
     def require(self, outcome: Literal["APPROVED", "REPLIED"]) -> Answer:
         """The answer if it has this outcome. Any other is an error, unknown ones too."""
+        if self.abandoned:
+            raise errors.Abandoned(self, "its agent", None)
         if self.answer is None:
             raise errors.TimedOut(f"Nobody has answered yet. The request waits at {self.url}", self.id)
         if self.revoked_by is not None:

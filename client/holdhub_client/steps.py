@@ -38,20 +38,33 @@ class Call:
     function: Callable[[], Any]
 
 
-Steps: TypeAlias = Generator[Post | Sleep | Call, Any, T]
+@dataclass(frozen=True, slots=True)
+class Disconnect:
+    """Closes the connections now. A cancellation can arrive during that, and the operation then sees it."""
+
+
+@dataclass(frozen=True, slots=True)
+class CleanUp:
+    """Steps that are carried out although the caller is being cancelled, and waited for only briefly."""
+
+    steps: "Steps[None]"
+
+
+Step: TypeAlias = Post | Sleep | Call | Disconnect | CleanUp
+Steps: TypeAlias = Generator[Step, Any, T]
 
 
 class Run(Generic[T]):
-    """Feeds each step's result or error back to the operation that asked for it."""
+    """Feeds each step's result, error or cancellation back to the operation that asked for it."""
 
     value: T
 
     def __init__(self, steps: Steps[T]) -> None:
         self._steps = steps
-        self._error: Exception | None = None
+        self._error: BaseException | None = None
         self.result: Any = None
 
-    def next(self) -> Post | Sleep | Call | None:
+    def next(self) -> Step | None:
         """None once the operation has returned its `value`."""
         error, result, self._error, self.result = self._error, self.result, None, None
         try:
@@ -64,7 +77,9 @@ class Run(Generic[T]):
     def catching(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except GeneratorExit:  # The caller's coroutine is being discarded, and can do nothing more.
+            raise
+        except BaseException as error:
             self._error = error
 
 
@@ -92,6 +107,19 @@ def post(query: str, variables: Mapping[str, object], patience: float, wait: int
                 raise
         yield Sleep(min(pause * random.uniform(0.5, 1), deadline.left))
         pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def retry_when_busy(send: Callable[[], Steps[T]], deadline: Deadline) -> Steps[T]:
+    """For a wait that the hub refuses with `too_many_requests`. The last try is at the deadline."""
+    while True:
+        try:
+            return (yield from send())
+        except errors.TooManyRequests as refusal:
+            if not deadline.left:
+                raise
+            # A little longer than asked, so that waits that were refused together do not return together.
+            pause = refusal.retry_after * random.uniform(1, 1.2)
+        yield Sleep(min(pause, deadline.left))
 
 
 def _post_once(body: bytes, timeout: float) -> Steps[Any]:

@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager, suppress
 from holdhub_client import AsyncHub, Hub
 
 LOSE = "lose"  # The hub gets the request and commits, and the caller gets a closed connection.
+SWALLOW = "swallow"  # The hub gets the request and commits, and the caller hears nothing.
+STALL = "stall"  # The request goes no further, and the caller hears nothing.
 
 
 class Threaded:
@@ -24,12 +26,13 @@ CLIENTS = {"sync": Threaded, "async": AsyncHub}
 
 
 class FaultyProxy:
-    """`faults[field]` lists what happens to its next requests: LOSE, or (status, body)."""
+    """`faults[field]` lists what happens to its next requests: LOSE, SWALLOW, STALL or (status, body)."""
 
     def __init__(self, hub):
         self._http = hub.client().http
         self.faults = {}
         self.requests = []
+        self.unanswered = asyncio.Event()
         self.connections = 0
         self.closed = 0
 
@@ -56,17 +59,22 @@ class FaultyProxy:
         body = (await reader.readexactly(int(headers["content-length"]))).decode()
         self.requests.append(head + body)
         fault = next((due.pop(0) for field, due in self.faults.items() if due and f"{field}(" in body), None)
-        if fault not in (None, LOSE):
+        if isinstance(fault, tuple):
             return fault
-        response = await self._http.post("/graphql", content=body, headers=headers)
-        if fault == LOSE:
+        if fault != STALL:
+            response = await self._http.post("/graphql", content=body, headers=headers)
+            if fault is None:
+                return response.status_code, response.content
             assert "errors" not in response.json()
-            return None
-        return response.status_code, response.content
+        if fault != LOSE:
+            self.unanswered.set()
+            await reader.read()
+        return None
 
 
-def refusing(status, code):
-    return status, json.dumps({"errors": [{"message": "No.", "extensions": {"code": code}}]}).encode()
+def refusing(status, code, **details):
+    error = {"message": "No.", "extensions": {"code": code, **details}}
+    return status, json.dumps({"errors": [error]}).encode()
 
 
 @asynccontextmanager

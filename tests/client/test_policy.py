@@ -7,7 +7,7 @@ import pickle
 import pytest
 
 import holdhub_client as client
-from holdhub_client import operations
+from holdhub_client import item_writes
 from holdhub_client.gates import for_the_model
 from tests.client import test_hold, test_hubs
 from tests.client.faulty_proxy import LOSE, refusing, times_raised
@@ -114,7 +114,7 @@ async def test_of_calls_with_one_key_one_is_granted(bot):
 
 
 async def test_an_attempt_is_not_retried_for_longer_than_the_hub_honours_it(proxy, monkeypatch):
-    monkeypatch.setattr(operations, "_LONGEST_REDEEM_RETRY", 0.2)
+    monkeypatch.setattr(item_writes, "_LONGEST_REDEEM_RETRY", 0.2)
     proxy.faults["raiseAndRedeem"] = [(502, b"")] * 1000
     with pytest.raises(client.Unreachable):
         await client.AsyncHub(proxy.url, patience=3600).approve("Refund?", **refund())
