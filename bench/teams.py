@@ -98,6 +98,10 @@ class HubTeam:
         self._agents: list[str] = []
         self._people: list[str] = []
 
+    @property
+    def agent_token(self) -> str:
+        return self._agents[0]
+
     def move_to(self, port: int) -> None:
         """Switch to another server on the same database."""
         self.http.close()

@@ -17,7 +17,9 @@ def install(dev: bool) -> None:
     say("Installing Python packages into .venv ...")
     if not UV.exists():
         _create()
-    hub, client = (".[dev]", "./client[langchain,openai-agents,pydantic-ai]") if dev else (".", "./client")
+    hub, client = (
+        (".[dev]", "./client[gateway,langchain,openai-agents,pydantic-ai]") if dev else (".", "./client")
+    )
     run(
         UV,
         "pip",

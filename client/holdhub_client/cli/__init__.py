@@ -8,6 +8,7 @@ import click
 
 from holdhub_client.cli import answering, asking, exits, feed, holds, running, signin
 from holdhub_client.cli.audit import audit
+from holdhub_client.cli.gateway import gateway
 from holdhub_client.cli.hook import hook
 from holdhub_client.cli.policy import policy
 from holdhub_client.cli.standing import standing
@@ -40,6 +41,7 @@ main = _Hold(
         asking.notify,
         asking.wait,
         hook,
+        gateway,
         signin.login,
         signin.logout,
         answering.inbox,
@@ -59,7 +61,7 @@ main = _Hold(
     ],
     help="""Ask people from a script, and answer from a terminal. HUB_URL names the hub.
 
-    run, ask, notify, wait and hook act as the agent whose token is in HUB_TOKEN.
+    run, ask, notify, wait, hook and gateway act as the agent whose token is in HUB_TOKEN.
     The others act as you, after `hold login`, and never read HUB_TOKEN.
     """,
     context_settings={"help_option_names": ["-h", "--help"]},
