@@ -11,6 +11,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import httpx
@@ -80,8 +81,11 @@ def fetch_front_end(http: httpx.Client) -> None:
         http.get(icon["src"]).raise_for_status()
 
 
-def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.Client) -> None:
-    """Run `hold` and the refund example as a new agent, and approve as the operator that `env` names."""
+def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.Client) -> dict[str, str]:
+    """Run `hold` and the refund example as a new agent, and approve as the operator that `env` names.
+
+    Returns the agent's environment.
+    """
 
     def operator(query: str) -> Any:
         headers = {"Authorization": f"Bearer {env['HUB_TOKEN']}"}
@@ -96,7 +100,7 @@ def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.C
         [programs / "hold", "notify", "Installed"], cwd=scratch, env=as_agent, check=True, timeout=60
     )
     command = [programs / "python", shutil.copy(ROOT / "examples/refund.py", scratch)]
-    with subprocess.Popen(command, cwd=scratch, env=as_agent, stdout=subprocess.PIPE, text=True) as agent:
+    with subprocess.Popen(command, cwd=scratch, env=as_agent, stdout=PIPE, text=True) as agent:
         deadline = time.monotonic() + 60
         while agent.poll() is None and time.monotonic() < deadline:
             for item in operator("{ actionItems { nodes { id } } }")["actionItems"]["nodes"]:
@@ -107,6 +111,23 @@ def use_client(programs: Path, scratch: Path, env: dict[str, str], http: httpx.C
         agent.kill()
         if not agent.communicate()[0].startswith("Refunded"):
             sys.exit("The installed client did not run the approved refund.")
+    return as_agent
+
+
+def use_gateway(programs: Path, scratch: Path, as_agent: dict[str, str]) -> None:
+    """Add the client's extra, and put the gateway in front of the hub's own MCP server."""
+    [wheel] = (scratch / "client/dist").glob("*.whl")
+    run(UV, "pip", "install", "--quiet", "--python", programs / "python", *PINNED, f"{wheel}[gateway]")
+    server = ["--url", f"{as_agent['HUB_URL']}/mcp", "--header", "Authorization: Bearer ${HUB_TOKEN}"]
+    command: list[str | Path] = [programs / "hold", "gateway", "--name", "hub", "--state", scratch, *server]
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+    with subprocess.Popen(command, env=as_agent, stdin=PIPE, stdout=PIPE, text=True) as gateway:
+        assert gateway.stdin
+        assert gateway.stdout
+        print(request, file=gateway.stdin, flush=True)
+        if "serverInfo" not in gateway.stdout.readline():
+            sys.exit("The installed gateway did not pass on the server's reply.")
 
 
 def save_preset(programs: Path, scratch: Path, env: dict[str, str], http: httpx.Client) -> None:
@@ -140,8 +161,9 @@ def exercise(programs: Path, client_programs: Path, scratch: Path) -> None:
             env |= {"HUB_URL": url, "HUB_TOKEN": token}
             subprocess.run([programs / "python", loop], cwd=scratch, env=env, check=True, timeout=60)
             fetch_front_end(http)
-            use_client(client_programs, scratch, env, http)
+            as_agent = use_client(client_programs, scratch, env, http)
             save_preset(client_programs, scratch, env, http)
+            use_gateway(client_programs, scratch, as_agent)
         finally:
             server.terminate()
 

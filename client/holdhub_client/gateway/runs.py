@@ -92,9 +92,9 @@ class Run:
         if item.answer is None:
             _log.info("%s waits for an answer at %s", item.tool, item.url)
         while self._callers:
-            if item.answer is None:
+            if item.answer is None and not item.abandoned:
                 self._callers.enter(Phase.WAITING)
-                with suppress(errors.Unreachable):
+                with suppress(errors.Unreachable, errors.TooManyRequests):
                     item = await self._hub.wait(item.id, timeout=_POLL_SECONDS)
                 continue
             try:

@@ -192,6 +192,17 @@ async def test_pauses_revocations_and_stops_bind(gateways, agent, approver, mana
     assert gateways.done() == []
 
 
+async def test_an_item_that_its_agent_abandons_ends_the_wait_and_the_next_call_asks_again(gateways, agent):
+    async with gateways.stdio(gateways.bank, "--wait", "1").client() as client:
+        item = await until_asked(client, *PAY)
+        await agent.abandon(item)
+
+        assert (await until(client, "abandoned", *PAY)).is_error
+        assert await until_asked(client, *PAY) != item
+
+    assert gateways.done() == []
+
+
 async def test_an_item_expires_and_goes_to_the_role_and_session_that_the_flags_name(gateways, filesystem):
     flags = "--expires-in", "1", "--role", "Admin", "--session", "nightly"
     async with gateways.stdio(filesystem, *flags).client() as client:
