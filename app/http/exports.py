@@ -93,6 +93,7 @@ _OF_RECORD: dict[str, Callable[[ExportRecord], object]] = {
     "rule": lambda record: record.item and record.item.rule and record.item.rule.name,
     "policy_version": lambda record: record.item and record.item.rule and record.item.rule.policy_version,
     "automatic": lambda record: record.item and record.item.answer and record.item.answer.automatic,
+    "abandoned_at": lambda record: record.item and record.item.abandoned_at,
 }
 
 

@@ -51,6 +51,7 @@ class Insight:
     denied: int = 0
     median_seconds_to_answer: float | None = None
     p90_seconds_to_answer: float | None = None
+    abandoned: int = 0
     tool: str | None = None
     day: date | None = None
 
@@ -109,9 +110,9 @@ def _summary(by: _By) -> Select[*tuple[Any, ...]]:
     """Automatic answers are only counted, so they are grouped before they meet the others."""
     _item, _hold, _answer = tables.items.c, tables.holds.c, tables.answers.c
     ids = recent_calls.asked().subquery("ids")
-    item = per_row(nested(tables.items, *_item["tool", "hold_id"]).where(_item.id == ids.c.id)).lateral(
-        "its_item"
-    )
+    item = per_row(
+        nested(tables.items, *_item["tool", "hold_id", "abandoned_at"]).where(_item.id == ids.c.id)
+    ).lateral("its_item")
     times = nested(tables.holds, *_hold["taken_at", "released_at"])
     hold = per_row(times.where(_hold.workspace_id == WORKSPACE, _hold.id == item.c.hold_id)).lateral("hold")
     said = nested(tables.answers, _answer.outcome, _answer.edited_arguments.is_not(None).label("edited"))
@@ -125,12 +126,15 @@ def _summary(by: _By) -> Select[*tuple[Any, ...]]:
             literal(0).label("automatic"),
             answer,
             cast(extract("epoch", hold.c.released_at - hold.c.taken_at), Double).label("seconds"),
+            item.c.abandoned_at,
         )
         .select_from(ids.join(item, true()).join(hold, true()).outerjoin(answer, true()))
         .where(hold.c.taken_at >= SINCE)
     )
     keyed = recent_calls.automatic(_key(by, _item.tool, _item.automatic_at)).subquery("keyed")
-    automatic = select(keyed.c.key, func.count(), func.count(), null(), null(), null()).group_by(keyed.c.key)
+    automatic = select(keyed.c.key, func.count(), func.count(), null(), null(), null(), null()).group_by(
+        keyed.c.key
+    )
     call = union_all(asked, automatic).subquery("call").c
     calls, answered = cast(func.sum(call.calls), Integer), call.outcome.is_not(None)
     return (
@@ -145,6 +149,7 @@ def _summary(by: _By) -> Select[*tuple[Any, ...]]:
                 func.percentile_cont(share).within_group(call.seconds).filter(answered)
                 for share in (0.5, 0.9)
             ),
+            func.count(call.abandoned_at),
         )
         .group_by(call.key)
         .order_by(calls.desc(), call.key)

@@ -19,6 +19,7 @@ class Insight:
     approved: int = about("Approved by people, with no edit.")
     edited: int = about("Edited and approved by a person.")
     denied: int = about("Denied by a person.")
+    abandoned: int = about("Asked of people, and abandoned by their agents before or after an approval.")
     median_seconds_to_answer: float | None = about("Of people's own answers. Null if there was none.")
     p90_seconds_to_answer: float | None = about("Nine in ten of those answers came within this time.")
 

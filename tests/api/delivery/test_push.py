@@ -111,6 +111,24 @@ async def test_a_push_is_a_declarative_nudge_with_a_topic_a_ttl_and_an_urgency(h
         assert known not in push.headers["Topic"]
 
 
+async def test_an_abandoned_item_calls_nobody_again(hub, service, team, agent, approver, manager, phone):
+    managers_phone = await service.phone(manager)
+    await agent.ask()
+    await phone.push()
+    await drained(hub, phone)
+    await set_next_push_in(hub, phone, 3600)
+    [item] = await asked(agent, 1)
+
+    await agent.abandon(item)
+    await approver.call("addTarget", itemId=item, role="admin")
+    await set_next_push_in(hub, phone, 0)
+    witness, witness_phone = await new_team(hub, service)  # Its nudge wakes the sender.
+    await witness.ask()
+
+    await drained(hub, phone, managers_phone, witness_phone)
+    assert [len(each.pushes) for each in (phone, managers_phone, witness_phone)] == [1, 0, 1]
+
+
 async def test_an_urgent_item_late_in_a_burst_makes_its_push_urgent(agent, phone):
     await agent.ask()
     await asyncio.sleep(GRACE / 4)

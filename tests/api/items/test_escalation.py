@@ -39,6 +39,17 @@ async def tick(agent):
     await eventually(lambda: escalations(agent, witness))
 
 
+async def test_an_abandoned_item_has_no_further_step(hub, agent):
+    item = await agent.ask(escalation=[step(LATER), step(LATER, "admin")])
+
+    await agent.abandon(item)
+    await make_due(hub, item)
+    await tick(agent)
+
+    assert await agent.item(item, "escalatesAt") == {"escalatesAt": None}
+    assert (await escalations(agent, item), await targets(agent, item)) == ([], {"approver"})
+
+
 async def test_a_step_adds_its_roles_and_moves_their_live_badges(team, agent, manager):
     await team.role("board")
     async with manager.badges() as badges:
