@@ -35,11 +35,15 @@ class ParkInput:
     lease: str | None = about("Parks a claimed turn again, instead of finishing it.")
     idempotency_key: str | None = about("Makes a retry safe: the same key and content return the same turn.")
 
-    def parking(self) -> parking.Parking:
+    async def parking(self) -> parking.Parking:
         fields = dict(vars(self))
         asked = fields.pop("items") or []
         parking.check_item_count(len(asked))
-        return parking.validated(drafts=[item.draft() for item in asked], **fields)
+        drafts = []
+        for item in asked:
+            drafts.append(await item.draft())
+            parking.check_arguments(drafts)
+        return parking.validated(drafts=drafts, **fields)
 
 
 @object_type
@@ -121,7 +125,7 @@ class Mutation:
     async def park_turn(self, info: Info, input: ParkInput) -> turns.Turn:
         """Stores a turn and raises its items, all or nothing."""
         return await parking.park(
-            info.context.db, info.context.caller, info.context.hub.caps, input.parking()
+            info.context.db, info.context.caller, info.context.hub.caps, await input.parking()
         )
 
     @field(Claim | None)

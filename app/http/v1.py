@@ -12,7 +12,7 @@ from holdhub.app.http import authentication, exports, responses, transfers
 from holdhub.db.core import errors, paging
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.errors import InvalidInput
-from holdhub.db.items import lists, reading
+from holdhub.db.items import lists
 from holdhub.db.live.badges import Badge
 from holdhub.schema.runtime.context import sign_in_first
 from holdhub.schema.runtime.errors import described, refusal_for
@@ -43,10 +43,11 @@ async def _items(request: Request, caller: Caller) -> object:
     paging.limit(first)  # Refuse before the wait, not after it.
     # The revision is read before the items, so a change between the two wakes the next poll.
     badge = await _badge(request, caller)
-    page = await lists.addressed(hub.db, caller, lists.Filter(), first, request.query_params.get("after"))
-    items = await reading.with_texts(hub.db, page.nodes)
+    page = await lists.addressed_whole(hub.db, caller, first, request.query_params.get("after"))
     return {
-        "items": [serializers.item(item, hub.public_url) | {"canAnswer": item.can_answer} for item in items],
+        "items": [
+            serializers.item(item, hub.public_url) | {"canAnswer": item.can_answer} for item in page.nodes
+        ],
         "count": badge.count,
         "revision": badge.revision,
         "next": page.page_info.end_cursor if page.page_info.has_next_page else None,

@@ -4,7 +4,10 @@ import asyncio
 import logging
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
+from http import HTTPStatus
+from io import BytesIO
 
 import aiohttp
 import orjson
@@ -13,7 +16,7 @@ from yarl import URL
 
 from holdhub.app import serializers
 from holdhub.app.sender import address_guard, backoff
-from holdhub.db.core import counters
+from holdhub.db.core import counters, exact_json
 from holdhub.db.core.errors import Unavailable
 from holdhub.db.core.origins import plain_origin_of
 from holdhub.db.delivery import outbox
@@ -68,6 +71,9 @@ class WebhookSender:
             try:
                 while outgoing := await outbox.next_for(db, lease):
                     status, failure, retry_after = await self._post(lease, outgoing)
+                    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and _has_large_arguments(outgoing):
+                        # Or else this one event would keep all later ones from the receiver.
+                        status, failure, retry_after = await self._post(lease, outgoing, arguments=False)
                     delay = backoff.seconds(db.timings, outgoing.failures, retry_after)
                     await outbox.record(db, lease, outgoing, status, failure, delay)
                     counters.add("webhooks", "failed" if failure else "delivered")
@@ -78,12 +84,16 @@ class WebhookSender:
                 await outbox.release(db, lease)
                 raise
 
-    async def _post(self, lease: Lease, outgoing: Outgoing) -> tuple[int | None, str | None, str | None]:
+    async def _post(
+        self, lease: Lease, outgoing: Outgoing, *, arguments: bool = True
+    ) -> tuple[int | None, str | None, str | None]:
         """The status, the failure if it is one, and any Retry-After. The receiver's body is never read."""
-        event = outgoing.event
-        content = serializers.event(
-            event, outgoing.item, lease.slug, self._public_url, verdict=outgoing.verdict
-        )
+        event, item = outgoing.event, outgoing.item
+        if item and not arguments:
+            item = replace(item, arguments=None, answer=item.answer and replace(item.answer, arguments=None))
+        content = serializers.event(event, item, lease.slug, self._public_url, verdict=outgoing.verdict)
+        if not arguments:
+            content["argumentsOmitted"] = True
         body = orjson.dumps(content | {"type": event.kind, "timestamp": event.at})
         session = self._session if plain_origin_of(lease.url) in self._allowed else self._guarded
         headers = _signed_headers(lease.secret, str(event.id), body)
@@ -91,7 +101,7 @@ class WebhookSender:
             async with (
                 asyncio.timeout(self._live.db.timings.webhook_timeout),
                 session.post(
-                    URL(lease.url, encoded=True), data=body, headers=headers, allow_redirects=False
+                    URL(lease.url, encoded=True), data=BytesIO(body), headers=headers, allow_redirects=False
                 ) as reply,
             ):
                 failure = None if 200 <= reply.status < 300 else f"The receiver answered {reply.status}."
@@ -106,6 +116,12 @@ class WebhookSender:
                     None,
                 )
             return None, f"The receiver could not be reached ({type(error).__name__}).", None
+
+
+def _has_large_arguments(outgoing: Outgoing) -> bool:
+    item = outgoing.item
+    texts = [item.arguments, item.answer.arguments if item.answer else None] if item else []
+    return any(len(text.encode()) > exact_json.MAX_BYTES for text in texts if text)
 
 
 def _signed_headers(secret: bytes, message_id: str, body: bytes) -> dict[str, str]:

@@ -6,15 +6,19 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from json import scanner
 from typing import Any, NoReturn, Self
 
 import orjson
 
+from holdhub.db.core import heavy_work
+from holdhub.db.core.byte_shares import MB, SMALL_BYTES
 from holdhub.db.core.errors import InvalidInput, Refusal, TooLarge
 
+# Of the stored text, which is UTF-8 without spaces, however the request escaped or indented it.
 MAX_BYTES = 256 * 1024
+MAX_ARGUMENTS_BYTES = 2 * MB
 MAX_DEPTH = 64
 
 _NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?(?:[eE]([-+]?\d{1,18}))?")
@@ -37,9 +41,9 @@ class Number(float):
 
 
 class _Text(str):
-    """JSON text whose canonical form is known."""
+    """JSON text that keeps its canonical form, once that has been worked out."""
 
-    canonical: bytes
+    canonical: bytes | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,7 @@ class Packed:
 
     text: _Text
     depth: int
+    size: int  # In bytes.
 
 
 def integer(written: str) -> int | Number:
@@ -103,55 +108,111 @@ def parse_in_thread(source: str | bytes | bytearray, field: str) -> Any:
     return parse(source, field, decoder)
 
 
+def parse_any_size(source: str, field: str) -> Any:
+    """For work under `heavy_work.run_if_large`."""
+    return (parse if len(source) <= SMALL_BYTES else parse_in_thread)(source, field)
+
+
 def to_text(value: object, field: str) -> str | None:
-    """The text to store for a parsed value, once it is known to be within the limits."""
-    if value is None:
-        return None
-    return value.text if isinstance(value, Packed) else _written(value, field)[0]
+    """The text to store for a parsed value, once it is known to be within the limits of its field."""
+    return None if value is None else _packed(value, field, _most_bytes(field)).text
 
 
 def packed(value: object) -> object:
-    """A `Packed` for the value. One that `to_text` refuses is left as it is, to be refused by its name."""
+    """A `Packed` for the value. One that fits no field is left as it is, to be refused by its name."""
     try:
-        written, depth = _written(value, "")
+        return _packed(value, "", MAX_ARGUMENTS_BYTES)
     except Refusal:
         return value
-    text = _Text(written)
-    text.canonical = canonical(written)
-    return Packed(text, depth)
 
 
-def _written(value: object, field: str) -> tuple[str, int]:
-    depth = _check(value, field)
+async def packed_arguments(value: object) -> Packed | None:
+    """`to_text` of the result takes no time. Of large arguments as they are, it would hold up the loop."""
+    if value is None:
+        return None
     try:
-        written = orjson.dumps(value, default=_as_written, option=orjson.OPT_PASSTHROUGH_DATACLASS)
-    except orjson.JSONEncodeError as error:
-        raise InvalidInput(f"{field} cannot be stored as JSON: {error}.") from None
-    if len(written) > MAX_BYTES:
+        return _packed(value, "arguments", MAX_ARGUMENTS_BYTES if isinstance(value, Packed) else SMALL_BYTES)
+    except TooLarge:
+        pack = partial(_packed, value, "arguments", MAX_ARGUMENTS_BYTES)
+        return await heavy_work.run_if_large(MAX_ARGUMENTS_BYTES, pack)
+
+
+def _packed(value: object, field: str, most: int) -> Packed:
+    if not isinstance(value, Packed):
+        depth = _check(value, field, most)
+        try:
+            written = orjson.dumps(value, default=_as_written, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        except orjson.JSONEncodeError as error:
+            raise InvalidInput(f"{field} cannot be stored as JSON: {error}.") from None
+        value = Packed(_Text(written.decode()), depth, len(written))
+    if value.size > most:
         raise _too_long(field)
-    return written.decode(), depth
+    return value
 
 
-def either(value: object, text: str | None, field: str) -> str | None:
+async def either(value: object, text: str | None, field: str) -> str | None:
     """The text to store for a value that came parsed, or as JSON text in the field `…Text`."""
     if text is None:
-        return to_text(value, field)
+        return to_text(await packed_arguments(value) if field == "arguments" else value, field)
     if value is not None:
         raise InvalidInput(f"Give either {field} or {field}Text.")
-    if len(text) > 4 * MAX_BYTES:
-        raise TooLarge(f"{field}Text is over {MAX_BYTES // 1024} KB. Send less.")
-    return to_text(parse(text, f"{field}Text"), field) or "null"
+    if len(text) > 4 * _most_bytes(field):
+        raise TooLarge(f"{field}Text is over {_limit_in_words(field)}. Send less.")
+    return await heavy_work.run_if_large(
+        len(text), lambda: to_text(parse_any_size(text, f"{field}Text"), field) or "null"
+    )
 
 
 def same(one: str | None, other: str | None) -> bool:
-    return canonical(one) == canonical(other)
+    return one == other or canonical(one) == canonical(other)
+
+
+async def same_any_size(one: str | None, other: str | None) -> bool:
+    """Never in a transaction, since it may wait for a thread."""
+    return one == other or same(await with_canonical(one), await with_canonical(other))
+
+
+async def with_canonical(text: str | None) -> str | None:
+    """An equal text, of which `canonical` takes little time. Never in a transaction."""
+    if text is None or len(text) <= SMALL_BYTES:
+        return text
+    if isinstance(kept := keeping_canonical(text), _Text) and kept.canonical is None:
+        await heavy_work.run_if_large(len(kept), partial(canonical, kept))
+    return kept
+
+
+def keeping_canonical(text: str | None) -> str | None:
+    """An equal text, for which `canonical` does its work only once."""
+    return text if text is None or isinstance(text, _Text) else _Text(text)
 
 
 def canonical(text: str | None) -> bytes:
     """Equal for equal JSON values: key order is free, `1` is `1.0`, and `true` is not `1`."""
-    if isinstance(text, _Text):
+    if isinstance(text, _Text) and text.canonical is not None:
         return text.canonical
-    value = json.loads(text or "null", parse_int=_normal_number, parse_float=_normal_number)
+    written = _in_order(_normalized(text or "null"))
+    if isinstance(text, _Text):
+        text.canonical = written
+    return written
+
+
+def canonical_members(text: str) -> dict[str, bytes]:
+    """The canonical form of each member of an object."""
+    return {name: _in_order(value) for name, value in _normalized(text).items()}
+
+
+def _normalized(text: str) -> Any:
+    if len(text) <= SMALL_BYTES:
+        return json.loads(text, parse_int=_normal_number, parse_float=_normal_number)
+    known = lru_cache(4096)(_normal_number)
+
+    def number(written: str) -> orjson.Fragment:
+        return known(written)  # Called straight from the scanner, the cache would let no other thread run.
+
+    return json.loads(text, parse_int=number, parse_float=number)
+
+
+def _in_order(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
@@ -163,7 +224,7 @@ def _as_written(value: object) -> orjson.Fragment:
     return orjson.Fragment(value.written)
 
 
-def _check(value: object, field: str) -> int:
+def _check(value: object, field: str, most: int) -> int:
     """Returns the depth. It stops once the text is sure to be too long, so its work is bounded."""
     level, depth, deepest, least_bytes = [value], 0, 0, 0
     while level:
@@ -174,7 +235,7 @@ def _check(value: object, field: str) -> int:
             elif isinstance(each, dict | list):
                 deepest = max(deepest, depth + 1)
                 least_bytes += len(each) + 1
-                if least_bytes <= MAX_BYTES:
+                if least_bytes <= most:
                     below += [*each, *each.values()] if isinstance(each, dict) else each
             elif isinstance(each, Packed):
                 deepest = max(deepest, depth + each.depth)
@@ -183,7 +244,7 @@ def _check(value: object, field: str) -> int:
                 raise InvalidInput(f"{field} holds a number that is out of range. Send it as a string.")
             else:
                 least_bytes += len(each.written) if isinstance(each, Number) else 1
-            if least_bytes > MAX_BYTES:
+            if least_bytes > most:
                 raise _too_long(field)
         if deepest > MAX_DEPTH:
             raise _too_deep(field)
@@ -195,8 +256,17 @@ def _in_range(number: float) -> bool:
     return bool(_NUMBER.fullmatch(number.written)) if isinstance(number, Number) else math.isfinite(number)
 
 
+def _most_bytes(field: str) -> int:
+    return MAX_ARGUMENTS_BYTES if field == "arguments" else MAX_BYTES
+
+
+def _limit_in_words(field: str) -> str:
+    most = _most_bytes(field)
+    return f"{most // MB} MB" if most >= MB else f"{most // 1024} KB"
+
+
 def _too_long(field: str) -> TooLarge:
-    return TooLarge(f"{field} is over {MAX_BYTES // 1024} KB. Send less, or a link to the rest.")
+    return TooLarge(f"{field} is over {_limit_in_words(field)}. Send less, or a link to the rest.")
 
 
 def _too_deep(field: str) -> TooLarge:

@@ -4,10 +4,11 @@ import asyncio
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 from holdhub.db.core import requester
-from holdhub.db.core.byte_shares import MEDIUM_BYTES
+from holdhub.db.core.byte_shares import MEDIUM_BYTES, SMALL_BYTES
 from holdhub.db.core.shares import Shares
 
 _THREADS = 2
@@ -39,3 +40,13 @@ class HeavyWork:
         # A thread cannot be cancelled, so the share is kept until it has finished.
         running.add_done_callback(done)
         return await asyncio.shield(running)
+
+
+@cache
+def of_process() -> HeavyWork:
+    return HeavyWork()
+
+
+async def run_if_large(size: int, work: Callable[[], T]) -> T:
+    """It may wait for a thread, so never call it in a transaction."""
+    return work() if size <= SMALL_BYTES else await of_process().run(size, work)

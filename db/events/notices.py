@@ -5,10 +5,9 @@ from datetime import timedelta
 from uuid import uuid4, uuid5
 
 from holdhub.db import tables
-from holdhub.db.core import validation
+from holdhub.db.core import keyed_content, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
-from holdhub.db.core.errors import Conflict
 from holdhub.db.core.event_details.agents import NoticePosted
 from holdhub.db.core.statements import CALLER, Statement, param
 from holdhub.db.core.throttles import Throttle
@@ -54,6 +53,8 @@ async def post(
                 audience_roles=role_ids,
                 event_id=event_id,
             )
-        elif tuple(earlier) != (title, body, role_ids):
-            raise Conflict("This idempotencyKey was used for a notice with other content. Use a new key.")
+        else:
+            sent = {"title": title, "body": body, "roles": role_ids}
+            if differing := [name for name, old in zip(sent, earlier, strict=True) if sent[name] != old]:
+                raise keyed_content.conflict("a notice", differing)
     return reading.from_row(await db.one(_OWN_EVENT, caller=caller.id, id=event_id))

@@ -48,7 +48,7 @@ class Settlement:
     data: str | None = None
 
 
-def validated(
+async def validated(
     *,
     decision: Decision,
     text: str | None,
@@ -65,14 +65,14 @@ def validated(
         decision,
         validation.prose(text, "text"),
         validation.optional_line(option, "option"),
-        exact_json.either(arguments, arguments_text, "arguments"),
-        exact_json.either(data, data_text, "data"),
+        await exact_json.either(arguments, arguments_text, "arguments"),
+        await exact_json.either(data, data_text, "data"),
         standing,
     )
 
 
 async def settlement_for(db: Queries, item: Item, sent: AnswerInput) -> Settlement:
-    """What the answer means for this item."""
+    """What the answer means for this item. With `arguments`, never in a transaction."""
     outcomes = _OUTCOMES[item.kind]
     if (outcome := outcomes.get(sent.decision)) is None:
         raise InvalidInput(f"This item's kind is {item.kind}, so decision must be {' or '.join(outcomes)}.")
@@ -99,13 +99,15 @@ async def settlement_for(db: Queries, item: Item, sent: AnswerInput) -> Settleme
 async def _edit(db: Queries, item: Item, outcome: Outcome, arguments: str) -> str | None:
     """Arguments that equal the item's are no edit."""
     original = await large_text.load(db, item.arguments)
-    if exact_json.same(arguments, original):
+    if await exact_json.same_any_size(arguments, original):
         return None
     if not (item.editable and outcome is Outcome.APPROVED):
         raise InvalidInput("arguments can differ only when approving an editable item. Leave them out.")
     if (original or "").startswith("{") and not arguments.startswith("{"):
         raise InvalidInput("arguments must stay a JSON object. Send all of them, as they should run.")
-    return arguments
+    # A repeated edit takes the stored text, so that comparing the two under the lock is quick.
+    settled = await large_text.load(db, item.answer.arguments) if item.answer and item.answer.edited else None
+    return settled if settled and await exact_json.same_any_size(arguments, settled) else arguments
 
 
 def _chosen(options: list[str], typed: str | None) -> str:

@@ -10,6 +10,7 @@ from sqlalchemy import and_, select
 from holdhub.db import tables
 from holdhub.db.core import exact_json, large_text, validation
 from holdhub.db.core.actors import HUB, Actor, Caller
+from holdhub.db.core.byte_shares import SMALL_BYTES
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import AlreadyRedeemed, Conflict, Suspended
 from holdhub.db.core.event_details.items import ItemRedeemed, ItemReported, ItemRevoked
@@ -67,8 +68,24 @@ class _Redemption(NamedTuple):
     scope: AgentScope
     hold_id: UUID
     tool: str | None
-    arguments: bytes  # In canonical form.
+    arguments: str | None
     attempt: str | None
+    also_written_as: str | None = None  # A text that is known to hold the same value as `arguments`.
+
+    def is_known_to_be(self, approved: str | None) -> bool:
+        if max(len(approved or ""), len(self.arguments or "")) <= SMALL_BYTES:
+            return exact_json.same(self.arguments, approved)
+        return approved is not None and approved in (self.arguments, self.also_written_as)
+
+
+class _WrittenDifferently(Conflict):
+    """The two texts differ. Whether their values do can take long to find out, so no lock is held for it."""
+
+    def __init__(self, approved: str | None) -> None:
+        super().__init__(
+            "arguments are not those that were approved. Use answer.arguments, or raise a new item."
+        )
+        self.approved = approved
 
 
 async def redeem(
@@ -76,7 +93,7 @@ async def redeem(
 ) -> Item:
     caller.as_agent("redeem an approval")
     tool, attempt = validation.optional_line(tool, "tool"), validation.exact_key(attempt, "attempt")
-    wanted = exact_json.canonical(exact_json.to_text(arguments, "arguments"))
+    wanted = await exact_json.either(arguments, None, "arguments")
     redeemed_id = validation.identifier(item_id, "item")
     scope, hold_id = await _scope_and_hold(db, caller, redeemed_id)
     return await _redeem(db, caller, _Redemption(redeemed_id, scope, hold_id, tool, wanted, attempt))
@@ -91,7 +108,7 @@ async def redeem_raised(db: Database, caller: Caller, item: Item, attempt: str) 
         return item
     if item.redeemed_at and item.answer and item.answer.edited:  # What ran is not what this asks to run.
         raise AlreadyRedeemed(_SPENT)
-    arguments = exact_json.canonical(await large_text.load(db, item.arguments))
+    arguments = await large_text.load(db, item.arguments)
     try:
         return await _redeem(
             db, caller, _Redemption(item.id, item.scope, item.hold.id, item.tool, arguments, attempt)
@@ -105,6 +122,17 @@ async def redeem_raised(db: Database, caller: Caller, item: Item, attempt: str) 
 
 
 async def _redeem(db: Database, caller: Caller, wanted: _Redemption) -> Item:
+    # For the check of a standing approval, which runs under the locks.
+    wanted = wanted._replace(arguments=await exact_json.with_canonical(wanted.arguments))
+    try:
+        return await _redeem_as_written(db, caller, wanted)
+    except _WrittenDifferently as other:
+        if not await exact_json.same_any_size(wanted.arguments, approved := other.approved):
+            raise Conflict(str(other)) from None
+    return await _redeem_as_written(db, caller, wanted._replace(also_written_as=approved))
+
+
+async def _redeem_as_written(db: Database, caller: Caller, wanted: _Redemption) -> Item:
     async def by_policy(policy: Policy | None) -> str | None:
         judgement = Judgement(None, [])  # Outdated under any policy, should the item be approved meanwhile.
         if policy and (item := await reading.find(db, caller, wanted.item_id)).answer:
@@ -134,16 +162,15 @@ async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement
         raise _Revoked(item.revoked_by, await large_text.load(tx, item.revoke_text))
     if wanted.tool != item.tool:
         raise Conflict("tool is not the one that was approved. Run that one, or raise a new item.")
-    if wanted.arguments != exact_json.canonical(await large_text.load(tx, approval.arguments)):
-        raise Conflict(
-            "arguments are not those that were approved. Use answer.arguments, or raise a new item."
-        )
+    approved = await large_text.load(tx, approval.arguments)
+    if not wanted.is_known_to_be(approved):
+        raise _WrittenDifferently(approved)
     if item.redeemed_at:
         if not await tx.value(_IS_REPLAY, **key, attempt=wanted.attempt, replay=REPLAY):
             raise AlreadyRedeemed(_SPENT)
         return None
     judgement.require_in_force(locked[1] if locked else None)
-    if objection := await rejudging.objection(tx, item, approval, judgement):
+    if objection := await rejudging.objection(tx, item, approval, wanted.arguments, judgement):
         await revoke_unspent(tx, HUB, item.workspace.id, [item.id], objection)
         return objection
     await tx.run(_REDEEM, **key, attempt=wanted.attempt)

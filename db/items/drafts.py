@@ -3,11 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
+from zlib import crc32
 
 import orjson
+from pydantic.alias_generators import to_camel
 
 from holdhub.db.core import exact_json, validation
 from holdhub.db.core.errors import InvalidInput, TooLarge
+from holdhub.db.core.keyed_content import Content
 from holdhub.db.core.validation import MAX_APPROVALS, MAX_STEPS
 from holdhub.db.tables.enums import ItemKind, Priority
 from holdhub.db.workspaces import roles
@@ -45,10 +48,15 @@ class Draft:
     schema: str | None
     escalation: list[Step]
 
-    def fingerprint(self) -> bytes:
-        """Equal for drafts with the same content.
+    @property
+    def size(self) -> int:
+        """About how many characters it holds."""
+        return sum(len(text or "") for text in (self.body, self.arguments, self.metadata, self.schema))
 
-        It is stored, and the names of the fields are part of it, so never rename one. A field that is left
+    def content(self) -> Content:
+        """Its fingerprint is equal for drafts with the same content.
+
+        That is stored, and the names of the fields are part of it, so never rename one. A field that is left
         out adds nothing: a key that was used before that field existed still finds its item.
         """
         same = replace(
@@ -58,7 +66,18 @@ class Draft:
             schema=_canonical(self.schema),
         )
         content = {name: value for name, value in zip(self.__slots__, astuple(same), strict=True) if value}
-        return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()
+        written = {name: orjson.dumps(value) for name, value in content.items()}
+        whole = {name: orjson.Fragment(value) for name, value in written.items()}
+        return Content.of(
+            hashlib.sha256(orjson.dumps(whole, option=orjson.OPT_SORT_KEYS)).digest(),
+            {API_NAMES[name]: crc32(value) for name, value in written.items() if name in API_NAMES},
+        )
+
+
+# The fields in which two drafts with one key can differ.
+API_NAMES = {name: to_camel(name) for name in Draft.__slots__ if name != "idempotency_key"} | {
+    "further_approvals": "approvalsRequired"
+}
 
 
 def draft(

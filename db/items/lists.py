@@ -32,7 +32,7 @@ from sqlalchemy import (
 )
 
 from holdhub.db import tables
-from holdhub.db.core import paging, requester, validation
+from holdhub.db.core import exact_json, large_text, paging, requester, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database, Row
 from holdhub.db.core.paging import Page
@@ -95,6 +95,7 @@ class _FilteredBy(Flag):
 _SECTIONS = {True: [_Section.OPEN], False: [_Section.SETTLED], None: [_Section.OPEN, _Section.SETTLED]}
 _BEFORE_ALL_SETTLED = {"time": datetime.max, "id": UUID(int=0)}
 _SEARCHED_FIRST = 50  # Beyond a page's worth of items.
+_MOST_ARGUMENTS_BYTES = paging.MAX_FIRST * exact_json.MAX_BYTES  # Of a page that is read whole.
 
 
 async def addressed(
@@ -108,6 +109,19 @@ async def addressed(
     """What is asked of the caller, in one workspace or in all where they hold a role."""
     listing = _Listing.ADDRESSED_HERE if workspace_id else _Listing.ADDRESSED_ANYWHERE
     return await _page(db, caller, listing, workspace_id, wanted, first, after)
+
+
+async def addressed_whole(db: Database, caller: Caller, first: int, after: str | None) -> Page[Item[str]]:
+    """The caller's open items with all their texts. The page ends early if its arguments are very long."""
+    page = await addressed(db, caller, Filter(), first, after)
+    fitting = next(large_text.split_by_size(page.nodes, _deferred_arguments, _MOST_ARGUMENTS_BYTES))
+    if len(fitting) < len(page.nodes):
+        page = paging.page(page.nodes, len(fitting), partial(_cursor, Filter()), page.count)
+    return Page(await reading.with_texts(db, page.nodes), page.page_info, page.count)
+
+
+def _deferred_arguments(item: Item) -> int:
+    return large_text.size_in(item.arguments)
 
 
 async def raised(db: Database, caller: Caller, wanted: Filter, first: int, after: str | None) -> Page[Item]:

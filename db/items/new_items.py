@@ -9,10 +9,11 @@ import orjson
 from sqlalchemy import JSON, Select, Text, Uuid, column, func, insert, literal, select, true
 
 from holdhub.db import tables
-from holdhub.db.core import ids
+from holdhub.db.core import ids, large_text
 from holdhub.db.core.actors import Actor
 from holdhub.db.core.database import Transaction
 from holdhub.db.core.event_details.items import ItemDetails, ItemRaised, ItemRedeemed, ItemSettled
+from holdhub.db.core.keyed_content import Content
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.items import history
@@ -26,6 +27,7 @@ from holdhub.db.workspaces.roles import Role
 
 # The stored reason of an item's hold. Those who may see the item are shown its title instead.
 _HOLD_REASON = "Waiting for an answer"
+_BYTES_PER_INSERT = 2 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,7 @@ class NewItem:
     requester_id: UUID | None
     rule: RuleMatch | None
     answer: AutomaticAnswer | None = None
-    fingerprint: bytes | None = None  # Of what the agent sent, if it has an idempotency key.
+    content: Content | None = None  # Of what the agent sent, if it has an idempotency key.
     attempt: str | None = None  # The one that redeems it at once.
 
     @property
@@ -86,11 +88,12 @@ _INSERT = Statement("""
     INSERT INTO items (
         workspace_id, id, hold_id, agent_id, kind, priority, title, body, tool, arguments, metadata, options,
         idempotency_key, fingerprint, approvals_required, requested_by, editable, schema,
-        rule_name, rule_effect, policy_version, standing_id, automatic_at
+        field_checksums, rule_name, rule_effect, policy_version, standing_id, automatic_at
     )
     SELECT workspace_id, id, hold_id, agent_id, kind, priority, title, body, tool, arguments, metadata,
         options, idempotency_key, fingerprint, approvals_required, requested_by, editable, schema,
-        rule_name, rule_effect, policy_version, standing_id, CASE WHEN answered_by IS NOT NULL THEN at END
+        field_checksums, rule_name, rule_effect, policy_version, standing_id,
+        CASE WHEN answered_by IS NOT NULL THEN at END
     FROM (SELECT (item).*, at, answered_by FROM new) AS item
 """)
 
@@ -126,10 +129,10 @@ _STORE_ANSWERS = Statement(_store_answers())
 
 
 async def write(tx: Transaction, accepted: Sequence[NewItem]) -> None:
-    if accepted:
-        await tx.run(
-            _INSERT, items=_json([(_row(item), _related(item)) for item in accepted]), reason=_HOLD_REASON
-        )
+    for part in large_text.split_by_size(accepted, lambda item: item.draft.size, _BYTES_PER_INSERT):
+        if part:
+            rows = _json([(_row(item), _related(item)) for item in part])
+            await tx.run(_INSERT, items=rows, reason=_HOLD_REASON)
     if answers := [
         {
             "item_id": item.id,
@@ -172,7 +175,8 @@ def _row(item: NewItem) -> dict[str, object]:
         "metadata": draft.metadata,
         "options": draft.options,
         "idempotency_key": draft.idempotency_key,
-        "fingerprint": item.fingerprint and rf"\x{item.fingerprint.hex()}",
+        "fingerprint": item.content and rf"\x{item.content.fingerprint.hex()}",
+        "field_checksums": item.content and item.content.checksums,
         "approvals_required": 1 + draft.further_approvals,
         "requested_by": item.requester_id,
         "editable": draft.editable,

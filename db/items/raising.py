@@ -13,21 +13,22 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import select
 
-from holdhub.db.core import credential_checks, locks, validation
+from holdhub.db.core import credential_checks, exact_json, heavy_work, locks, validation
 from holdhub.db.core.actors import HUB, Caller
+from holdhub.db.core.byte_shares import MEDIUM_BYTES
 from holdhub.db.core.database import Database, Transaction
 from holdhub.db.core.errors import (
-    Conflict,
     InvalidInput,
     RateLimited,
     Refusal,
     TooManyRequests,
     credential_ended,
 )
+from holdhub.db.core.keyed_content import Content
 from holdhub.db.core.statements import Statement
 from holdhub.db.holds import scopes, verdicts
 from holdhub.db.holds.scopes import AgentScope
-from holdhub.db.items import approvals, caps, deciding, forms, new_items, reading
+from holdhub.db.items import approvals, caps, deciding, forms, key_conflicts, new_items, reading
 from holdhub.db.items.caps import Caps, Usage
 from holdhub.db.items.deciding import Decider
 from holdhub.db.items.drafts import Draft
@@ -53,7 +54,7 @@ class Request:
 
     caller: Caller
     scope: AgentScope
-    drafts: Sequence[tuple[Draft, Judgement]]
+    drafts: Sequence[tuple[Draft, Content | None, Judgement]]  # The content of those that have a key.
     attempt: str | None = None  # It redeems a new item that is approved automatically.
 
 
@@ -90,10 +91,14 @@ async def _raise(
             partial(_raise_batch, db, limits),
             await judged(caller, scope, policy, [draft], attempt),
         )
-        return await db.batched(("raise", caller.share), work, request, share=caller.share, size=_BATCH_SIZE)
+        # Very large ones go one at a time, so that no batch keeps the cap's lock for long.
+        key, size = ("raise large", 1) if draft.size > MEDIUM_BYTES else ("raise", _BATCH_SIZE)
+        return await db.batched((key, caller.share), work, request, share=caller.share, size=size)
 
     try:
         raised = await judging.by_policy_in_force(db, scope.workspace_id, by_policy)
+    except key_conflicts.KeyReused as reused:
+        raise await key_conflicts.explained(db, caller, reused) from None
     except (RateLimited, TooManyRequests):
         await asyncio.sleep(_CAP_PAUSE_SECONDS)
         raise
@@ -122,9 +127,13 @@ async def judged(
     attempt: str | None = None,
 ) -> Request:
     """So can this. Call it under `judging.by_policy_in_force`."""
-    return Request(
-        caller, scope, [(each, await deciding.judge(caller, scope, policy, each)) for each in drafts], attempt
-    )
+    prepared = []
+    for given in drafts:
+        # A standing approval is found by the canonical form, under the cap's lock.
+        draft = replace(given, arguments=await exact_json.with_canonical(given.arguments))
+        content = await heavy_work.run_if_large(draft.size, draft.content) if draft.idempotency_key else None
+        prepared.append((draft, content, await deciding.judge(caller, scope, policy, draft)))
+    return Request(caller, scope, prepared, attempt)
 
 
 async def raise_each(
@@ -198,7 +207,7 @@ class _Batch:
         current = [
             (request.caller, draft, judgement)
             for request in requests
-            for draft, judgement in request.drafts
+            for draft, _, judgement in request.drafts
             if judgement.is_in_force(policy_id)
         ]
         decider = await Decider.prepare(
@@ -208,24 +217,21 @@ class _Batch:
 
     async def accept(self, request: Request) -> list[Raised]:
         agent, raised, new = request.caller, [], []
-        for draft, judgement in request.drafts:
-            fingerprint = draft.fingerprint() if draft.idempotency_key else None
+        for draft, content, judgement in request.drafts:
             if before := self.earlier.get((agent.id, draft.idempotency_key)):
-                if before[1] != fingerprint:
-                    raise Conflict(
-                        "This idempotencyKey was used for an item with other content. Use a new key."
-                    )
+                if before[1] != (content and content.fingerprint):
+                    raise key_conflicts.KeyReused(before[0], draft)
                 raised.append(Raised(before[0], is_new=False))
                 continue
             judgement.require_in_force(self.policy_id)
             item = await self.decider.decide(agent, request.scope, draft, judgement)
             attempt = request.attempt if item.answer and item.answer.outcome is Outcome.APPROVED else None
-            new.append(replace(item, fingerprint=fingerprint, attempt=attempt))
+            new.append(replace(item, content=content, attempt=attempt))
             raised.append(Raised(item.id, is_new=True, redeemed=attempt is not None))
         self.usage.add(agent.id, sum(item.answer is None for item in new))
         for item in new:
-            if item.fingerprint:
-                self.earlier[agent.id, item.draft.idempotency_key] = item.id, item.fingerprint
+            if item.content:
+                self.earlier[agent.id, item.draft.idempotency_key] = item.id, item.content.fingerprint
         self.accepted.extend(new)
         return raised
 
@@ -242,7 +248,7 @@ async def _raised_before(tx: Transaction, requests: Sequence[Request]) -> _Earli
     keyed = [
         (request.caller.id, draft.idempotency_key)
         for request in requests
-        for draft, _ in request.drafts
+        for draft, *_ in request.drafts
         if draft.idempotency_key
     ]
     if not keyed:

@@ -89,8 +89,10 @@ def _colon(reason: str | None) -> str:
     return f": {reason}" if reason else "."
 
 
-async def objection(tx: Transaction, item: Item, approval: Answer, judgement: Judgement) -> str | None:
-    """Why the approval may no longer be redeemed. The caller has locked its hold's row."""
+async def objection(
+    tx: Transaction, item: Item, approval: Answer, arguments: str | None, judgement: Judgement
+) -> str | None:
+    """Why the approval of these arguments may no longer be redeemed. The caller has locked its hold's row."""
     if approval.automatic and not item.standing_id:
         return await _objection_of_rule(tx, item, approval, judgement)
     match = await _deciding(
@@ -98,7 +100,7 @@ async def objection(tx: Transaction, item: Item, approval: Answer, judgement: Ju
     )
     if denial := _denial(match):
         return denial
-    if item.standing_id and not await _still_stands(tx, item, judgement):
+    if item.standing_id and not await _still_stands(tx, item, arguments, judgement):
         return f"The standing approval of {approval.by.name} no longer covers this call. Ask again."
     return None
 
@@ -139,9 +141,8 @@ async def _objection_of_rule(
     return None if fits else used_up
 
 
-async def _still_stands(tx: Transaction, item: Item, judgement: Judgement) -> bool:
+async def _still_stands(tx: Transaction, item: Item, arguments: str | None, judgement: Judgement) -> bool:
     match = judgement.last_resort
-    arguments = None if match else await large_text.load(tx, item.arguments)
     if (coverage := standing.coverage_of(item.raised_by.id, item.tool, arguments, match)) is None:
         return False
     role_ids = (match and match.rule.role_ids) or [role.id for role in item.targets]

@@ -19,6 +19,10 @@ from holdhub.db.core.statements import array_param, nested, param, per_row
 
 ID_PREFIX = 8  # Fewer characters of an id would match by chance, such as the 17 of "order 17".
 
+# Reading a text takes Postgres up to 0.3 s a megabyte. So of longer arguments only the two ends are searched,
+# which have the short ones that stand beside a file's content.
+_START_CHARACTERS, _END_CHARACTERS = 240 * 1024, 16 * 1024
+
 _ID_START = re.compile(rf"[0-9a-f]{{{ID_PREFIX}}}[0-9a-f-]*")
 _UUID = "^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 _QUOTES = '"“”„'
@@ -111,14 +115,23 @@ def _is_uuid(session: ColumnElement[Any]) -> ColumnElement[bool]:
     return session.regexp_match(_UUID)
 
 
+def _searched_part(arguments: ColumnElement[Any]) -> ColumnElement[str]:
+    ends = func.left(arguments, _START_CHARACTERS), func.right(arguments, _END_CHARACTERS)
+    is_long = func.octet_length(arguments) > _START_CHARACTERS + _END_CHARACTERS
+    return case((is_long, func.concat_ws(_BETWEEN_FIELDS, *ends)), else_=arguments)
+
+
 def texts_of(item: FromClause, hold: FromClause) -> list[ColumnElement[Any]]:
     """What is searched. Any may be null."""
-    answered = func.concat_ws(_BETWEEN_FIELDS, _answer.option, _answer.edited_arguments, _answer.data)
+    answered = func.concat_ws(
+        _BETWEEN_FIELDS, _answer.option, _searched_part(_answer.edited_arguments), _answer.data
+    )
     answer = nested(tables.answers, answered).where(
         _answer.workspace_id == item.c.workspace_id, _answer.item_id == item.c.id
     )
     return [
-        *item.c["title", "body", "tool", "arguments"],
+        *item.c["title", "body", "tool"],
+        _searched_part(item.c.arguments),
         nested(tables.actors, _actor.name).where(_actor.id == item.c.agent_id).scalar_subquery(),
         case((_is_uuid(hold.c.session), null()), else_=hold.c.session),
         hold.c.release_text,

@@ -44,13 +44,14 @@ _INSERT_VOTE = Statement(
 async def answer(db: Database, caller: Caller, item_id: str, sent: AnswerInput) -> Item:
     """Racing answers queue on the hold's row, and the first to get it wins."""
     wanted = validation.identifier(item_id, "item")
-    if not (sent.arguments or sent.data):
+    if not (sent.arguments or sent.data or sent.standing):
         return await _answer(db, caller, wanted, sent)
-    # An edit or a form can be slow to check, and an item's content is fixed, so that comes before any lock.
+    # Work on arguments or a form can be slow, and an item's content is fixed, so that comes before any lock.
     item = await reading.find(db, caller, wanted)
     checked = await _check_against_schema(db, caller, item, sent)
     if not (edit := checked.edited_arguments):
-        return await _answer(db, caller, wanted, sent, checked)
+        covered = await standing_offers.covered_by(db, item) if sent.standing else None
+        return await _answer(db, caller, wanted, sent, checked, covered=covered)
 
     async def by_policy(policy: Policy | None) -> Item:
         return await _answer(
@@ -67,6 +68,7 @@ async def _answer(
     sent: AnswerInput,
     checked: Settlement | None = None,
     of_edit: Judgement | None = None,
+    covered: standing_offers.Covered | None = None,
 ) -> Item:
     async with locking.lock(db, caller, [item_id]) as (tx, (item,)):
         eligibility.require_answerer(caller, item.eligibility)
@@ -86,8 +88,8 @@ async def _answer(
             in_time = await settle(tx, caller, item.workspace.id, [item.hold.id], settlement) > 0
         if is_vote and in_time:
             await tx.run(_INSERT_VOTE, workspace=item.workspace.id, item=item.id, person=caller.id)
-        if sent.standing and offer and in_time:
-            await standing_offers.give(tx, caller, item, offer, sent.standing)
+        if sent.standing and offer and covered and in_time:
+            await standing_offers.give(tx, caller, item, offer, covered, sent.standing)
     item = await reading.find_unscoped(db, caller, item.id)
     if not in_time:
         item.require_open()  # Refused only now that the expiry has been committed.
@@ -211,8 +213,6 @@ async def _is_repeat(tx: Transaction, caller: Caller, item: Item, sent: Settleme
         not settled.automatic
         and (settled.by.id, settled.outcome, settled.option) == (caller.id, sent.outcome, sent.option)
         and await large_text.load(tx, settled.text) == sent.text
-        and exact_json.same(
-            await large_text.load(tx, settled.arguments if settled.edited else None), sent.edited_arguments
-        )
+        and await large_text.load(tx, settled.arguments if settled.edited else None) == sent.edited_arguments
         and exact_json.same(await large_text.load(tx, settled.data), sent.data)
     )

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from sqlalchemy import func, select
 
 from holdhub.db import tables
-from holdhub.db.core import large_text, locks, validation
+from holdhub.db.core import heavy_work, large_text, locks, validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Queries, Transaction
 from holdhub.db.core.errors import Conflict, InvalidInput, Refusal
@@ -120,6 +121,26 @@ async def require_offer(db: Queries, item: Item) -> Offer:
     return offer
 
 
+class Covered(NamedTuple):
+    arguments: str | None
+    digest: bytes
+
+
+async def covered_by(db: Queries, item: Item) -> Covered:
+    """Before any lock. An offer compares the arguments that its rule did when the item was raised."""
+    rule = None
+    if item.rule:
+        policy = await versions.numbered_unscoped(db, item.workspace.id, item.rule.policy_version)
+        rule = policy.rule_named(item.rule.name)
+    arguments = await large_text.load(db, item.arguments)
+
+    def work_out() -> Covered:
+        covered = calls.covered_arguments(arguments, rule.same_arguments if rule else None)
+        return Covered(covered, calls.digest(covered))
+
+    return await heavy_work.run_if_large(len(arguments or ""), work_out)
+
+
 _standing = tables.standing_approvals.c
 _COUNT = Statement(select(func.count()).where(standing.IN_FORCE, _standing.person_id == CALLER))
 _INSERT = Statement("""
@@ -133,14 +154,15 @@ _INSERT = Statement("""
 """)
 
 
-async def give(tx: Transaction, caller: Caller, item: Item, offer: Offer, terms: Terms) -> None:
+async def give(
+    tx: Transaction, caller: Caller, item: Item, offer: Offer, covered: Covered, terms: Terms
+) -> None:
     """The caller has just approved the item, and holds its lock."""
     if await tx.value(_COUNT, workspace=item.workspace.id, caller=caller.id) >= MOST_IN_FORCE:
         raise Conflict(
             f"You have {MOST_IN_FORCE} standing approvals here. Revoke one, or leave standing out."
         )
     agent, standing_id, session = item.raised_by, uuid4(), item.session if terms.this_session_only else None
-    covered = calls.covered_arguments(await large_text.load(tx, item.arguments), offer.same_arguments)
     expires_at = await tx.value(
         _INSERT,
         workspace=item.workspace.id,
@@ -153,8 +175,8 @@ async def give(tx: Transaction, caller: Caller, item: Item, offer: Offer, terms:
         session=session,
         rule=offer.rule and offer.rule.name,
         same=offer.same_arguments,
-        arguments=covered,
-        coverage=standing.coverage(agent.id, offer.tool, offer.rule, calls.digest(covered)),
+        arguments=covered.arguments,
+        coverage=standing.coverage(agent.id, offer.tool, offer.rule, covered.digest),
         seconds=terms.seconds,
         uses=terms.uses,
     )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 from uuid import UUID
 
+from holdhub.db.core import exact_json
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import Unavailable
@@ -94,7 +95,9 @@ async def _matches(
     caller: Caller, workspace_id: UUID, policy: Policy, call: Call, skipped: list[int]
 ) -> list[Match]:
     key = policy.id.bytes
+    # Just reading very long arguments can take longer than the usual limit, so that grows with them.
+    seconds = _MATCH_SECONDS * max(1, len(call.arguments or "") / exact_json.MAX_BYTES)
     async with workers.borrowed(caller, workspace_id) as worker:
-        while (found := await worker.run("match", _MATCH_SECONDS, key, call, skipped)) is None:
+        while (found := await worker.run("match", seconds, key, call, skipped)) is None:
             await worker.run("load", _LOAD_SECONDS, key, policy.stored_rules)
     return [Match(policy.rules[number], policy.version, *facts) for number, *facts in found]

@@ -50,6 +50,7 @@ items = Table(
     required("options", ARRAY(Text)),
     Column("idempotency_key", Text),
     Column("fingerprint", LargeBinary),
+    Column("field_checksums", Text),  # See `core/keyed_content.py`. Null for items from before format 0014.
     required("approvals_required", SmallInteger, server_default="1"),
     Column("requested_by", Uuid, ForeignKey("people.id")),
     required("editable", Boolean, server_default="false"),

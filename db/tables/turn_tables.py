@@ -101,6 +101,7 @@ parkings = Table(
     key("agent_id"),
     Column("idempotency_key", Text, primary_key=True),
     required("fingerprint", LargeBinary),
+    Column("field_checksums", Text),  # As for items.
     required("turn_id", Uuid, index=True),
     in_workspace("turn_id", "turns", ondelete="CASCADE"),
 )

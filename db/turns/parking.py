@@ -1,26 +1,27 @@
 """Parking a turn, together with the items that it waits for."""
 
-import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
+from zlib import crc32
 
 import orjson
 from sqlalchemy import LargeBinary, Text, func, literal_column, null, select
 from sqlalchemy.dialects.postgresql import insert
 
 from holdhub.db import tables
-from holdhub.db.core import locks, validation
+from holdhub.db.core import exact_json, heavy_work, keyed_content, locks, validation
 from holdhub.db.core.actors import Caller
-from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.database import Database, Row, Transaction
 from holdhub.db.core.errors import Conflict, InvalidInput, Refusal, TooLarge
+from holdhub.db.core.keyed_content import Content
 from holdhub.db.core.locks import Lock
 from holdhub.db.core.statements import WORKSPACE, Statement, array_param, param
 from holdhub.db.holds import scopes, verdicts
 from holdhub.db.holds.scopes import AgentScope
 from holdhub.db.identity import credentials
-from holdhub.db.items import caps, raising
+from holdhub.db.items import caps, key_conflicts, raising
 from holdhub.db.items.caps import Caps
 from holdhub.db.items.drafts import Draft
 from holdhub.db.policy import judging
@@ -31,6 +32,8 @@ from holdhub.db.turns.turns import Turn
 
 MAX_STATE_BYTES = 8 * 1024 * 1024
 MAX_ITEMS = 100
+# Of all its items, which one transaction writes. A request can be far smaller, if they share a variable.
+MAX_ARGUMENTS_CHARACTERS = MAX_ITEMS * exact_json.MAX_BYTES
 # Hashing or writing a state of more characters than this takes long enough to keep others waiting.
 _LARGE_STATE = 64 * 1024
 
@@ -47,13 +50,21 @@ class Parking:
     lease: str | None
     idempotency_key: str | None
 
-    def fingerprint(self) -> bytes:
-        items = [draft.fingerprint().hex() for draft in self.drafts]
+    def content(self) -> Content:
+        items = [draft.content() for draft in self.drafts]
         lease = self.lease and credentials.digest(self.lease).hex()
-        digest = hashlib.sha256(orjson.dumps([self.session, self.serial_key, self.queue, lease, items]))
+        head = [self.session, self.serial_key, self.queue, lease, [each.fingerprint.hex() for each in items]]
+        digest, state = hashlib.sha256(orjson.dumps(head)), 0
         for start in range(0, len(self.state), _LARGE_STATE):
-            digest.update(self.state[start : start + _LARGE_STATE].encode())
-        return digest.digest()
+            digest.update(part := self.state[start : start + _LARGE_STATE].encode())
+            state = crc32(part, state)
+        names = "session", "serialKey", "queue", "lease", "items"
+        checksums = {name: crc32(orjson.dumps(value)) for name, value in zip(names, head, strict=True)}
+        return Content.of(digest.digest(), checksums | {"state": state})
+
+    @property
+    def size(self) -> int:
+        return len(self.state) + sum(draft.size for draft in self.drafts)
 
     @property
     def is_large(self) -> bool:
@@ -92,26 +103,36 @@ def check_item_count(count: int) -> None:
         raise TooLarge(f"items has {count} entries. Park at most {MAX_ITEMS} with one turn.")
 
 
+def check_arguments(drafts: Sequence[Draft]) -> None:
+    if sum(len(draft.arguments or "") for draft in drafts) > MAX_ARGUMENTS_CHARACTERS:
+        raise TooLarge(
+            f"The items' arguments are over {MAX_ARGUMENTS_CHARACTERS // 2**20} MB together. Park fewer."
+        )
+
+
 async def park(db: Database, caller: Caller, limits: Caps, wanted: Parking) -> Turn:
     scope = scopes.of(caller, "park turns", wanted.session)
     await raising.check_schemas(caller, wanted.drafts)
-    fingerprint = await _fingerprint(wanted)
+    content = await heavy_work.run_if_large(wanted.size, wanted.content) if wanted.idempotency_key else None
 
     async def by_policy(policy: Policy | None) -> Turn:
         return await _park(
-            db, limits, wanted, fingerprint, await raising.judged(caller, scope, policy, wanted.drafts)
+            db, limits, wanted, content, await raising.judged(caller, scope, policy, wanted.drafts)
         )
 
-    return await judging.by_policy_in_force(db, scope.workspace_id, by_policy)
+    try:
+        return await judging.by_policy_in_force(db, scope.workspace_id, by_policy)
+    except key_conflicts.KeyReused as reused:
+        raise await key_conflicts.explained(db, caller, reused) from None
 
 
 async def _park(
-    db: Database, limits: Caps, wanted: Parking, fingerprint: bytes | None, request: raising.Request
+    db: Database, limits: Caps, wanted: Parking, content: Content | None, request: raising.Request
 ) -> Turn:
     caller, scope = request.caller, request.scope
     async with db.transaction() as tx:
         await verdicts.admit(tx, scope, *_idempotency_locks(scope, wanted))
-        if earlier := await _parked_before(tx, scope, wanted, fingerprint):
+        if earlier := await _parked_before(tx, scope, wanted, content):
             return earlier
         turn_id = uuid4() if wanted.lease is None else await _take_back(tx, caller, wanted.lease, scope)
         columns = {
@@ -135,18 +156,13 @@ async def _park(
             state=None if wanted.is_large else wanted.state.encode(),
             items=item_ids,
             key=wanted.idempotency_key,
-            fingerprint=fingerprint,
+            fingerprint=content and content.fingerprint,
+            checksums=content and content.checksums,
         )
         waits = key_is_locked and await marks.mark_parked(tx, turn_id)
         if wanted.lease is not None or not waits:
             tx.announce(keys.turns(caller.id), within=scope.workspace_id)
     return Turn(turn_id, wanted.session, wanted.state, item_ids, attempt=0)
-
-
-async def _fingerprint(wanted: Parking) -> bytes | None:
-    if wanted.idempotency_key is None:
-        return None
-    return await asyncio.to_thread(wanted.fingerprint) if wanted.is_large else wanted.fingerprint()
 
 
 def _idempotency_locks(scope: AgentScope, wanted: Parking) -> list[Lock]:
@@ -180,7 +196,7 @@ async def _raise(tx: Transaction, limits: Caps, request: raising.Request) -> lis
 
 _parking = tables.parkings.c
 _BY_KEY = Statement(
-    select(_parking.fingerprint, *turns.COLUMNS)
+    select(*_parking["fingerprint", "field_checksums"], *turns.COLUMNS)
     .join_from(tables.parkings, tables.turns)
     .where(
         _parking.workspace_id == WORKSPACE,
@@ -191,16 +207,26 @@ _BY_KEY = Statement(
 
 
 async def _parked_before(
-    tx: Transaction, scope: AgentScope, wanted: Parking, fingerprint: bytes | None
+    tx: Transaction, scope: AgentScope, wanted: Parking, content: Content | None
 ) -> Turn | None:
-    if wanted.idempotency_key is None:
+    if content is None:
         return None
     row = await tx.row(
         _BY_KEY, workspace=scope.workspace_id, agent=scope.agent_id, key=wanted.idempotency_key
     )
-    if row and row["fingerprint"] != fingerprint:
-        raise Conflict("This idempotencyKey was used for a turn with other content. Use a new key.")
+    if row and row["fingerprint"] != content.fingerprint:
+        raise _key_conflict(wanted, content, row)
     return turns.from_row(row) if row else None
+
+
+def _key_conflict(wanted: Parking, content: Content, earlier: Row) -> Conflict:
+    if checksums := earlier["field_checksums"]:
+        return keyed_content.conflict("a turn", content.differing_from(checksums), turnId=str(earlier["id"]))
+    # From before format 0014. The turn may have been parked again since, which keeps only its session.
+    if earlier["session"] != wanted.session:
+        return keyed_content.conflict("a turn", ["session"], turnId=str(earlier["id"]))
+    one_of = [name for name in content.names if name != "session"]
+    return keyed_content.conflict("a turn", [], one_of=one_of, turnId=str(earlier["id"]))
 
 
 # A large state is written ahead of the rest. Until then a new turn is finished, so no cap counts it.
@@ -217,10 +243,15 @@ _state, _serial_key = param("state", LargeBinary), param("serial_key", Text)
 _given = {"queue": param("queue", Text), "item_ids": array_param("items"), "attempt": literal_column("0")}
 _key = param("key", Text)
 _keyed = insert(tables.parkings).from_select(
-    ["workspace_id", "agent_id", "idempotency_key", "fingerprint", "turn_id"],
-    select(WORKSPACE, param("agent"), _key, param("fingerprint", LargeBinary), param("id")).where(
-        _key.is_not(None)
-    ),
+    ["workspace_id", "agent_id", "idempotency_key", "fingerprint", "field_checksums", "turn_id"],
+    select(
+        WORKSPACE,
+        param("agent"),
+        _key,
+        param("fingerprint", LargeBinary),
+        param("checksums", Text),
+        param("id"),
+    ).where(_key.is_not(None)),
 )
 _STORE = Statement(
     insert(tables.turns)

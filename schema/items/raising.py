@@ -2,6 +2,7 @@
 
 import strawberry
 
+from holdhub.db.core import exact_json
 from holdhub.db.items import drafts, raising
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Priority
@@ -29,7 +30,7 @@ class RaiseInput:
     roles: list[str] | None = about("Who is asked. Left out: the workspace's default role.")
     session: str | None = about("The agent's name for the run that waits. Left out: a new one.")
     tool: str | None = about("What the agent wants to run.")
-    arguments: JSON | None = about("What it wants to run it with.")
+    arguments: JSON | None = about("What it wants to run it with, in at most 2 MB.")
     options: list[str] | None = about("For a question: the reply must name one of these.")
     priority: Priority = about("Orders it in the queue.", default=Priority.NORMAL)
     idempotency_key: str | None = about("Makes a retry safe: the same key and content return the same item.")
@@ -45,8 +46,9 @@ class RaiseInput:
     schema: JSON | None = about("A JSON Schema for edited arguments, or for a question's `data`.")
     escalation: list[EscalationInput] | None = about("At most 10 steps.")
 
-    def draft(self) -> drafts.Draft:
+    async def draft(self) -> drafts.Draft:
         fields = dict(vars(self))
+        fields["arguments"] = await exact_json.packed_arguments(self.arguments)
         steps = [drafts.Step(**vars(step)) for step in fields.pop("escalation") or ()]
         return drafts.draft(role_names=fields.pop("roles"), escalation=steps, **fields)
 
@@ -57,7 +59,7 @@ class Mutation:
     async def raise_action_item(self, info: Info, input: RaiseInput) -> Item:
         """Asks a role for an approval or a reply, and holds the session until there is one. For agents."""
         context = info.context
-        return await raising.raise_item(context.db, context.caller, context.hub.caps, input.draft())
+        return await raising.raise_item(context.db, context.caller, context.hub.caps, await input.draft())
 
     @field(ActionItem | None)
     async def raise_and_redeem(self, info: Info, input: RaiseInput, attempt: str) -> Item:
@@ -67,5 +69,5 @@ class Mutation:
         minutes unless a hold forbids it, and any other is refused."""
         context = info.context
         return await raising.raise_and_redeem(
-            context.db, context.caller, context.hub.caps, input.draft(), attempt
+            context.db, context.caller, context.hub.caps, await input.draft(), attempt
         )

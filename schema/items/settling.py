@@ -50,9 +50,8 @@ class Mutation:
         Where several must approve, it is one vote, and the last one settles."""
         fields = dict(vars(input))
         fields["standing"] = input.standing and standing_offers.Terms(**vars(input.standing))
-        return await settling.answer(
-            info.context.db, info.context.caller, fields.pop("item_id"), answer_input.validated(**fields)
-        )
+        caller, item_id = info.context.caller, fields.pop("item_id")
+        return await settling.answer(info.context.db, caller, item_id, await answer_input.validated(**fields))
 
     @field(Dismissal | None)
     async def dismiss(self, info: Info, item_ids: list[strawberry.ID], text: str | None = None) -> int:

@@ -131,7 +131,7 @@ class WorkspaceFields:
         """What the policy, or a draft, would do with one call. Null if no rule would decide it. Limits apply,
         and standing approvals do not. It changes nothing. For managers."""
         texts = (
-            exact_json.either(arguments, arguments_text, "arguments"),
+            await exact_json.either(arguments, arguments_text, "arguments"),
             exact_json.to_text(metadata, "metadata"),
         )
         example = explaining.Example(tool, agent_id, session, *texts)

@@ -15,7 +15,7 @@ from holdhub.db.core.actors import Caller
 from holdhub.db.core.byte_shares import ByteShares, Reservation
 from holdhub.db.core.database import Database
 from holdhub.db.core.errors import InvalidInput, TooLarge, Unauthenticated
-from holdhub.db.core.heavy_work import HeavyWork
+from holdhub.db.core.heavy_work import HeavyWork, of_process
 from holdhub.db.core.large_text import Deferred
 from holdhub.db.core.paging import Page
 from holdhub.db.identity.credentials import SignedIn
@@ -27,7 +27,7 @@ from holdhub.schema.runtime.limits import Document
 
 # Lists nest, so depth alone does not bound the size of a result.
 MAX_ROWS = 20_000
-# Nor do rows, since aliases can repeat a long text. The largest possible page of items still fits.
+# Nor do rows, since aliases can repeat a long text. A full page of items of up to 1 MB each fits.
 MAX_CHARACTERS = 256 * 2**20
 # A page's rows are in memory from its read until its fields are done.
 _PAGES_AT_ONCE = 2
@@ -50,7 +50,7 @@ class Hub:
     push_problem: str | None
     byte_shares: ByteShares = field(default_factory=ByteShares)
     waiting_documents: WaitingDocuments = field(default_factory=WaitingDocuments)
-    heavy_work: HeavyWork = field(default_factory=HeavyWork)
+    heavy_work: HeavyWork = field(default_factory=of_process)
 
 
 @dataclass(slots=True)

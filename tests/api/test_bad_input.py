@@ -135,7 +135,7 @@ async def test_a_stranger_may_send_only_a_small_request(hub, manager, team, part
     [
         ("title", "é" * 500, "é" * 501),
         ("body", "x" * 100_000, "é" * 52_000),
-        ("arguments", "x" * 255_000, "x" * 263_000),
+        ("arguments", "é" * (2**20 - 1), "é" * 2**20),
         ("metadata", "x" * 255_000, "x" * 263_000),
         ("arguments", nested(64), nested(65)),
         ("metadata", nested(64), nested(65)),

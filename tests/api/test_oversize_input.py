@@ -64,7 +64,7 @@ async def test_so_is_one_over_mcp(agent):
 
     # Each step lacks a field, which converting it would find first.
     assert (await call(escalation=[{"roles": []}] * MANY))["code"] == "too_large"
-    assert (await call(arguments={"a": [0] * 200_000}))["code"] == "too_large"
+    assert (await call(arguments={"a": ["x" * 1000] * 2100}))["code"] == "too_large"
     item = (await call(arguments={"a": [0] * 100_000}))["item_id"]
     assert await agent.item(item, "arguments") == {"arguments": {"a": [0] * 100_000}}
 

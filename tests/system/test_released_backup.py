@@ -153,10 +153,38 @@ async def test_a_request_with_a_stored_idempotency_key_returns_what_it_made(unto
             changed = arguments | {"roles": ["admin"]}
         else:
             changed = {"input": arguments["input"] | {"session": "another"}}
-        with refused("conflict", "idempotencyKey"):
+        with refused("conflict", "idempotencyKey") as refusal:
             await agent.call(field, **changed)
+        assert refusal.value.extensions["fields"] == ["roles" if field == "postNotice" else "session"]
 
     assert await agent.call("events", "nodes { id }", newestFirst=True, first=1) == before
+
+
+@pytest.mark.parametrize(
+    ("title", "change", "fields", "possible"),
+    [
+        ("Keyed, editable", {"body": "Other", "priority": "LOW"}, ["body", "priority"], None),
+        ("Keyed, editable", {"arguments": {"order": 18}, "editable": False}, ["arguments", "editable"], None),
+        ("Keyed, editable", {"roles": None, "requestedBy": None}, ["requestedBy", "roles"], None),
+        ("Keyed, for two", {"approvalsRequired": 3}, ["approvalsRequired"], None),
+        ("Keyed question", {"options": ["No"]}, ["options"], None),
+        ("Keyed, bare", {"roles": ["admin"], "expiresInSeconds": 5}, ["expiresInSeconds", "roles"], None),
+        ("Keyed, bare", {"escalation": [{"afterSeconds": 5, "roles": []}]}, ["escalation"], None),
+        ("Keyed, for two", {"escalation": []}, None, ["escalation", "requestedBy", "roles"]),
+    ],
+)
+async def test_a_conflict_with_a_stored_key_names_the_fields(
+    untouched, release, title, change, fields, possible
+):
+    inputs = (each["arguments"]["input"] for each in release.repeatable if each["field"] == "raiseActionItem")
+    given = next(each for each in inputs if each["title"] == title)
+
+    with refused("conflict", (fields or possible)[0]) as refusal:
+        await untouched.callers["agent"].call("raiseActionItem", input=given | change)
+
+    found = refusal.value.extensions
+    assert (found["itemId"], found.get("possibleFields")) == (release.items[title], possible)
+    assert possible or found["fields"] == fields
 
 
 async def test_a_stored_feed_cursor_leads_to_new_events(hub, release):

@@ -187,3 +187,17 @@ async def test_a_policy_is_enough_for_a_pause_and_standing_approvals_end(postgre
         assert await agent.verdict() == "SUSPENDED"
         for tool in ("read", "write"):
             assert await agent.outcome(await agent.ask(tool=tool, session="chat")) is None
+
+
+async def test_a_backup_keeps_the_largest_arguments_and_that_their_item_was_abandoned(postgres, tmp_path):
+    arguments = {"content": "é\\\t\n" * (2**18 - 2)}
+    async with serving(await postgres.create_database()) as hub:
+        agent = await (await hub.team()).agent()
+        at = await agent.abandon(item := await agent.ask(arguments=arguments))
+        file = await back_up(hub.database, tmp_path / "backup.zip")
+
+    await restore(database := await postgres.create_database(), file)
+
+    async with Hub(database) as later:
+        found = await agent.on(later).item(item, "arguments abandonedAt")
+    assert found == {"arguments": arguments, "abandonedAt": at}

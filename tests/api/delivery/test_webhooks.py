@@ -57,6 +57,34 @@ async def team(sender):
         await team.hub.operator.call("deleteWebhook", id=hook["id"])
 
 
+async def test_a_receiver_that_refuses_large_arguments_gets_the_event_without_them(
+    receiver, team, agent, approver
+):
+    hook, large = await receiver.hook(team, kinds=["item.settled"]), {"content": "x" * 400_000}
+    await approver.answer(await agent.ask(arguments=large))
+    [whole] = await hook.events()
+
+    for arguments in (large, {"content": "x"}):
+        hook.replies.append(web.Response(status=413))
+        await approver.answer(await agent.ask(arguments=arguments))
+        await hook.events(len(hook.accepted) + 1)
+
+    _, without, small = await hook.events(3)
+    assert whole["item"]["arguments"] == whole["item"]["answer"]["arguments"] == large
+    assert without["item"]["arguments"] is without["item"]["answer"]["arguments"] is None
+    assert [event.get("argumentsOmitted") for event in (whole, without, small)] == [None, True, None]
+    assert small["item"]["arguments"] == {"content": "x"}
+
+
+async def test_an_abandoned_item_is_delivered_as_that(receiver, team, agent):
+    hook = await receiver.hook(team, kinds=["item.abandoned"])
+    at = await agent.abandon(await agent.ask("Refund"))
+
+    [event] = await hook.events()
+
+    assert (event["details"], event["item"]["abandonedAt"]) == ({"title": "Refund"}, at)
+
+
 async def test_the_standard_library_verifies_an_answer(receiver, team, agent, approver):
     hook, other = await receiver.hook(team, kinds=[" Item.Settled "]), await receiver.hook(team)
     item = await agent.ask("Rembourser 注文 17?", tool="refund", arguments={"n": 2**70}, editable=True)
