@@ -74,7 +74,8 @@ class _Client:
 def _describe(method: Callable[..., Any], operation: Callable[..., Any], owner: str) -> None:
     """Give the method the operation's name and docstring, and the signature that its callers use."""
     written = inspect.signature(operation)
-    _settings, *parameters = written.parameters.values()
+    _settings, *declared = written.parameters.values()
+    parameters = [each for parameter in declared for each in _spelled_out(parameter)]
     returned = get_args(written.return_annotation)[-1]  # The T of Steps[T].
     returned = None if returned is NoneType else returned
     this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -82,6 +83,17 @@ def _describe(method: Callable[..., Any], operation: Callable[..., Any], owner: 
     method.__qualname__ = f"{owner}.{operation.__name__}"
     method.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": returned}
     vars(method)["__signature__"] = inspect.Signature([this, *parameters], return_annotation=returned)
+
+
+def _spelled_out(parameter: inspect.Parameter) -> list[inspect.Parameter]:
+    """`**options: Unpack[Options]` as the keywords that it stands for."""
+    if parameter.kind is not parameter.VAR_KEYWORD:
+        return [parameter]
+    [options] = get_args(parameter.annotation)
+    return [
+        inspect.Parameter(name, parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in options.__annotations__.items()
+    ]
 
 
 def _blocking(
