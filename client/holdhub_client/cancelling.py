@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 CLEAN_UP_SECONDS = 3  # The longest that a cancellation is held up.
 _RETRY_SECONDS = 2
+BEFORE_START = "It was cancelled before it started."
 
 
 def on_cancel(
@@ -56,7 +57,7 @@ class PendingCall:
             quiet = ClientSettings(settings.patience)
             spent = yield from item_writes.raise_and_redeem(quiet, self.request, self.attempt, deadline)
             if isinstance(spent, Grant):
-                yield from item_writes.report(settings, item_id, False, "It was cancelled before it started.")
+                yield from item_writes.report(settings, item_id, False, BEFORE_START)
 
 
 def in_thread(clean_up: Callable[[], None]) -> Future[None]:

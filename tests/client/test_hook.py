@@ -52,13 +52,80 @@ async def denial(process):
     return output["permissionDecisionReason"]
 
 
-async def test_the_documented_hook_allows_an_approved_call_once(approver, monkeypatch):
-    settings = json.loads(
-        re.search(r"```json\n(.*?)```", (ROOT / "docs/agents/claude-code.md").read_text(), re.S)[1]
-    )
-    [command] = [each["command"] for each in settings["hooks"]["PreToolUse"][0]["hooks"]]
+async def is_abandoned(person, item):
+    return (await person.item(item, "abandonedAt"))["abandonedAt"] is not None
+
+
+async def printed_settings(*flags):
+    process = await started("--print-settings", *flags)
+    printed, _ = await process.communicate()
+    assert process.returncode == 0
+    return json.loads(printed)
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    """Runs the hook through a shell, as Claude Code does with the printed settings."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    process = await fed(await asyncio.create_subprocess_shell(command, **PIPES))
+
+    async def start(*flags, stdin=CALL, **streams):
+        [group] = (await printed_settings(*flags))["hooks"]["PreToolUse"]
+        [command] = [each["command"] for each in group["hooks"]]
+        return await fed(await asyncio.create_subprocess_shell(command, **PIPES | streams), stdin)
+
+    return start
+
+
+async def test_the_documented_settings_are_the_printed_ones_and_fail_closed():
+    documented = re.search(r"```json\n(.*?)```", (ROOT / "docs/agents/claude-code.md").read_text(), re.S)[1]
+    settings = await printed_settings()
+    assert json.loads(documented) == settings
+
+    [group] = settings["hooks"]["PreToolUse"]
+    assert {"Bash", "Write", "Edit", "NotebookEdit"} <= set(group["matcher"].split("|"))
+    assert [(each["onFailure"], each["timeout"]) for each in group["hooks"]] == [("block", 600)]
+
+
+async def test_the_printed_settings_keep_the_flags_as_text(manager, installed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    role = "-x'; touch ran; $(touch ran)"
+    [group] = (await printed_settings("--timeout", "90"))["hooks"]["PreToolUse"]
+    assert (group["hooks"][0]["timeout"], "--timeout 90 " in group["hooks"][0]["command"]) == (90, True)
+    assert role in await denial(await installed(f"--role={role}"))
+    assert not (tmp_path / "ran").exists()
+
+    process = await installed("--role", "admin", "--editable")
+    [item] = await manager.next_items()
+    assert (await manager.item(item, "editable"))["editable"]
+    await manager.answer(item, "DENY")
+    await denial(process)
+
+
+async def test_a_bad_flag_prints_nothing_that_could_pass_for_settings():
+    process = await started("--print-settings", "--timeout", "soon")
+    printed, noted = await process.communicate()
+    assert (printed, process.returncode, b"--timeout" in noted) == (b"", 2, True)
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "title"),
+    [
+        ("Write", {"file_path": "/srv/a.py", "content": "größe = 1\n" * 30_000}, "Write: /srv/a.py"),
+        ("NotebookEdit", {"notebook_path": "/srv/a.ipynb", "new_source": "1"}, "NotebookEdit: /srv/a.ipynb"),
+    ],
+    ids=["300 KB", "notebook"],
+)
+async def test_changes_to_files_are_approved(approver, installed, tool, given, title):
+    process = await installed(stdin=CALL | {"tool_name": tool, "tool_input": given})
+    [item] = await approver.next_items()
+    assert await approver.item(item, "title") == {"title": title}
+    await approver.answer(item)
+    output, status = await decision(process)
+    assert (output["updatedInput"], status) == (given, 0)
+
+
+async def test_the_installed_hook_allows_an_approved_call_once(approver, installed):
+    process = await installed()
     [item] = await approver.next_items()
     assert await approver.item(item, "title session arguments") == {
         "title": "Bash: git push⏎rm -r größe",
@@ -99,11 +166,39 @@ async def test_the_request_expires_before_the_hook_does(agent, approver):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-async def test_a_signal_denies(approver, number):
+async def test_a_signal_denies_and_abandons(approver, number):
     process = await hook()
-    await approver.next_items()
+    [item] = await approver.next_items()
     process.send_signal(number)
     assert "interrupted" in await denial(process)
+    assert await is_abandoned(approver, item)
+
+
+async def test_a_hook_whose_shell_is_killed_abandons(approver, installed):
+    shell = await installed()
+    [item] = await approver.next_items()
+    shell.kill()
+    assert b"interrupted" in await shell.stderr.read()
+    assert await is_abandoned(approver, item)
+
+
+async def test_a_hook_that_nobody_reads_any_more_abandons(approver, installed):
+    reader, writer = os.pipe()
+    process = await installed(stdout=writer)
+    os.close(writer)
+    [item] = await approver.next_items()
+    os.close(reader)
+    assert await process.wait() == 2
+    assert await is_abandoned(approver, item)
+
+
+async def test_an_approval_that_a_pause_outlasts_is_abandoned(agent, approver, manager):
+    process = await hook("--timeout", "20")
+    [item] = await approver.next_items()
+    await manager.pause(agent)
+    await approver.answer(item)
+    assert "time ran out" in await denial(process)
+    assert await is_abandoned(approver, item)
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ main = _Hold(
         answering.deny,
         answering.reply,
         answering.revoke,
+        answering.clear_abandoned,
         standing,
         policy,
         feed.watch,

@@ -32,7 +32,7 @@ def inbox(search: str | None, settled: bool, automatic: bool, limit: int | None)
     if automatic and not settled:
         raise click.UsageError("--automatic needs --settled.")
     brief = """
-        id priority kind title workspace { slug } raisedBy { name } revokedBy { name }
+        id priority kind title workspace { slug } raisedBy { name } revokedBy { name } abandonedAt
         answer { outcome by { name } automatic } rule { name effect policyVersion }
     """
     query = f"""query($filter: ActionItemFilter, $first: Int!, $after: String) {{
@@ -53,6 +53,8 @@ def inbox(search: str | None, settled: bool, automatic: bool, limit: int | None)
     elif found:
         state = "STATE" if settled else "PRIORITY"
         output.write(output.table([("ID", state, "KIND", "FROM", "TITLE"), *map(_row, found)]))
+        if not settled and any(item["abandonedAt"] for item in found):
+            output.note("No agent waits for an abandoned item. `hold clear-abandoned` dismisses them all.")
     elif settled and not automatic:
         output.note("Nothing matches. For automatic answers too, add --automatic.")
     else:
@@ -108,6 +110,8 @@ def approve(
     output.write(items.describe(found, output.exact(arguments)), err=True)
     if found["kind"] != "APPROVAL":
         raise errors.InvalidInput("This is a question. Answer it with `hold reply`.")
+    if found["open"] and found["abandonedAt"]:
+        raise errors.Conflict("Its agent abandoned this item, so nothing would run. It cannot be approved.")
     if arguments and not found["editable"]:
         raise errors.InvalidInput("This item is not editable. Approve it as it is, or deny it with a reason.")
     terms = standing.terms(seconds, uses, all_sessions) if is_standing else None
@@ -171,6 +175,15 @@ def revoke(item: str, reason: str | None) -> None:
     output.result(revoked, [f"Revoked: {revoked['title']}"])
 
 
+@click.command("clear-abandoned")
+@output.json_option
+def clear_abandoned() -> None:
+    """Dismiss all your items whose agents have stopped waiting."""
+    query = "mutation { dismissAbandoned { count } }"
+    cleared = as_person().graphql(query, repeatable=True)["dismissAbandoned"]
+    output.result(cleared, [f"Dismissed: {cleared['count']}"])
+
+
 def _answer(hub: Hub, item_id: str, decision: str, **fields: object) -> None:
     query = f"mutation($input: AnswerInput!) {{ answer(input: $input) {{ {items.SELECTION} }} }}"
     given = {"itemId": item_id, "decision": decision, **fields}
@@ -189,5 +202,6 @@ def _answer(hub: Hub, item_id: str, decision: str, **fields: object) -> None:
 
 def _row(item: Any) -> tuple[str, ...]:
     sender = f"{item['workspace']['slug']}/{item['raisedBy']['name']}"
-    state = items.outcome(item) if item["answer"] else item["priority"].lower()
+    waiting = "abandoned" if item["abandonedAt"] else item["priority"].lower()
+    state = items.outcome(item) if item["answer"] else waiting
     return finding.short(item["id"]), state, item["kind"].lower(), sender, item["title"]

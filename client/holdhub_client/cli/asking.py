@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from holdhub_client import Hub, Request, exact_json
-from holdhub_client.cli import finding, items, output, waiting
+from holdhub_client import Hub, Item, Request, exact_json
+from holdhub_client.cli import finding, interrupts, items, output, waiting
 from holdhub_client.cli.json_argument import json_text
 
 
@@ -29,14 +29,14 @@ def ask(
 ) -> None:
     """Ask a question, and print the reply. A filled form is printed as JSON."""
     options["schema"] = schema and exact_json.loads(schema)
-    hub = Hub(patience=patience)
-    item = hub.submit(Request.question(title, choices=choices or None, roles=roles or None, **options))
+    request = Request.question(title, choices=choices or None, roles=roles or None, **options)
     if no_wait:
+        item = Hub(patience=patience).submit(request)
         output.result({"id": item.id, "url": item.url}, [item.id])
-    else:
-        if item.answer is None:
-            waiting.announce(item)
-        _print_answer(hub, item.id, timeout, heartbeat)
+        return
+    with interrupts.as_exceptions(), waiting.announcing_hub(patience, heartbeat) as hub:
+        item = hub.submit_and_wait(request, timeout=timeout)
+    _print_answer(hub, item)
 
 
 @click.command()
@@ -59,13 +59,14 @@ def wait(item: str, timeout: int | None, heartbeat: int) -> None:
     already be spent, revoked or under a pause. Only `hold run` checks that.
     """
     hub = Hub(patience=60 if timeout is None else timeout)
-    _print_answer(hub, finding.item_id(hub, item, "raisedItems"), timeout, heartbeat)
-
-
-def _print_answer(hub: Hub, item_id: str, timeout: int | None, heartbeat: int) -> None:
+    item_id = finding.item_id(hub, item, "raisedItems")
     with waiting.heartbeat_messages(heartbeat) as start_heartbeat:
         start_heartbeat()
-        item = hub.wait(item_id, timeout=timeout)
+        found = hub.wait(item_id, timeout=timeout)
+    _print_answer(hub, found)
+
+
+def _print_answer(hub: Hub, item: Item) -> None:
     if item.kind == "QUESTION":
         answer = item.require("REPLIED")
         is_form = answer.data is not None

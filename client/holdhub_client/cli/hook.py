@@ -1,14 +1,18 @@
 """Claude Code's PreToolUse hook.
 
-A hook that crashes or overruns lets the call through to Claude Code's usual permissions. So the work is done
-in a thread, and the main thread only waits for whichever comes first: its decision, a signal or the deadline.
+A hook that crashes or overruns may let the call through to Claude Code's usual permissions. So the work is
+done in a thread, and the main thread only waits for whichever comes first: its decision, a signal, the end of
+its caller or the deadline.
 """
 
+import asyncio
 import json
 import os
+import select
 import signal
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
@@ -16,23 +20,30 @@ from typing import Any, NoReturn
 import click
 
 from holdhub_client.arguments import revived
-from holdhub_client.cli.output import inert
+from holdhub_client.cancelling import CLEAN_UP_SECONDS
+from holdhub_client.cli import hook_settings, interrupts
+from holdhub_client.cli.output import inert, shortened
 from holdhub_client.errors import BadArguments, HubError
 from holdhub_client.gates import durable_key, edit_note, for_the_model
-from holdhub_client.hubs import Hub
-from holdhub_client.records import Grant
+from holdhub_client.hubs import AsyncHub
+from holdhub_client.records import Grant, Request
+from holdhub_client.steps import Deadline
 
 _BLOCK = 2  # The one exit status with which Claude Code blocks the call, whatever was printed.
-_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _LONGEST_MARGIN = 5
+_CHECK_SECONDS = 0.2
 _TITLE_CHARACTERS = 200
+_SUBJECTS = ("command", "file_path", "notebook_path", "url")
 
 
 class _Hook(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        printing = "--print-settings" in args
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
+            if printing:  # Its output is on its way into a settings file.
+                raise
             _deny(HubError(f"The hook is set up wrongly: {error.format_message()}"))
 
 
@@ -46,42 +57,72 @@ class _Hook(click.Command):
     help="The hook's timeout in Claude Code's settings, in seconds. The request expires just before it.",
 )
 @click.option("--editable", is_flag=True, help="Let the approver change the tool's input.")
-def hook(roles: Sequence[str], timeout: int, editable: bool) -> None:
+@click.option(
+    "--print-settings", is_flag=True, help="Print the settings that install the hook with these flags."
+)
+def hook(roles: Sequence[str], timeout: int, editable: bool, print_settings: bool) -> None:
     """Ask a person to approve Claude Code's tool calls, as a PreToolUse hook."""
+    if print_settings:
+        click.echo(hook_settings.settings(roles, timeout, editable))
+        return
     margin = min(timeout / 5, _LONGEST_MARGIN)
     # Three margins: to start and reach the hub, to redeem a last-moment approval, and to answer in time.
-    hub, expires_in = Hub(patience=margin), int(timeout - 3 * margin)
+    hub, expires_in = AsyncHub(patience=margin), int(timeout - 3 * margin)
     try:
-        grant = _within(timeout - margin, lambda: _obtain(hub, _read_call(), roles, expires_in, editable))
-        _allow(grant)
+        work = _obtain(hub, roles, expires_in, editable)
+        _allow(_supervised(work, Deadline(timeout - margin), min(margin / 2, CLEAN_UP_SECONDS)))
     except HubError as error:
         _deny(error)
     except BaseException as error:
         _deny(HubError(f"The hook failed with {type(error).__name__}."))
 
 
-def _within(seconds: float, work: Callable[[], Grant]) -> Grant:
+def _supervised(work: Coroutine[None, None, Grant], deadline: Deadline, clean_up_seconds: float) -> Grant:
+    """Work that is given up is cancelled, which abandons its item."""
     outcomes: SimpleQueue[Grant | BaseException] = SimpleQueue()
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
 
     def run() -> None:
         try:
-            outcomes.put(work())
+            outcomes.put(loop.run_until_complete(task))
         except BaseException as error:
             outcomes.put(error)
 
-    for name in _SIGNALS:
-        if hasattr(signal, name):
-            signal.signal(
-                getattr(signal, name), lambda *_: outcomes.put(HubError("The hook was interrupted."))
-            )
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        outcome = outcomes.get(timeout=seconds)
-    except Empty:
-        raise HubError("The hook's time ran out before it had permission to run.") from None
-    if isinstance(outcome, BaseException):
-        raise outcome
-    return outcome
+    for each in signal.Signals:  # For good, so that no signal can change the exit status later.
+        if each.name in interrupts.CANCELLING:
+            signal.signal(each, lambda *_: outcomes.put(_interrupted()))
+    worker = threading.Thread(target=run, daemon=True)
+    worker.start()
+    outcome = _first(outcomes, deadline)
+    if isinstance(outcome, Grant):
+        return outcome
+    loop.call_soon_threadsafe(task.cancel)
+    worker.join(clean_up_seconds)
+    raise outcome
+
+
+def _first(outcomes: SimpleQueue[Grant | BaseException], deadline: Deadline) -> Grant | BaseException:
+    parent = os.getppid()
+    while deadline.left:
+        with suppress(Empty):
+            return outcomes.get(timeout=min(_CHECK_SECONDS, deadline.left))
+        # No signal arrives if only the shell around the hook is ended, or if Claude Code is killed.
+        if os.getppid() != parent or _stdout_is_closed():
+            return _interrupted()
+    return HubError("The hook's time ran out before it had permission to run.")
+
+
+def _interrupted() -> HubError:
+    return HubError("The hook was interrupted.")
+
+
+def _stdout_is_closed() -> bool:
+    if sys.platform == "win32":
+        return False
+    faults = select.poll()
+    faults.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return bool(faults.poll(0))
 
 
 def _read_call() -> dict[str, Any]:
@@ -93,12 +134,13 @@ def _read_call() -> dict[str, Any]:
     raise BadArguments("The hook's input is not the JSON of a PreToolUse event.")
 
 
-def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: int, editable: bool) -> Grant:
+async def _obtain(hub: AsyncHub, roles: Sequence[str], expires_in: int, editable: bool) -> Grant:
+    call = await asyncio.to_thread(_read_call)
     session, call_id = call["session_id"], call.get("tool_use_id")
     metadata = {"cwd": call.get("cwd")}
     if project := os.environ.get("CLAUDE_PROJECT_DIR"):  # Unlike `cwd`, it does not follow the model's `cd`.
         metadata["project"] = project
-    return hub.approve(
+    request = Request.approval(
         _title(call["tool_name"], call["tool_input"]),
         tool=call["tool_name"],
         arguments=call["tool_input"],
@@ -109,13 +151,13 @@ def _obtain(hub: Hub, call: dict[str, Any], roles: Sequence[str], expires_in: in
         expires_in=expires_in,
         editable=editable,
     )
+    return await hub.obtain(request, resumable=False)  # A call that Claude Code tries again has a new id.
 
 
 def _title(tool: str, arguments: dict[str, Any]) -> str:
     """Made from what will run, never from the model's own description of it."""
-    subject = arguments.get("command") or arguments.get("file_path") or arguments.get("url")
-    title = f"{tool}: {subject}" if subject else f"Run {tool}?"
-    title = title if len(title) <= _TITLE_CHARACTERS else f"{title[:_TITLE_CHARACTERS]}…"
+    subject = next(filter(None, map(arguments.get, _SUBJECTS)), None)
+    title = shortened(f"{tool}: {subject}" if subject else f"Run {tool}?", _TITLE_CHARACTERS)
     return "".join(each if each.isprintable() else "⏎" if each == "\n" else " " for each in title)
 
 

@@ -14,7 +14,7 @@ SELECTION = """
     approvalsRequired approvedBy { name } requestedBy { name } editable schemaText
     answer { outcome by { name } at text option argumentsText edited dataText automatic }
     rule { name effect policyVersion } standingOffer { sameArguments }
-    redeemedAt result { succeeded text } revokedBy { name } revokeText
+    abandonedAt redeemedAt result { succeeded text } revokedBy { name } revokeText
 """
 
 
@@ -39,7 +39,7 @@ def state(item: Any) -> str:
         return _joined(outcome(item), item["revokeText"])
     if answer := item["answer"]:
         return _joined(outcome(item), answer["option"], answer["text"])
-    return "open"
+    return "abandoned by its agent, so it can only be denied or cleared" if item["abandonedAt"] else "open"
 
 
 def outcome(item: Any) -> str:
@@ -81,7 +81,10 @@ def describe(item: Any, edit: object = None) -> Iterator[str]:
         "Expires": item["open"] and moment(item["hold"]["expiresAt"]),
         "State": state(item),
         "Approvals": item["approvalsRequired"] > 1 and votes(item),
-        "Editable": item["editable"] and item["open"] and "yes, with `hold approve --arguments`",
+        "Editable": item["editable"]
+        and item["open"]
+        and not item["abandonedAt"]
+        and "yes, with `hold approve --arguments`",
         "Started": moment(item["redeemedAt"]),
         "Result": (ran := item["result"])
         and _joined("succeeded" if ran["succeeded"] else "failed", ran["text"]),

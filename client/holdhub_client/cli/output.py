@@ -54,6 +54,10 @@ def inert(text: str) -> str:
     return "".join(char if _harmless(char) else _escaped(char) for char in text)
 
 
+def shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[:characters]}…"
+
+
 def split(text: str) -> list[str]:
     """The lines of text that may have several."""
     return text.replace("\r\n", "\n").expandtabs(4).split("\n")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from holdhub_client import Hub, HubError, Item
+from holdhub_client import Hub, HubError, Item, Suspended
 from holdhub_client.cli import output
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -115,7 +115,23 @@ def heartbeat_messages(every: int) -> Iterator[Callable[[], None]]:
         beating.join()
 
 
-def announce(item: Item) -> None:
+@contextmanager
+def announcing_hub(patience: int, heartbeat: int) -> Iterator[Hub]:
+    """A client that says what it waits for, and from then on that it still does."""
+    with heartbeat_messages(heartbeat) as start_heartbeat:
+
+        def on_wait(item: Item) -> None:
+            _announce(item)
+            start_heartbeat()
+
+        def on_pause(pause: Suspended) -> None:
+            output.note(f"Waiting for a pause to end. {pause}")
+            start_heartbeat()
+
+        yield Hub(patience=patience, on_wait=on_wait, on_pause=on_pause)
+
+
+def _announce(item: Item) -> None:
     """Say who is asked, since a wait for a role with nobody in it looks like any other."""
     query = "query($id: ID!) { actionItem(id: $id) { approvalsRequired targets { name memberCount } } }"
     found = None
