@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial, wraps
 from typing import Any, TypeVar, Unpack, cast, overload
 
-from holdhub_client import exact_json, hubs
+from holdhub_client import edit_schemas, exact_json, hubs
 from holdhub_client.arguments import HIDDEN, among, revived, shown
 from holdhub_client.errors import BadArguments
 from holdhub_client.hubs import AsyncHub, Hub
@@ -69,14 +69,15 @@ def requires_approval(
                 return template and fill_name(template, values)
 
             filled_terms: Terms = {**terms, "requested_by": filled(requested_by)}
-            return Request.approval(
-                fill_title(title, values, hidden) if title else f"Run {name}?",
+            request = Request.approval(
+                fill_title(title or "", values, hidden) or f"Run {name}?",
                 tool=name,
                 arguments=shown(values, hidden),
                 key=filled(key),
                 session=filled(session),
                 **filled_terms,
             )
+            return edit_schemas.with_schema(request, values)
 
         def granted(call: inspect.BoundArguments, grant: Grant) -> Any:
             asked = grant.item.arguments if grant.edited else grant.arguments
@@ -91,13 +92,13 @@ def requires_approval(
         @wraps(function)
         def blocking(*args: Any, **kwargs: Any) -> Any:
             client, call = hubs.blocking(hub), _bound(signature, args, kwargs)
-            grant = client.obtain(requested(call), timeout=timeout)
+            grant = client.carry_out(edit_schemas.obtain(client, requested(call), timeout=timeout))
             return client.perform(grant, partial(granted, call, grant))
 
         @wraps(function)
         async def asynchronous(*args: Any, **kwargs: Any) -> Any:
             client, call = hubs.asynchronous(hub), _bound(signature, args, kwargs)
-            grant = await client.obtain(requested(call), timeout=timeout)
+            grant = await client.carry_out(edit_schemas.obtain(client, requested(call), timeout=timeout))
             return await client.perform(grant, partial(granted, call, grant))
 
         return cast(F, asynchronous if inspect.iscoroutinefunction(function) else blocking)
