@@ -3,15 +3,19 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from typing import Unpack
+from typing import Any, Unpack
 
 from holdhub_client import errors, exact_json
-from holdhub_client.arguments import shown
+from holdhub_client.arguments import BadValue, among, shown
 from holdhub_client.records import Grant, Request, Terms
 from holdhub_client.templates import fill_title
 
 # These end one call, and the model can go on without it. Any other error ends the run.
-TOLD_TO_THE_MODEL = (errors.NotApproved, errors.AlreadyRedeemed)
+TOLD_TO_THE_MODEL = (errors.NotApproved, errors.AlreadyRedeemed, BadValue)
+
+HALF_A_PAIR = "An argument holds half of a surrogate pair. Send valid Unicode."
+
+_MOST_ARGUMENT_MEGABYTES = 2  # The hub's limit.
 
 
 class Gate:
@@ -25,12 +29,42 @@ class Gate:
         self.terms = terms
 
     def request(self, tool: str, arguments: Mapping[str, object], *, session: str, call: object) -> Request:
-        """`call` is the framework's durable name for this one call within the session: any JSON value."""
+        """`call` is the framework's durable name for this one call within the session: any JSON value.
+
+        Arguments that the hub would refuse raise `BadValue`, so that the model can be told.
+        """
         visible = shown(arguments, self.hide)
-        title = fill_title(self.title, arguments, self.hide) if self.title else f"Run {tool}?"
+        _check_storable(visible)
+        title = fill_title(self.title or "", arguments, self.hide) or f"Run {tool}?"
         return Request.approval(
             title, tool=tool, arguments=visible, session=session, key=durable_key(session, call), **self.terms
         )
+
+    def check_hidden(self, tool: str, parameters: Collection[str] | None) -> None:
+        """A misspelt name would send the secret that it was meant to hide. None stands for any names."""
+        if parameters is not None and (
+            unknown := [name for name in self.hide if not among(name, parameters)]
+        ):
+            raise ValueError(f"hide names {min(unknown)!r}, which is not an argument of {tool}.")
+
+
+def parameter_names(schema: Mapping[str, Any]) -> Collection[str] | None:
+    """The names in a tool's JSON Schema, or None if it takes others too."""
+    more = ("additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf")
+    if any(schema.get(keyword, False) is not False for keyword in more):
+        return None
+    names = list(schema.get("properties") or ())
+    return names if names or "additionalProperties" in schema else None
+
+
+def _check_storable(arguments: Mapping[str, object]) -> None:
+    """The hub's own refusal would fail a whole parked turn, and would not say whose mistake it is."""
+    try:
+        size = len(json.dumps(arguments, ensure_ascii=False, separators=(",", ":")).encode())
+    except UnicodeEncodeError:
+        raise BadValue(HALF_A_PAIR) from None
+    if size > _MOST_ARGUMENT_MEGABYTES * 2**20:
+        raise BadValue(f"The arguments are over {_MOST_ARGUMENT_MEGABYTES} MB. Send less in one call.")
 
 
 def durable_key(*parts: object) -> str:
@@ -41,6 +75,8 @@ def for_the_model(error: errors.HubError) -> str:
     """The text that the model gets as the result of a tool that did not run."""
     if isinstance(error, errors.AlreadyRedeemed):
         return "This call was started before, and was not run again. Check its effect before repeating it."
+    if isinstance(error, BadValue):  # Its text may quote a name that is not valid Unicode.
+        return f"The tool did not run. {error}".encode(errors="replace").decode()
     full_stop = "." if str(error)[-1:].isalnum() else ""
     return f"The tool did not run. {error}{full_stop} {_advice(error)}"
 

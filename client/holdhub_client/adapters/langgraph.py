@@ -19,10 +19,12 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, interrupt
 
-from holdhub_client import hubs
+from holdhub_client import edit_schemas, hubs
+from holdhub_client.adapters import executions
 from holdhub_client.adapters.deciding import batch_waits, lone_call_waits
-from holdhub_client.adapters.edits import BadEdit, edited, noted, with_schema
-from holdhub_client.adapters.tool_input import BadCall, arguments_of, json_schema, pinned, validated
+from holdhub_client.adapters.edits import BadEdit, edited, noted
+from holdhub_client.adapters.tool_input import BadCall, tool_input
+from holdhub_client.arguments import BadValue
 from holdhub_client.errors import NotConfigured
 from holdhub_client.gates import TOLD_TO_THE_MODEL, Gate, durable_key, edit_note, for_the_model
 from holdhub_client.hubs import AsyncHub, Hub
@@ -123,8 +125,7 @@ class Guard:
         for name, gate in self._gates.items():
             if name not in tools:
                 raise ValueError(f"gates names {name!r}, which is no tool. The tools: {', '.join(tools)}.")
-            if unknown := gate.hide - tools[name].args.keys():
-                raise ValueError(f"hide names {min(unknown)!r}, which is not an argument of {name}.")
+            gate.check_hidden(name, tool_input(tools[name]).names())
 
     def run(self, request: ToolCallRequest, execute: Execute) -> Any:
         client = hubs.blocking(self._hub)
@@ -141,25 +142,34 @@ class Guard:
         self.check(tools)
         call = request.tool_call
         task = self._origin(request).calls if self._whole_message else [call]
-        if self._park and len(task) > 1:
+        # LangGraph resumes a tool by calling it again, which an enclosing tool's approval does not allow.
+        park = self._park and not executions.enclosing()
+        if park and len(task) > 1:
             yield from self._interrupt_if_any_waits(client, request, tools, task)
         if call["name"] not in self._gates:
             return (yield Call(partial(execute, request)))
         tool = tools[call["name"]]
         try:
-            arguments = arguments_of(tool, call["args"])
+            arguments = tool_input(tool).arguments(call["args"])
             asked = self._request(request, tool, call, arguments)
-            if self._park and len(task) == 1:
-                grant = yield from _obtain_or_interrupt(client, request, asked)
-            else:
-                grant = yield Call(partial(client.obtain, asked))
         except BadCall as mistake:
             return _failure(call, f"The tool did not run. {mistake}")
-        except TOLD_TO_THE_MODEL as error:
-            return _failure(call, for_the_model(error))
+        except BadValue as mistake:
+            return _failure(call, for_the_model(mistake))
+        try:
+            if park and len(task) == 1:
+                grant = yield from _obtain_or_interrupt(client, request, asked)
+            else:
+                resumable = _has_checkpointer(request) and not executions.enclosing()
+                grant = yield from edit_schemas.obtain(client, asked, resumable=resumable)
+        except BaseException as error:
+            executions.expect(_keys([asked]))
+            if isinstance(error, TOLD_TO_THE_MODEL):
+                return _failure(call, for_the_model(error))
+            raise
         action = partial(run, lambda: execute(self._approved(request, tool, arguments, grant)))
         try:
-            result = yield Call(partial(client.perform, grant, action))
+            result = yield from executions.perform(client, grant, executions.Execution(grant.item.id), action)
         except BadEdit as error:
             return _failure(call, str(error))
         except ToolError as error:
@@ -169,15 +179,16 @@ class Guard:
     def _approved(
         self, request: ToolCallRequest, tool: BaseTool, arguments: dict[str, Any], grant: Grant
     ) -> ToolCallRequest:
-        given = dict(request.tool_call["args"])
+        reader, given = tool_input(tool), dict(request.tool_call["args"])
 
         def validate(changes: dict[str, Any]) -> dict[str, Any]:
-            given.update(changes)
-            return validated(tool, given)
+            nonlocal given
+            given, valid = reader.changed(given, changes)
+            return valid
 
         if grant.edited:
             arguments = edited(arguments, grant, self._gates[tool.name], validate)
-        return request.override(tool=pinned(tool, arguments), tool_call={**request.tool_call, "args": given})
+        return request.override(tool=reader.pinned(arguments), tool_call={**request.tool_call, "args": given})
 
     def _interrupt_if_any_waits(
         self,
@@ -190,9 +201,9 @@ class Guard:
         asked = []
         for call in task:
             if call["name"] in self._gates:
-                with suppress(BadCall):
+                with suppress(BadCall, BadValue):
                     tool = tools[call["name"]]
-                    asked.append(self._request(request, tool, call, arguments_of(tool, call["args"])))
+                    asked.append(self._request(request, tool, call, tool_input(tool).arguments(call["args"])))
         if (thread := _thread_to_park(request, asked)) and (yield from self._batch_waits(client, asked)):
             _interrupt(thread, asked)
 
@@ -218,7 +229,10 @@ class Guard:
             raise BadCall("Another call in the same message has its id. Make the calls one at a time.")
         name = durable_key(thread, origin.name, call["id"])
         asked = self._gates[tool.name].request(tool.name, arguments, session=session, call=name)
-        return with_schema(asked, json_schema(tool))
+        if not asked.fields.get("editable"):
+            return asked
+        reader = tool_input(tool)
+        return edit_schemas.with_schema(asked, arguments, reader.edit_schema(), typed=reader.typed)
 
     def _origin(self, request: ToolCallRequest) -> _Origin:
         """Uses the message's id: models reuse call ids, and a task's id changes on a replay."""
@@ -244,8 +258,7 @@ def _obtain_or_interrupt(client: Hub | AsyncHub, request: ToolCallRequest, asked
             return raised
         if lone_call_waits(raised):
             _interrupt(thread, [asked])
-    grant: Grant = yield Call(partial(client.obtain, asked))
-    return grant
+    return (yield from edit_schemas.obtain(client, asked))
 
 
 def _thread_to_park(request: ToolCallRequest, asked: Sequence[Request]) -> str | None:
@@ -253,9 +266,14 @@ def _thread_to_park(request: ToolCallRequest, asked: Sequence[Request]) -> str |
     settings, info = request.runtime.config["configurable"], request.runtime.execution_info
     if all(key in settings.get(_PARKED_KEYS, ()) for key in _keys(asked)):
         return None
-    if not (info and info.thread_id and settings.get("__pregel_checkpointer")):
+    if not (info and _has_checkpointer(request)):
         raise NotConfigured("A parked run lives in its checkpointer. Compile the graph with one.")
     return str(info.thread_id)
+
+
+def _has_checkpointer(request: ToolCallRequest) -> bool:
+    settings, info = request.runtime.config["configurable"], request.runtime.execution_info
+    return bool(info and info.thread_id and settings.get("__pregel_checkpointer"))
 
 
 def _interrupt(thread: str, asked: Sequence[Request]) -> None:

@@ -3,10 +3,18 @@
 import copy
 import json
 from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
+from functools import cached_property, partial
 from typing import Any
 
 from agents import Agent, FunctionTool, ModelBehaviorError, Runner, RunResult, RunState, UserError
+from agents.agent_tool_state import (
+    drop_agent_tool_run_result,
+    get_agent_tool_state_scope,
+    peek_agent_tool_run_result,
+)
 from agents.function_schema import function_schema
 from agents.items import ToolApprovalItem
 from agents.tool import (
@@ -17,11 +25,12 @@ from agents.tool import (
     set_function_tool_failure_error_function,
 )
 from agents.tool_context import ToolContext
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from holdhub_client.adapters.edits import BadEdit, edited, noted
-from holdhub_client.adapters.pausing import Answers, Call, Pause, PausingAgent, require_tools, ungated
-from holdhub_client.arguments import members_of, to_json
+from holdhub_client.adapters.answers import Answers, Call
+from holdhub_client.adapters.edits import BadEdit, edited, faults, noted, with_changes
+from holdhub_client.adapters.pausing import Pause, PausingAgent, require_tools, ungated
+from holdhub_client.arguments import input_names, is_root_model, members_of, to_json
 from holdhub_client.errors import HubError
 from holdhub_client.gates import Gate, edit_note
 from holdhub_client.hubs import AsyncHub, Hub
@@ -69,18 +78,17 @@ class GatedAgent(PausingAgent[RunResult]):
         passed = {"session" if name == "memory" else name: value for name, value in options.items()}
         token = _answers.set(answers)
         try:
-            result = await Runner.run(self._agent, given, **passed)
-        except UserError as error:  # The SDK wraps whatever a tool raises.
-            if isinstance(error.__cause__, HubError):
-                raise error.__cause__ from None
-            raise
+            with _unwrapping():
+                result = await Runner.run(self._agent, given, **passed)
         finally:
             _answers.reset(token)
         if not result.interruptions:
             return result
         calls = [call for call in map(self._call, result.interruptions) if isinstance(call, Call)]
         # A context object holds connections and secrets. It is passed again, not stored.
-        return Pause(result.to_state().to_string(context_serializer=lambda _: {}), calls)
+        state = result.to_state().to_json(context_serializer=lambda _: {})
+        _keep_json_context(state)
+        return Pause(json.dumps(state), calls, paused=answers.paused if answers else {})
 
     def _call(self, interruption: ToolApprovalItem) -> Call | str:
         """The call, or what to tell the model if it is too malformed to show to a person."""
@@ -109,28 +117,44 @@ class _Guard:
 
     async def __call__(self, context: ToolContext[Any], arguments: str) -> Any:
         answers = _answers.get()
-        if answers is None or context.tool_call_id not in answers.items:
-            raise UserError(f"{self._tool.name} needs a person's approval. Run it through its GatedAgent.")
+        if answers is None:
+            raise self._not_approved()
         call = self.call(context.tool_call_id, arguments)
+        # The SDK invokes a sub-agent's tool again to continue the sub-agent's run from its pause.
+        continues = bool(_paused_for(context))
+        if not (call.name in answers.paused if continues else call.id in answers.items):
+            raise self._not_approved()
         edit: Grant | None = None
 
         async def run(grant: Grant) -> Any:
             nonlocal edit
-            if not grant.edited:
-                return await self._raising.on_invoke_tool(context, arguments)
-            text = self._edited(call, arguments, grant, answers.gates[call.tool])
-            edit, context.tool_arguments = grant, text
-            return await self._raising.on_invoke_tool(context, text)
+            text = arguments
+            if grant.edited:
+                text = context.tool_arguments = self._edited(call, arguments, grant, answers.gates[call.tool])
+                edit = grant
+            with _unwrapping():
+                return await self._raising.on_invoke_tool(context, text)
 
-        result = await self._handled(context, answers.execute(call, run))
-        return _with_note(result, edit) if edit else result
+        execute = answers.proceed if continues else answers.execute
+        result = await self._handled(context, execute(call, run, partial(_paused_for, context)))
+        if continues and context.tool_call and call.name not in answers.paused:
+            drop_agent_tool_run_result(context.tool_call, scope_id=get_agent_tool_state_scope(context))
+        # The note would not fit the schema of a tool's output.
+        return _with_note(result, edit) if edit and self._tool.output_json_schema is None else result
+
+    def _not_approved(self) -> UserError:
+        return UserError(f"{self._tool.name} needs a person's approval. Run it through its GatedAgent.")
 
     def _edited(self, call: Call, arguments: str, grant: Grant, gate: Gate) -> str:
         """The SDK takes only text. Arguments that were not edited keep the model's values."""
 
         def validate(changes: dict[str, Any]) -> dict[str, Any]:
             nonlocal arguments
-            arguments = json.dumps(_parsed(arguments) | changes, default=_revealed)
+            given = with_changes(self._model, _parsed(arguments), changes)
+            if self._model:  # An edit names the fields of a nested model, and the SDK wants their aliases.
+                valid = dict(self._model.model_validate(given, by_name=True))
+                given = with_changes(self._model, given, {name: valid[name] for name in changes})
+            arguments = json.dumps(_as_input(given))
             return self._validated(arguments)
 
         if edited(call.arguments, grant, gate, validate) != self._validated(arguments):
@@ -155,21 +179,74 @@ class _Guard:
 
     def call(self, call_id: str, arguments: str) -> Call:
         try:
-            return Call(call_id, self._tool.name, self._validated(arguments), self._tool.params_json_schema)
+            valid = self._validated(arguments)
         except ValidationError as error:
-            raise ModelBehaviorError(f"Its arguments are not valid: {error}") from error
+            raise ModelBehaviorError(f"Its arguments are not valid. {faults(error)}") from error
+        return Call(call_id, self._tool.name, valid, self._schema, typed=self._model is not None)
+
+    @cached_property
+    def _schema(self) -> Mapping[str, Any]:
+        return self._model.model_json_schema(by_alias=False) if self._model else self._tool.params_json_schema
 
     def _validated(self, arguments: str) -> dict[str, Any]:
         given = _parsed(arguments)
         return dict(self._model(**given)) if self._model else given
 
 
-def _revealed(value: Any) -> Any:
-    """For `json.dumps`: the tool needs the secrets that a person is not shown."""
+@contextmanager
+def _unwrapping() -> Iterator[None]:
+    """The SDK wraps whatever a tool raises."""
+    try:
+        yield
+    except UserError as error:
+        if isinstance(error.__cause__, HubError):
+            raise error.__cause__ from None
+        raise
+
+
+def _nested_run(context: ToolContext[Any]) -> Any:
+    """The paused run of the sub-agent that this call has started, if there is one."""
+    scope = get_agent_tool_state_scope(context)
+    return context.tool_call and peek_agent_tool_run_result(context.tool_call, scope_id=scope)
+
+
+def _paused_for(context: ToolContext[Any]) -> list[str]:
+    run = _nested_run(context)
+    return [each.call_id for each in run.interruptions] if run else []
+
+
+def _keep_json_context(state: dict[str, Any]) -> None:
+    """The SDK stores a mapping as it is, once more for each paused sub-agent. Not all values can be."""
+    if isinstance(context := state["context"]["context"], dict):
+        state["context"]["context"] = {key: value for key, value in context.items() if _is_json({key: value})}
+    for call in (state.get("last_processed_response") or {}).get("functions", ()):
+        if "agent_run_state" in call:
+            _keep_json_context(call["agent_run_state"])
+
+
+def _is_json(value: object) -> bool:
+    try:
+        json.dumps(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _as_input(value: Any) -> Any:
+    """The JSON that Pydantic reads as this value. The tool needs the secrets that a person is not shown."""
     if hasattr(type(value), "get_secret_value"):
-        return value.get_secret_value()
-    members = members_of(value)
-    return to_json(value, "arguments") if members is None else dict(members)
+        return _as_input(value.get_secret_value())
+    if (members := members_of(value)) is not None:
+        aliases = input_names(type(value))
+        if is_root_model(type(value)):
+            return _as_input(value.root)
+        if not isinstance(value, tuple):
+            return {_as_input(aliases.get(name, name)): _as_input(inner) for name, inner in members.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_as_input(inner) for inner in value]
+    if isinstance(value, timedelta | bytes):
+        return TypeAdapter(type(value)).dump_python(value, mode="json")
+    return to_json(value, "arguments")
 
 
 def _with_note(result: Any, grant: Grant) -> Any:
@@ -191,6 +268,8 @@ def _guard(tool: FunctionTool) -> _Guard:
 def _parsed(arguments: str) -> dict[str, Any]:
     try:
         parsed = json.loads(arguments or "{}")
+    except RecursionError:
+        raise ModelBehaviorError("Its arguments are nested too deeply. Flatten them.") from None
     except ValueError:
         parsed = None
     if not isinstance(parsed, dict):

@@ -1,36 +1,33 @@
 """Driving a framework whose run pauses before a gated call, and can continue from its saved state."""
 
+import asyncio
 import inspect
-import json
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from holdhub_client import errors, exact_json, hubs
+from holdhub_client import errors, hubs, item_writes, steps
+from holdhub_client.adapters.answers import Answers, Call
 from holdhub_client.adapters.deciding import batch_waits, lone_call_waits
-from holdhub_client.adapters.edits import BadEdit, with_schema
-from holdhub_client.arguments import shown
-from holdhub_client.gates import TOLD_TO_THE_MODEL, Gate, for_the_model
+from holdhub_client.adapters.executions import Execution
+from holdhub_client.adapters.saved import Saved
+from holdhub_client.arguments import BadValue
+from holdhub_client.cancelling import CLEAN_UP_SECONDS, PendingCall, on_cancel
+from holdhub_client.edit_schemas import with_schema
+from holdhub_client.gates import Gate, for_the_model, parameter_names
 from holdhub_client.hubs import AsyncHub, Hub
 from holdhub_client.records import Grant, Item, Park, Request, Turn
+from holdhub_client.settings import ClientSettings
+from holdhub_client.steps import Steps
 
+T = TypeVar("T")
 R = TypeVar("R")
 
 Save = Callable[[str], object]
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """A gated call that has not run."""
-
-    id: str
-    tool: str
-    arguments: Mapping[str, object]  # As the tool will get them.
-    schema: Mapping[str, Any]  # The tool's JSON Schema.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,66 +36,7 @@ class Pause:
     calls: list[Call]
     # Options that keep the framework's limits counting when nobody is asked, or a loop would never end.
     unattended: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class _Saved:
-    """It holds the requests themselves, so that a gate reworded during the wait finds the same items."""
-
-    session: str
-    run: str
-    requests: dict[str, Mapping[str, Any]]  # By the call's id.
-
-    @classmethod
-    def read(cls, state: str) -> "_Saved":
-        try:
-            return cls(**json.loads(state))
-        except (TypeError, ValueError):
-            raise ValueError("This is not a state that a GatedAgent saved, or it is cut short.") from None
-
-    def parked(self) -> Park:
-        return Park(json.dumps(asdict(self)), [Request(fields) for fields in self.requests.values()])
-
-
-@dataclass(frozen=True, slots=True)
-class Answers:
-    """The settled items of one pause, by the call's id."""
-
-    hub: AsyncHub
-    gates: Mapping[str, Gate]
-    items: Mapping[str, Item]
-    unused: dict[str, Grant]  # Spent as they were raised. Each is taken out as its tool starts.
-
-    def refusal(self, call_id: str) -> str | None:
-        """What to tell the model, unless the call was approved."""
-        try:
-            self.items[call_id].require("APPROVED")
-        except errors.NotApproved as error:
-            return for_the_model(error)
-        return None
-
-    async def execute(self, call: Call, action: Callable[[Grant], Awaitable[Any]]) -> Any:
-        try:
-            grant = await self._grant(call)
-        except TOLD_TO_THE_MODEL as error:
-            return for_the_model(error)
-        try:
-            return await self.hub.perform(grant, partial(action, grant))
-        except BadEdit as error:
-            return str(error)
-
-    async def report_unused(self) -> None:
-        """People should not be left to think that a call ran, if a guardrail or a limit kept it from that."""
-        for grant in self.unused.values():
-            with suppress(errors.HubError):
-                await self.hub.report(grant.item.id, False, "The agent's framework did not start the tool.")
-
-    async def _grant(self, call: Call) -> Grant:
-        """Frameworks replay a state that is resumed twice, so no saved state holds a grant."""
-        arguments, grant = shown(call.arguments, self.gates[call.tool].hide), self.unused.get(call.id)
-        if grant and grant.item.tool == call.tool and exact_json.same(grant.arguments, arguments):
-            return self.unused.pop(call.id)
-        return await self.hub.redeem(self.items[call.id], tool=call.tool, arguments=arguments)
+    paused: dict[str, Execution] = field(default_factory=dict)  # As `Answers.paused`.
 
 
 class PausingAgent(ABC, Generic[R]):
@@ -110,12 +48,15 @@ class PausingAgent(ABC, Generic[R]):
         self._hub = hubs.asynchronous(hub)
 
     async def run(self, prompt: Any, *, session: str, save: Save | None = None, **options: Any) -> R:
-        """Run to the end, waiting for people. `save` is given the state before anyone is asked."""
+        """Run to the end, waiting for people. `save` is given the state before anyone is asked.
+
+        Without `save` the run cannot come back, so cancelling it abandons the items that it waits for.
+        """
         return await self._run_to_end(await self._start(prompt, options), session, save, options)
 
     async def resume(self, state: str, *, save: Save | None = None, **options: Any) -> R:
         """Continue from what `save` was last given, to the end."""
-        saved = _Saved.read(state)
+        saved = Saved.read(state)
         return await self._run_to_end(
             await self._wait_and_continue(saved, options), saved.session, save, options
         )
@@ -125,10 +66,13 @@ class PausingAgent(ABC, Generic[R]):
         outcome = await self._start(prompt, options)
         while isinstance(outcome, Pause):
             saved = self._saved(outcome, session)
-            park, lone = saved.parked(), await self._raise_if_alone(saved)
-            if await self._must_wait(lone, park.requests):
+            waits, lone = await self._abandoning(saved, partial(self._must_wait, saved))
+            if waits:
+                park = await self._abandoning(saved, partial(asyncio.to_thread, saved.parked))
                 return await self._hub.park(session, park.state, park.requests, queue=queue)
-            outcome = await self._wait_and_continue(saved, options, outcome, lone)
+            outcome = await self._abandoning(
+                saved, partial(self._wait_and_continue, saved, options, outcome, lone)
+            )
         return outcome
 
     async def take(self, turn: Turn, **options: Any) -> R | Park:
@@ -137,8 +81,10 @@ class PausingAgent(ABC, Generic[R]):
         That holds for a call that the policy decides too, whose turn is ready again at once. If it ran
         without being stored, a worker that retried this turn would make the call a second time.
         """
-        outcome = await self._wait_and_continue(_Saved.read(turn.state), options)
-        return self._saved(outcome, turn.session).parked() if isinstance(outcome, Pause) else outcome
+        outcome = await self._wait_and_continue(Saved.read(turn.state), options)
+        if isinstance(outcome, Pause):
+            return await asyncio.to_thread(self._saved(outcome, turn.session).parked)
+        return outcome
 
     @abstractmethod
     async def _start(self, prompt: Any, options: Mapping[str, Any]) -> R | Pause: ...
@@ -151,14 +97,26 @@ class PausingAgent(ABC, Generic[R]):
     ) -> R:
         while isinstance(outcome, Pause):
             saved = self._saved(outcome, session)
+            work = partial(self._ask_and_continue, saved, options, outcome)
             if save:
-                await _call_back(save, saved.parked().state)
-            outcome = await self._wait_and_continue(
-                saved, options, outcome, await self._raise_if_alone(saved)
-            )
+                await _call_back(save, saved.text())
+            outcome = await (work() if save else self._abandoning(saved, work))
         return outcome
 
-    async def _raise_if_alone(self, saved: _Saved) -> Grant | Item | None:
+    async def _abandoning(self, saved: Saved, work: Callable[[], Awaitable[T]]) -> T:
+        """For work on a state that is stored nowhere, so that nothing can come back if it is cancelled."""
+
+        def working() -> Steps[Any]:
+            return (yield steps.Call(work))
+
+        settings = ClientSettings(CLEAN_UP_SECONDS)
+        result: T = await self._hub.carry_out(on_cancel(settings, working(), partial(_abandon, saved)))
+        return result
+
+    async def _ask_and_continue(self, saved: Saved, options: Mapping[str, Any], pause: Pause) -> R | Pause:
+        return await self._wait_and_continue(saved, options, pause, await self._raise_if_alone(saved))
+
+    async def _raise_if_alone(self, saved: Saved) -> Grant | Item | None:
         """A step's only gated call runs at once if it is allowed, so raising it may spend its approval."""
         if len(saved.requests) == 1:
             [fields] = saved.requests.values()
@@ -166,22 +124,27 @@ class PausingAgent(ABC, Generic[R]):
                 return await self._hub.submit_and_redeem(Request(fields))
         return None
 
-    async def _must_wait(self, lone: Grant | Item | None, requests: Iterable[Request]) -> bool:
-        return lone_call_waits(lone) if lone else await self._hub.carry_out(batch_waits(self._hub, requests))
+    async def _must_wait(self, saved: Saved) -> tuple[bool, Grant | Item | None]:
+        """Whether it must, and the step's only call if finding that out has raised it."""
+        if lone := await self._raise_if_alone(saved):
+            return lone_call_waits(lone), lone
+        return await self._hub.carry_out(batch_waits(self._hub, saved.asked())), None
 
     async def _wait_and_continue(
         self,
-        saved: _Saved,
+        saved: Saved,
         options: Mapping[str, Any],
         pause: Pause | None = None,
         lone: Grant | Item | None = None,
     ) -> R | Pause:
         """`pause` is given if it was in this process, and `lone` if its only call is raised already."""
+        answers = Answers(self._hub, self._gates, saved)
         if isinstance(lone, Grant):
             [call] = saved.requests
-            answers = Answers(self._hub, self._gates, {call: lone.item}, {call: lone})
+            answers.unused[call] = lone
+            answers.add({call: lone.item})
         else:
-            answers = Answers(self._hub, self._gates, await self._settled(saved, lone), {})
+            answers.add(await self._settled(saved, lone))
         if pause and all(item.automatic for item in answers.items.values()):
             options = {**options, **pause.unattended}
         try:
@@ -189,33 +152,43 @@ class PausingAgent(ABC, Generic[R]):
         finally:
             await answers.report_unused()
 
-    async def _settled(self, saved: _Saved, lone: Item | None) -> dict[str, Item]:
+    async def _settled(self, saved: Saved, lone: Item | None) -> dict[str, Item]:
         """Raising a request again finds its item, by the key."""
         raised = {
             call: lone or await self._hub.submit(Request(fields)) for call, fields in saved.requests.items()
         }
         for item in raised.values():
-            if item.answer is None and self._hub.on_wait:
+            if item.answer is None and not item.abandoned and self._hub.on_wait:
                 await _call_back(self._hub.on_wait, item)
         return {call: item if item.answer else await self._hub.wait(item.id) for call, item in raised.items()}
 
-    def _saved(self, pause: Pause, session: str) -> _Saved:
+    def _saved(self, pause: Pause, session: str) -> Saved:
         # Models reuse call ids, so each pause has a name of its own. It lasts as long as the saved state.
         name = secrets.token_urlsafe(18)
-        requests = {call.id: self._request(call, session, name).fields for call in pause.calls}
-        if len(requests) < len(pause.calls):
+        if len({call.id for call in pause.calls}) < len(pause.calls):
             raise ValueError("Two waiting calls have the same id, so their answers could be mixed up.")
-        return _Saved(session, pause.run, requests)
+        saved = Saved(session, pause.run, {}, {}, pause.paused)
+        for call in pause.calls:
+            try:
+                saved.requests[call.id] = self._request(call, session, name).fields
+            except BadValue as mistake:
+                saved.mistakes[call.id] = for_the_model(mistake)
+        return saved
 
     def _request(self, call: Call, session: str, pause: str) -> Request:
         gate = self._gates[call.tool]
-        # The schema's names may be those of a nested model, where `hide` does not reach.
-        parameters = call.schema.get("properties", {})
-        known = parameters if set(call.arguments) <= set(parameters) else call.arguments
-        if unknown := gate.hide - set(known):
-            raise ValueError(f"hide names {min(unknown)!r}, which is not an argument of {call.tool}.")
+        gate.check_hidden(call.tool, parameter_names(call.schema))
         request = gate.request(call.tool, call.arguments, session=session, call=[pause, call.id])
-        return with_schema(request, call.schema if known is parameters else {})
+        return with_schema(request, call.arguments, call.schema, typed=call.typed)
+
+
+def _abandon(saved: Saved, settings: ClientSettings) -> Steps[None]:
+    for request in saved.asked():
+        yield from PendingCall(request).abandon(settings)
+    for execution in list(saved.paused.values()):
+        yield from item_writes.report(
+            settings, execution.item, False, "It was cancelled while it was paused."
+        )
 
 
 def require_tools(gates: Collection[str], tools: Collection[str]) -> None:
