@@ -34,6 +34,11 @@ async def abandoned(agent, item):
     return bool((await agent.item(item, "abandonedAt"))["abandonedAt"])
 
 
+async def end_long_poll(approver, item):
+    """The proxy keeps a cancelled call's poll open, and later tests count the shared hub's polls."""
+    await approver.dismiss(item)
+
+
 async def result(agent, item):
     return (await agent.item(item, "result { succeeded text }"))["result"]
 
@@ -61,6 +66,7 @@ async def test_only_a_call_without_a_key_abandons(bot, proxy, agent, approver, c
     await proxy.sent("actionItem")
     await cancel(task)
     assert await abandoned(agent, item) == (key is None)
+    await end_long_poll(approver, item)
 
 
 async def test_the_clients_own_timeout_does_not_abandon(bot, agent):
@@ -178,9 +184,10 @@ async def test_a_hub_that_does_not_answer_cannot_hold_up_a_cancellation(
 ):
     monkeypatch.setattr(cancelling, "CLEAN_UP_SECONDS", 0.2)
     proxy.faults["abandonActionItem"] = [fault] * 1000
-    task, _ = await asking(bot.approve("Refund?"), approver)
+    task, item = await asking(bot.approve("Refund?"), approver)
     await cancel(task)
     await proxy.sent("abandonActionItem")
+    await end_long_poll(approver, item)
 
 
 async def test_a_second_cancellation_does_not_stop_the_abandoning(bot, proxy, agent, approver):
