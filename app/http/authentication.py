@@ -15,6 +15,8 @@ from holdhub.db.tables.enums import CredentialKind
 from holdhub.schema.runtime.context import Hub
 
 COOKIE = "holdhub"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_FOREIGN_PAGE = "This page's origin is not allowed. Add it to HUB_ALLOWED_ORIGINS, or set HUB_PUBLIC_URL."
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +80,18 @@ def check_origin(connection: HTTPConnection, credential: PresentedCredential | N
         if credential and writes and not token:
             raise Forbidden("With the cookie, this needs an Origin header. Send one, or use a bearer token.")
     elif not origin_allowed(connection, origin):
-        raise Forbidden(
-            "This page's origin is not allowed. Add it to HUB_ALLOWED_ORIGINS, or set HUB_PUBLIC_URL."
-        )
+        raise Forbidden(_FOREIGN_PAGE)
+
+
+def check_origin_strictly(connection: HTTPConnection) -> None:
+    """MCP wants a foreign page refused whatever its credential, even if its name leads to this host."""
+    if (origin := connection.headers.get("origin")) is None:
+        return
+    is_ours = origin_allowed(connection, origin) and (
+        origin_of(origin) in connection.app.state.origins or connection.url.hostname in _LOOPBACK
+    )
+    if not is_ours:
+        raise Forbidden(_FOREIGN_PAGE)
 
 
 def set_cookie(connection: HTTPConnection, response: Response, secret: str) -> None:

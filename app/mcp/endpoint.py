@@ -51,8 +51,7 @@ class McpEndpoint:
     async def _serve(self, request: Request, received: Reservation, send: Send) -> None:
         hub, scope, receive = authentication.hub_of(request), request.scope, request.receive
         try:
-            # MCP wants a foreign page refused whatever credential it has, so none is passed here.
-            authentication.check_origin(request, None, writes=True)
+            authentication.check_origin_strictly(request)
             caller = await _agent(request)
             body = await transfers.body_of(hub, receive, transfers.declared_length(request), received)
             sent = await _parsed(hub, body) if request.method == "POST" else None

@@ -83,7 +83,8 @@ def for_the_model(error: errors.HubError) -> str:
 
 def _advice(error: errors.HubError) -> str:
     """The policy's own reason may invite another call, which the last sentence must not then forbid."""
-    if isinstance(error, errors.Denied) and error.item.automatic:
+    is_refused = isinstance(error, errors.InvalidInput | errors.TooLarge)
+    if is_refused or (isinstance(error, errors.Denied) and error.item.automatic):
         exception = "If that names a mistake in the arguments, correct it and call again."
     elif isinstance(error, errors.Revoked) and error.item.revoked_by_policy:
         exception = "If that says to ask again, call again."

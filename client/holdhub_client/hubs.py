@@ -151,6 +151,7 @@ class Hub(_Client):
         self._entered[None].pop().__exit__(None, None, None)
 
     def carry_out(self, steps: Steps[T]) -> T:
+        """For this package's own use: what each of the other methods does with its steps."""
         with ExitStack() as stack:
             clients: dict[httpx.URL, httpx.Client] = {}
             run = Run(steps)
@@ -212,6 +213,7 @@ class AsyncHub(_Client):
         await kept.__aexit__(None, None, None)
 
     async def carry_out(self, steps: Steps[T]) -> T:
+        """For this package's own use: what each of the other methods does with its steps."""
         async with AsyncExitStack() as stack:
             clients: dict[httpx.URL, httpx.AsyncClient] = {}
             run = Run(steps)

@@ -36,6 +36,8 @@ async def test_a_foreign_page_is_refused_with_or_without_a_token(hub, agent, ver
             assert response.status_code == 403
             assert "HUB_ALLOWED_ORIGINS" in response.json()["error"]["message"]
     assert (await agent.http.get("/mcp", headers={"origin": "https://elsewhere.example"})).status_code == 403
+    rebound = await send(agent, version, origin="http://rebound.example", host="rebound.example")
+    assert rebound.status_code == 403
     assert await agent.raised() == []
 
     assert status_of(await send(agent, version, origin=hub.url)) == "WAITING"

@@ -26,7 +26,10 @@ CLIENTS = {"sync": Threaded, "async": AsyncHub}
 
 
 class FaultyProxy:
-    """`faults[field]` lists what happens to its next requests: LOSE, SWALLOW, STALL or (status, body)."""
+    """`faults[field]` lists what happens to its next requests: LOSE, SWALLOW, STALL or (status, body).
+
+    With an `asyncio.Event`, the hub gets the request, and the response waits for the event.
+    """
 
     def __init__(self, hub):
         self._http = hub.client().http
@@ -63,6 +66,9 @@ class FaultyProxy:
             return fault
         if fault != STALL:
             response = await self._http.post("/graphql", content=body, headers=headers)
+            if isinstance(fault, asyncio.Event):
+                await fault.wait()
+                fault = None
             if fault is None:
                 return response.status_code, response.content
             assert "errors" not in response.json()

@@ -58,7 +58,8 @@ async def test_a_key_or_a_timeout_leaves_the_item_to_be_approved(hold, approver)
 
 async def test_a_cancelled_command_that_ends_cleanly_has_still_failed(hold, team, agent):
     await team.policy(ALLOW_ALL)
-    process = await hold.start("run", "sh", "-c", "trap 'exit 0' TERM; echo up; while :; do sleep 0.1; done")
+    command = ("run", *AGAIN, "sh", "-c", "trap 'exit 0' TERM; echo up; while :; do sleep 0.1; done")
+    process = await hold.start(*command)
     assert await line(process.stdout) == "up\n"
     process.terminate()
     await ended(process)
@@ -67,6 +68,7 @@ async def test_a_cancelled_command_that_ends_cleanly_has_still_failed(hold, team
         "succeeded": False,
         "text": "It was cancelled by SIGTERM, and exited with status 0.",
     }
+    assert "cancelled" in (await hold(*command, status=208)).stderr  # It may have done its work.
 
 
 async def test_abandoned_items_are_marked_refused_and_cleared(hold, agent, approver):

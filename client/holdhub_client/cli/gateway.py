@@ -142,7 +142,8 @@ def gateway(
         if url
         else partial(transports.start_command, command)
     )
-    settings = Settings(session=(session or "").strip() or options["name"], **options)
+    server = [url, sorted(headers)] if url else [command, os.getcwd()]
+    settings = Settings(server=server, session=(session or "").strip() or options["name"], **options)
     try:
         gatekeeper = Gatekeeper(settings)
     except OSError as error:

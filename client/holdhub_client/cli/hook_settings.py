@@ -12,7 +12,7 @@ def settings(roles: Sequence[str], timeout: int, editable: bool) -> str:
     words = ["hold", "hook", "--timeout", str(timeout), *(f"--role={role}" for role in roles)]
     hook = {
         "type": "command",
-        # Both this status and `onFailure` block. A Claude Code that does not know the key has only the status.
+        # Status 2 blocks the call even in a Claude Code that does not know `onFailure`.
         "command": f"{shlex.join(words + ['--editable'] * editable)} || exit 2",
         "timeout": timeout,
         "onFailure": "block",

@@ -5,10 +5,14 @@ from contextlib import suppress
 from itertools import count, islice
 
 from holdhub_client import Grant, Hub, Item, Request, errors, exact_json
+from holdhub_client.cancelling import BEFORE_START
 from holdhub_client.cli import output
 from holdhub_client.cli.exits import KeyReused, RanBefore
 
 _MOST_CHANGES, _CHANGE_CHARACTERS = 5, 300
+
+# How a result begins if nothing of its run can have gone on afterwards.
+EXITED, NOT_STARTED = "It exited with status", "It could not be started"
 
 
 def obtain(hub: Hub, request: Request, timeout: int | None, *, retry_if_failed: bool) -> Grant:
@@ -21,14 +25,23 @@ def obtain(hub: Hub, request: Request, timeout: int | None, *, retry_if_failed: 
         except errors.AlreadyRedeemed:
             if request.key is None or (earlier := _earlier(hub, this_try)) is None:
                 raise
-            # A run that has reported nothing may still be going, so it is not a failure.
-            if not (retry_if_failed and earlier.result and not earlier.result.succeeded):
+            if not (retry_if_failed and _surely_failed(earlier)):
                 raise RanBefore(earlier) from None
-            output.note(f"An earlier run failed, so this is a new request. See {earlier.url}")
+            output.note(f"An earlier try failed. See {earlier.url}")
         except errors.Conflict as conflict:
             if "arguments" not in conflict.details.get("fields", ()):
                 raise
             raise KeyReused(conflict, _changes(hub, conflict.details["itemId"], request)) from None
+
+
+def _surely_failed(earlier: Item) -> bool:
+    """A run that was cancelled or has reported nothing may have done its work, or may still be at it."""
+    result = earlier.result
+    return bool(
+        result
+        and not result.succeeded
+        and (result.text or "").startswith((EXITED, NOT_STARTED, BEFORE_START))
+    )
 
 
 def _tries(request: Request) -> Iterator[Request]:

@@ -136,7 +136,7 @@ def _execute(command: Sequence[str], directory: str) -> tuple[int, bool, str]:
         try:
             child = subprocess.Popen(command, cwd=directory, env=environment, close_fds=False)
         except OSError as error:
-            how = f"It could not be started: {error.strerror}."
+            how = f"{reruns.NOT_STARTED}: {error.strerror}."
             output.note(how)
             return Exit.CANNOT_START, False, how
         for number in early:
@@ -147,7 +147,7 @@ def _execute(command: Sequence[str], directory: str) -> tuple[int, bool, str]:
     # Many commands end cleanly when they are cancelled, with their work undone.
     if cancelled := [each.name for each in received if each.name in interrupts.CANCELLING]:
         return status, False, f"It was cancelled by {cancelled[0]}, and exited with status {status}."
-    return status, status == 0, f"It exited with status {status}."
+    return status, status == 0, f"{reruns.EXITED} {status}."
 
 
 def _in_the_foreground() -> bool:

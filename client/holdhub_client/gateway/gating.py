@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mcp.types import ErrorData
+
 from holdhub_client import errors
 from holdhub_client.gates import durable_key, for_the_model
 from holdhub_client.gateway import messages
@@ -30,6 +32,7 @@ class Settings:
     """What the flags of `hold gateway` say about calls."""
 
     name: str
+    server: object  # What tells this server from another with the same name, as JSON.
     passed: Sequence[str]
     editable: bool
     roles: Sequence[str]
@@ -58,6 +61,8 @@ class Gatekeeper:
                 tool = await call.upstream.tool(call.params)
         except TimeoutError:
             return call.still_waiting("Still waiting for the server to list its tools.")
+        if isinstance(tool, ErrorData):  # Without its annotations, a rule that denies it might not match.
+            return call.error(f"The tool did not run. The server did not list its tools: {tool.message}")
         try:
             run = self._run_for(call, self._request(call, tool))
         except errors.HubError as error:
@@ -86,7 +91,8 @@ class Gatekeeper:
             fill_title("Run {tool}?", {"tool": name}, ()),
             tool=name,
             arguments=messages.object_at(call.params, "arguments"),
-            metadata={"annotations": messages.object_at(tool, "annotations")},
+            # A rule that reads the annotations of an unlisted tool is in doubt, and so is never laxer.
+            metadata={"annotations": messages.object_at(tool, "annotations")} if tool else {},
             roles=settings.roles or None,
             session=settings.session,
             expires_in=settings.expires_in,
@@ -95,7 +101,7 @@ class Gatekeeper:
         )
 
     def _run_for(self, call: ToolCall, request: Request) -> Run:
-        digest = durable_key(call.caller, json.dumps(request.fields, sort_keys=True))
+        digest = durable_key(call.caller, self._settings.server, json.dumps(request.fields, sort_keys=True))
         if run := next((run for run in self._runs.get(digest, ()) if run.takes(call)), None):
             return run
         run = Run(call, request, self._keys.take(digest), self.reports, partial(self._forget, digest))

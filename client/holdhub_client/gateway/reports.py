@@ -9,7 +9,7 @@ from mcp.types import ErrorData, JSONRPCMessage, JSONRPCNotification, JSONRPCRes
 from holdhub_client import errors
 from holdhub_client.gateway import messages
 from holdhub_client.gateway.messages import Reply
-from holdhub_client.gateway.upstream import CLOSED, Upstream
+from holdhub_client.gateway.upstream import NoReply, Upstream
 from holdhub_client.hubs import AsyncHub
 
 _log = logging.getLogger(__name__)
@@ -33,9 +33,10 @@ class Reports:
         sending.add_done_callback(self._sending.discard)
 
     def send_for(self, reply: Reply, upstream: Upstream, hub: AsyncHub, item_id: str) -> None:
+        if isinstance(reply, NoReply):
+            return self.send(hub, item_id, "The server's reply was lost, so the tool may have run.")
         if isinstance(reply, ErrorData):
-            failure = CLOSED.message if reply is CLOSED else f"The server gave the error code {reply.code}."
-            return self.send(hub, item_id, failure)
+            return self.send(hub, item_id, f"The server gave the error code {reply.code}.")
         task = reply if reply.get("resultType") == "task" else messages.object_at(reply, "task")
         if isinstance(task_id := task.get("taskId"), str):
             self._tasks.setdefault(upstream, {})[task_id] = hub, item_id

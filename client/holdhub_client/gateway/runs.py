@@ -7,8 +7,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
-from holdhub_client import errors, exact_json
+from holdhub_client import errors, exact_json, item_writes
 from holdhub_client.arguments import to_json
 from holdhub_client.gates import edit_note, for_the_model
 from holdhub_client.gateway.callers import Callers, Phase
@@ -16,14 +18,20 @@ from holdhub_client.gateway.calls import ToolCall
 from holdhub_client.gateway.keys import Key
 from holdhub_client.gateway.messages import Reply
 from holdhub_client.gateway.reports import Reports
+from holdhub_client.gateway.upstream import NoReply
 from holdhub_client.hubs import AsyncHub
-from holdhub_client.records import Grant, Item, Request
+from holdhub_client.records import Grant, Item, Request, key_or_random
+from holdhub_client.settings import ClientSettings
+from holdhub_client.steps import Deadline, Steps
+
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 5  # How soon a wait for a person ends once nobody is calling.
 _PAUSE_SECONDS = 1
-_UNUSED_GRANT_SECONDS = 30  # A pause or a stop does not reach a spent approval, so it is not kept for long.
+_RETRY_SECONDS = 60  # For how long a redemption is repeated. The hub honours that for five minutes.
+_NO_RETRIES = ClientSettings(patience=0)
 _UNDELIVERED_SECONDS = 600
 
 # After any other error the item may still be open or approved, so the next equal call looks for it.
@@ -47,6 +55,8 @@ class Run:
         self._key, self._reports, self._on_end = key, reports, on_end
         self._callers = Callers()
         self._request_state: object = None
+        self._attempt = key_or_random(None)
+        self._unused: Grant | None = None
         self._ended = False
         self.task = asyncio.create_task(self._run())
 
@@ -71,6 +81,8 @@ class Run:
         try:
             if grant := await self._obtain():
                 await self._perform(grant)
+        except _NobodyCalls:
+            pass
         except errors.HubError as error:
             if self._callers:
                 self._end(delivered=isinstance(error, _FINAL))
@@ -82,6 +94,8 @@ class Run:
                 self._callers.deliver(self._callers.newest.error(told))
         finally:
             self._end(delivered=False)
+            if self._unused:
+                self._reports.send(self._hub, self._unused.item.id, "The tool was not started.")
 
     async def _obtain(self) -> Grant | None:
         """None if nobody is calling any more. An approval then stays unspent for the next equal call."""
@@ -99,7 +113,8 @@ class Run:
                 continue
             try:
                 asked = self._request.fields["arguments"]
-                return await self._hub.redeem(item, tool=item.tool, arguments=asked, timeout=0)
+                redeem = partial(item_writes.redeem, _NO_RETRIES, item, item.tool, asked)
+                return await self._spend(partial(redeem, self._attempt, Deadline(0)))
             except errors.TimedOut:
                 self._callers.enter(Phase.PAUSED)
                 await asyncio.sleep(_PAUSE_SECONDS)
@@ -109,9 +124,34 @@ class Run:
         """A tool whose schema the hub cannot use still works, without edits."""
         if (fields := self._request.fields).get("editable"):
             with suppress(errors.InvalidInput, errors.TooLarge):
-                return await self._hub.submit_and_redeem(self._request)
+                return await self._raise_as(self._request)
             fields = {name: value for name, value in fields.items() if name not in ("editable", "schema")}
-        return await self._hub.submit_and_redeem(Request(fields))
+        return await self._raise_as(Request(fields))
+
+    async def _raise_as(self, request: Request) -> Grant | Item:
+        return await self._spend(
+            partial(item_writes.raise_and_redeem, _NO_RETRIES, request, self._attempt, Deadline(None))
+        )
+
+    async def _spend(self, redemption: Callable[[], Steps[T]]) -> T:
+        """It is sent only while a client is calling, and repeated for the next if that one has gone.
+
+        The hub checks pauses and stops each time, so a grant is never older than the call that uses it.
+        """
+        deadline = Deadline(_RETRY_SECONDS)
+        while await self._callers.any_within(deadline.left):
+            try:
+                outcome = await self._hub.carry_out(redemption())
+            except errors.Unreachable:
+                if not deadline.left:
+                    raise
+                await asyncio.sleep(_PAUSE_SECONDS)
+                continue
+            if self._callers or not isinstance(outcome, Grant):
+                self._unused = None
+                return outcome
+            self._unused = outcome
+        raise _NobodyCalls
 
     async def _perform(self, grant: Grant) -> None:
         failure = "The call was cancelled after it had started."
@@ -128,15 +168,13 @@ class Run:
             raise
         self._reports.send_for(reply, call.upstream, self._hub, grant.item.id)
         if await self._callers.any_within(_UNDELIVERED_SECONDS):
-            self._end(delivered=True)
+            self._end(delivered=not isinstance(reply, NoReply))
             self._callers.deliver(_with_note(reply, grant))
 
     async def _rounds(self, grant: Grant) -> tuple[Reply, ToolCall]:
         """A tool may ask the client for input, and is then called again. One approval covers its rounds."""
         if not exact_json.same(to_json(grant.arguments, "arguments"), grant.arguments):
             raise _NotFinished("The edit has a number with more digits than the gateway can pass on.")
-        if not await self._callers.any_within(_UNUSED_GRANT_SECONDS):
-            raise _NotFinished("The client had gone, so the tool was not started.")
         while True:
             self._callers.enter(Phase.RUNNING)
             call = self._callers.newest
@@ -160,11 +198,18 @@ class Run:
             self._key.delete() if delivered else self._key.keep()
 
 
+class _NobodyCalls(Exception):
+    pass
+
+
 class _NotFinished(Exception):
     """The approval is spent, and the tool will give no result. The text says why."""
 
 
 def _with_note(reply: Reply, grant: Grant) -> Reply:
+    if isinstance(reply, NoReply):
+        told = f"{reply.message.rstrip('.')}. The tool may have run. Check its effect before repeating it."
+        return NoReply(code=reply.code, message=told)
     if grant.edited and isinstance(reply, dict) and isinstance(content := reply.get("content"), list):
         return {**reply, "content": [{"type": "text", "text": edit_note(grant)}, *content]}
     return reply

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 
 import anyio
 from mcp.shared import inbound
-from mcp.shared.exceptions import SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from mcp.types import (
     CONNECTION_CLOSED,
+    PARSE_ERROR,
     ErrorData,
     JSONRPCError,
     JSONRPCMessage,
@@ -27,7 +28,12 @@ from holdhub_client.gateway.messages import Params, Reply, Streams
 
 OnProgress: TypeAlias = Callable[[Params], Awaitable[None]]
 
-CLOSED = ErrorData(code=CONNECTION_CLOSED, message="The server behind the gateway closed its connection.")
+
+class NoReply(ErrorData):
+    """An error that is not the server's: its reply was lost or unreadable, so the request may have worked."""
+
+
+CLOSED = NoReply(code=CONNECTION_CLOSED, message="The server behind the gateway closed its connection.")
 
 _OWN_ID = f"holdhub-{secrets.token_hex(4)}-"
 _LIST_SECONDS = 60  # Not every server says when its tools change.
@@ -66,9 +72,10 @@ class Upstream:
                 async for received in self._reader:
                     if isinstance(received, Exception):  # The SDK has logged it.
                         continue
-                    if getattr(received.metadata, "error_type", None) is SessionNotFoundError:
+                    fault = getattr(received.metadata, "error_type", None)
+                    if fault is SessionNotFoundError:
                         return
-                    if not await self._take(received.message):
+                    if not await self._take(received.message, was_cut=fault is ConnectionClosedError):
                         yield received.message
         finally:
             self._closed = True
@@ -76,24 +83,27 @@ class Upstream:
                 if not reply.done():
                     reply.set_result(CLOSED)
 
-    async def tool(self, params: Params) -> dict[str, Any]:
-        """The definition of the tool that a call names. Empty if the server does not list it."""
+    async def tool(self, params: Params) -> dict[str, Any] | ErrorData:
+        """The definition of the tool that a call names, or why there is no list. Empty if it is unlisted."""
         async with self._listing:
             if time.monotonic() > self._tools_until:
-                self._tools_until = (
-                    time.monotonic() + _LIST_SECONDS
-                )  # First, so that a change meanwhile counts.
+                # First, so that a change meanwhile counts.
+                self._tools_until = time.monotonic() + _LIST_SECONDS
                 try:
-                    self._tools = await self._list_tools(params)
+                    listed = await self._list_tools(params)
                 except asyncio.CancelledError:
                     self._tools_until = 0
                     raise
+                if isinstance(listed, ErrorData):
+                    self._tools_until = 0
+                    return listed
+                self._tools = listed
         return self._tools.get(params["name"], {})
 
     async def call_tool(self, params: Params, on_progress: OnProgress | None = None) -> Reply:
         headers = {}
-        if messages.stateless_version(params):
-            schema = (await self.tool(params)).get("inputSchema")
+        if messages.stateless_version(params) and isinstance(tool := await self.tool(params), dict):
+            schema = tool.get("inputSchema")
             if inbound.find_invalid_x_mcp_header(schema) is None:
                 arguments = messages.object_at(params, "arguments")
                 headers = inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)
@@ -124,12 +134,15 @@ class Upstream:
         finally:
             del self._replies[request_id]
 
-    async def _take(self, message: JSONRPCMessage) -> bool:
+    async def _take(self, message: JSONRPCMessage, *, was_cut: bool) -> bool:
         """Whether the message was for the gateway itself."""
         match message:
             case JSONRPCResponse() | JSONRPCError() if is_own(message.id):
                 if (reply := self._replies.get(message.id)) and not reply.done():
-                    reply.set_result(messages.reply_in(message))
+                    given = messages.reply_in(message)
+                    if isinstance(given, ErrorData) and (was_cut or given.code == PARSE_ERROR):
+                        given = NoReply(**dict(given))
+                    reply.set_result(given)
                 return True
             case JSONRPCResponse(result={"protocolVersion": str(version)}) if message.id == self._handshake:
                 self._version = version
@@ -141,16 +154,17 @@ class Upstream:
                     return True
         return False
 
-    async def _list_tools(self, call: Params) -> dict[str, dict[str, Any]]:
+    async def _list_tools(self, call: Params) -> dict[str, dict[str, Any]] | ErrorData:
         """It asks as the client does, since a server may list other tools for other capabilities."""
         meta = {name: value for name, value in messages.object_at(call, "_meta").items() if "/" in name}
         params: Params = {"_meta": meta} if messages.stateless_version(call) else {}
         tools: dict[str, dict[str, Any]] = {}
         for _ in range(_MOST_PAGES):
             page = await self._request("tools/list", params)
-            if isinstance(page, ErrorData) or not isinstance(listed := page.get("tools"), list):
-                self._tools_until = 0
-                break
+            if isinstance(page, ErrorData):
+                return page
+            if not isinstance(listed := page.get("tools"), list):
+                return ErrorData(code=PARSE_ERROR, message="Its reply has no list of tools.")
             tools |= {str(tool.get("name")): tool for tool in listed if isinstance(tool, dict)}
             if not page.get("nextCursor"):
                 break

@@ -153,7 +153,8 @@ import json, sys
 for line in sys.stdin:
     print(line, end="", file=open({str(gateways.folder / "done")!r}, "a"), flush=True)
     if "id" in (sent := json.loads(line)):
-        print(json.dumps({{"jsonrpc": "2.0", "id": sent["id"], "result": sent}}), flush=True)
+        result = {{"tools": []}} if sent["method"] == "tools/list" else sent
+        print(json.dumps({{"jsonrpc": "2.0", "id": sent["id"], "result": result}}), flush=True)
 """
     await team.policy("rules: [{ name: safe, tool: t.safe, then: allow }, { name: rest, then: deny }]")
     danger = tool_call("danger")

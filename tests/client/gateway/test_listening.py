@@ -159,10 +159,12 @@ async def test_the_upstreams_credential_stays_with_the_gateway_and_the_callers_g
 ):
     async with faulty_proxy(hub) as upstream:
         upstream.faults = {"": [(500, b"")] * 9}
-        async with gateways.listening(f"{upstream.url}/mcp", *CREDENTIAL) as gateway:
-            async with httpx.AsyncClient(headers=HEADERS, trust_env=False) as http:
-                ping = request("initialize", {"note": "("})
-                response = await http.post(gateway.url, json=ping, headers=gateway.headers)
+        async with (
+            gateways.listening(f"{upstream.url}/mcp", *CREDENTIAL) as gateway,
+            httpx.AsyncClient(headers=HEADERS, trust_env=False) as http,
+        ):
+            ping = request("initialize", {"note": "("})
+            response = await http.post(gateway.url, json=ping, headers=gateway.headers)
 
     [sent] = upstream.requests
     assert "Bearer upstream-secret" in sent
