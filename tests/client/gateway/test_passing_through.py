@@ -69,11 +69,12 @@ async def python_tour(target):
 async def test_server_everything_is_the_same_on_every_route_for_both_official_clients(gateways, team):
     await team.policy(ALLOW_ALL)
     async with AsyncExitStack() as stack:
-        url = await stack.enter_async_context(gateways.everything_over_http())
-        upstreams = {"command": [EVERYTHING], "url": [url, *CREDENTIAL]}
         targets = [Target(EVERYTHING)]
         for how, upstream in ROUTES:
-            targets.append(await stack.enter_async_context(gateways.either(how, *upstreams[upstream])))
+            server = [EVERYTHING]
+            if upstream == "url":  # One for each route: its sessions remove each other's resources.
+                server = [await stack.enter_async_context(gateways.everything_over_http()), *CREDENTIAL]
+            targets.append(await stack.enter_async_context(gateways.either(how, *server)))
 
         direct, *gated = await asyncio.gather(*map(typescript_tour, targets))
         assert direct["errors"] == []
