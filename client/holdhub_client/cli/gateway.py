@@ -187,9 +187,13 @@ def _check_usage(
 
 def _listener(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise NotConfigured(f"Cannot listen on {host}:{port}: {error.strerror}.") from error
+    # Accepted connections inherit this. Without it, a result waits 40 ms behind its reply's headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _log_to_stderr() -> None:

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import socket
 from contextlib import AsyncExitStack
 
 import httpx
 import pytest
 
+from holdhub_client.cli.gateway import _listener
 from tests.client.faulty_proxy import faulty_proxy
 from tests.client.gateway.programs import (
     ALLOW_ALL,
@@ -185,3 +187,10 @@ async def test_a_gateway_whose_upstream_session_is_lost_exits_so_that_its_client
         async with gateways.everything_over_http(port):
             assert "error" in await client.ask(request("ping"))
             assert await client.process.wait() == 1
+
+
+def test_a_result_is_sent_without_waiting_for_its_headers_to_be_acknowledged():
+    with _listener("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
