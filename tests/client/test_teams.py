@@ -21,6 +21,7 @@ from holdhub_client.gates import edit_note
 from holdhub_client.stand_in import StandIn
 from tests.client import test_hold, test_hook
 from tests.client.test_hold import ended, sign_in
+from tests.harness import refused
 
 pytestmark = pytest.mark.usefixtures("environ")
 hold = test_hold.hold
@@ -54,6 +55,7 @@ class Account(BaseModel):
     ("old", "edit", "new"),
     [
         (Decimal("9.50"), "4.10", Decimal("4.10")),
+        (Decimal(1), 2, Decimal(2)),
         (1.5, 2, 2.0),
         (1, 2.0, 2),
         (1, 2.5, 2.5),
@@ -65,6 +67,7 @@ class Account(BaseModel):
         (datetime(2030, 1, 1, tzinfo=PARIS), "2030-07-01T00:00:00+02:00", datetime(2030, 7, 1, tzinfo=PARIS)),
         (timedelta(1), "2 days, 1:02:03", timedelta(2, 3723)),
         (Path("a"), "b/c", Path("b/c")),
+        (Path("a"), "b//c", Path("b/c")),
         (b"a", "b'c'", b"c"),
         ({1}, [2, 1], {1, 2}),
         ((Decimal(1),), ["2", "1", "3"], (Decimal(2), Decimal(1), Decimal(3))),
@@ -82,14 +85,12 @@ def test_an_edited_value_regains_its_type(old, edit, new):
     ("old", "edit"),
     [
         (Decimal(1), "lots"),
-        (Decimal(1), 2),
         (1.5, Decimal("0.12345678901234567890123")),
         (1.5, 2**53 + 1),
         (1, True),
         (False, "false"),
         ("x", ["x"]),
         (Speed.SLOW, "warp"),
-        (Path("a"), "b//c"),
         (b"a", "5"),
         ({1}, [2, 2]),
         (Point(1, 2), {"x": 5}),
@@ -127,8 +128,8 @@ async def test_only_the_call_that_was_shown_redeems_its_edit_with_every_digit(ap
     assert edit_note(grant).endswith(f"rate changed from 1 to {digits}. They said: Less")
 
 
-async def edited_call(approver, edit):
-    @requires_approval("Pay with {api_key}?", editable=True, hide=["API-Key", "token"])
+async def edited_call(approver, edit, *, mistake=None, **terms):
+    @requires_approval("Pay with {api_key}?", editable=True, hide=["API-Key", "token"], **terms)
     async def pay(lines, api_key, *, amount=Decimal(9), **more):
         return lines, api_key, amount, more
 
@@ -137,6 +138,9 @@ async def edited_call(approver, edit):
     [item] = await approver.next_items()
     seen = await approver.item(item, "title arguments")
     assert "sample" not in str(seen)
+    if mistake:
+        with refused("invalid_input"):
+            await approver.answer(item, arguments=mistake(seen["arguments"]))
     await approver.answer(item, arguments=edit(seen["arguments"]))
     got_lines, *rest = await call
     assert got_lines is lines
@@ -149,17 +153,24 @@ async def test_the_decorator_runs_the_edit(approver):
     assert ran == ["sample-key", Decimal("4.50"), {"Token": "sample-token", "note": "b"}]
 
 
+OTHER_PARAMETERS = [
+    lambda old: {name: value for name, value in old.items() if name != "amount"},
+    lambda old: old | {"extra": 1},
+]
+
+
+@pytest.mark.parametrize("mistake", OTHER_PARAMETERS)
+async def test_an_edit_with_other_parameters_is_refused_while_it_can_be_corrected(approver, mistake):
+    _, amount, _ = await edited_call(approver, lambda old: old | {"amount": "1"}, mistake=mistake)
+    assert amount == 1
+
+
 @pytest.mark.parametrize(
-    "edit",
-    [
-        lambda old: {name: value for name, value in old.items() if name != "amount"},
-        lambda old: old | {"extra": 1},
-        lambda old: old | {"more": old["more"] | {"amount": 900}},
-    ],
+    "edit", [*OTHER_PARAMETERS, lambda old: old | {"more": old["more"] | {"amount": 900}}]
 )
-async def test_the_decorator_refuses_an_edit_that_does_not_fit(approver, edit):
+async def test_the_decorator_refuses_an_edit_that_fits_its_schema_but_not_its_function(approver, edit):
     with pytest.raises(BadArguments, match="adds or removes"):
-        await edited_call(approver, edit)
+        await edited_call(approver, edit, schema={"type": "object"})
 
 
 async def test_the_fixture_edits_fills_forms_and_finds_enough_approvers(hub):

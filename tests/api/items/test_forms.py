@@ -119,8 +119,12 @@ async def test_a_tower_of_references_holds_up_nobody_and_locks_nothing(hub, agen
     floors = {str(floor): {"allOf": [{"$ref": f"#/$defs/{floor + 1}"}] * 2} for floor in range(50)}
     item = await form(agent, {"$ref": "#/$defs/0", "$defs": floors | {"50": {"type": "string"}}})
 
-    # The hub's only child is the process that checks the answer.
-    checking = await pending(approver.answer(item, "REPLY", data="a"), until=hub.children)
+    earlier = set(await hub.children())  # Other tests leave processes that match policies.
+
+    async def is_being_checked():
+        return set(await hub.children()) - earlier
+
+    checking = await pending(approver.answer(item, "REPLY", data="a"), until=is_being_checked)
     assert await approver.dismiss(item) == 1
 
     with refused("invalid_input", "within the limits"):

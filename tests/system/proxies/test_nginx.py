@@ -14,7 +14,7 @@ from playwright.async_api import expect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from holdhub.db.identity import passwords
-from holdhub_client import AsyncHub, hubs
+from holdhub_client import AsyncHub, connections
 from tests.harness import (
     PROTOCOLS,
     Client,
@@ -117,7 +117,7 @@ async def test_a_rolling_restart_behind_nginx_loses_nothing(database, monkeypatc
         Hub(database) as two,
         nginx(one.port, two.port) as proxy,
     ):
-        monkeypatch.setattr(hubs, "_tls", lambda: proxy.tls)
+        monkeypatch.setattr(connections, "_tls", lambda: proxy.tls)
         team = await one.team()
         agent, approver = await team.agent(), await team.person()
         client = AsyncHub(proxy.url, agent.token)
