@@ -41,6 +41,8 @@ async def test_a_large_file_is_read_to_its_end_and_approved(agent, approver, vis
     await expect(page.get_by_text(f"{len(arguments['content']):,} characters")).to_be_visible()
     await box(page).press("End")
     await expect(box(page).get_by_text("U+202E", exact=True)).to_be_in_viewport()
+    await box(page).press("Home")
+    assert await box(page).evaluate("box => box.scrollTop") == 0  # At once, with no animation to be dropped.
     assert await elements(page) < FEW_ELEMENTS
     await assert_accessible(page)
 

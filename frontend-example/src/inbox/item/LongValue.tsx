@@ -1,4 +1,4 @@
-import { memo, useEffect, useRef, useState } from "react";
+import { type KeyboardEvent, memo, useEffect, useRef, useState } from "react";
 import { amount } from "../ui/amounts";
 import { Plain } from "../ui/Plain";
 import "./json.css";
@@ -16,8 +16,8 @@ export const LongValue = memo(function LongValue({ text, quoted }: { text: strin
   return (
     <div className="json-long">
       <small>{label}. Scroll to read them all.</small>
-      {/* oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex -- The keyboard has to scroll it. */}
-      <section tabIndex={0} aria-label={label}>
+      {/* oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex, jsx-a11y/no-noninteractive-element-interactions -- The keyboard has to scroll it. */}
+      <section tabIndex={0} aria-label={label} onKeyDown={jump}>
         {partsOf(quoted ? `"${text}"` : text).map(([start, part]) => (
           <Part key={start} text={part} />
         ))}
@@ -25,6 +25,13 @@ export const LongValue = memo(function LongValue({ text, quoted }: { text: strin
     </div>
   );
 });
+
+/** Chromium animates Home and End, and on a busy machine it can drop the animation while parts change height. */
+function jump(event: KeyboardEvent<HTMLElement>) {
+  if (event.key !== "Home" && event.key !== "End") return;
+  event.preventDefault();
+  event.currentTarget.scrollTop = event.key === "End" ? event.currentTarget.scrollHeight : 0;
+}
 
 /** Cut after a line where there is one, and never within a character. */
 function partsOf(text: string): [start: number, part: string][] {
