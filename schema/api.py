@@ -9,7 +9,7 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.name_converter import NameConverter
 
 from holdhub.schema import holds, live, turns
-from holdhub.schema.admin import accounts, agents, tenancy
+from holdhub.schema.admin import accounts, agents, nodes, tenancy
 from holdhub.schema.core.scalars import SCALARS
 from holdhub.schema.delivery import devices, webhooks
 from holdhub.schema.events import feed
@@ -35,6 +35,7 @@ class Query(
     tenancy.Query,
     workspaces.Query,
     invitations.Query,
+    nodes.Query,
 ):
     """Reads. None changes anything."""
 

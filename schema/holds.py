@@ -12,6 +12,7 @@ from holdhub.db.holds.verdicts import VerdictKind
 from holdhub.db.items import sessions
 from holdhub.db.tables.enums import HoldScope, Strength
 from holdhub.schema.core.actors import Actor
+from holdhub.schema.core.node import Node
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import (
     about,
@@ -29,7 +30,7 @@ strawberry.enum(VerdictKind, description="Continue only on PROCEED.")
 
 
 @object_type
-class Hold:
+class Hold(Node):
     """A reason why work may not continue."""
 
     id: strawberry.ID = about("Not the same as its item's id.")
@@ -86,6 +87,9 @@ class HoldInput:
         "For SESSION. If no session has exactly this name, each that differs only in case or Unicode form."
     )
     expires_in_seconds: int | None = about("Left out: it lasts until it is released.")
+    idempotency_key: str | None = about(
+        "Makes a retry safe: the same caller and key get the same hold, even one that has been released."
+    )
 
 
 @object_type

@@ -1,8 +1,8 @@
-"""The badge."""
+"""The badge, and the signal to read the queue again."""
 
 from collections.abc import AsyncGenerator, Awaitable
 
-from holdhub.db.live import badges
+from holdhub.db.live import badges, queue_changes
 from holdhub.schema.runtime.context import Context, Info
 from holdhub.schema.runtime.declare import about, field, object_type, subscription
 
@@ -23,6 +23,13 @@ class Badge:
     count: int = about("Open items addressed to the caller, in all their workspaces.")
     workspaces: list[WorkspaceCount] = about("The workspaces that have any, by slug.")
     revision: str = about("Differs whenever the set of open items does, even at the same count.")
+
+
+@object_type
+class QueueChange:
+    """A reason to read `actionItems` again."""
+
+    revision: str = about("Differs from the one before it. It means nothing else.")
 
 
 def current(context: Context) -> Awaitable[badges.Badge]:
@@ -46,3 +53,10 @@ class Subscription:
         which says that the person has the badge on screen, they get no push."""
         context = info.context
         return context.hub.live.follow_badge(context.caller, context.over_socket if looking else None)
+
+    @subscription(QueueChange)
+    def queue_changed(self, info: Info) -> AsyncGenerator[queue_changes.QueueChange, None]:
+        """Comes now, and after anything changes in the caller's open or settled items: votes, targets,
+        pauses and results too. Any other event in their feed also brings one. An automatic answer does not.
+        Changes that come together share one."""
+        return queue_changes.follow(info.context.hub.live, info.context.caller)

@@ -12,7 +12,7 @@ from holdhub.db.holds import verdicts
 from holdhub.db.items import reading, sessions
 from holdhub.db.items.records import Item
 from holdhub.db.turns import leases, parking, turns
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.holds import Verdict
 from holdhub.schema.items.raising import RaiseInput
 from holdhub.schema.items.reading import ActionItem
@@ -107,6 +107,7 @@ class ParkedTurnConnection(Connection):
     """A page of turns, oldest first."""
 
     nodes: list[ParkedTurn] = about("The turns on this page.")
+    edges: object = edges_of(ParkedTurn)
 
 
 @object_type

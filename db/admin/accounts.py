@@ -67,8 +67,10 @@ async def page(
     return paging.page(
         list(map(_from_row, rows)),
         first,
+        after,
         lambda person: paging.cursor("people", person.name, person.id),
         partial(db.value, _COUNT, search=words),
+        partial(page, db, caller, search),
     )
 
 

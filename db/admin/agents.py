@@ -98,8 +98,10 @@ async def page(
     return paging.page(
         list(map(_from_row, rows)),
         first,
+        after,
         lambda agent: paging.cursor("agents", validation.key(agent.name)),
         partial(db.value, _COUNT, workspace=workspace_id),
+        partial(page, db, caller, workspace_id),
     )
 
 

@@ -70,8 +70,10 @@ async def page(
             for row in rows
         ],
         first,
+        after,
         lambda turn: paging.cursor("turns", turn.parked_at, turn.id),
         partial(db.value, _COUNT, agent=agent.id),
+        partial(page, db, caller, agent_id),
     )
 
 

@@ -3,13 +3,13 @@
 from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from sqlalchemy import Select, and_, any_, func, or_
 
 from holdhub.db import tables
 from holdhub.db.admin import agents
-from holdhub.db.core import validation
+from holdhub.db.core import keyed_content, locks, validation
 from holdhub.db.core.actors import PLATFORM, Caller
 from holdhub.db.core.database import Database, Queries, Transaction
 from holdhub.db.core.errors import InvalidInput
@@ -20,6 +20,7 @@ from holdhub.db.core.statements import (
     Statement,
     Variants,
     array_of,
+    array_param,
     nested,
     param,
     row_exists,
@@ -56,12 +57,17 @@ async def take(
     agent_id: str | None,
     session: str | None,
     expires_in_seconds: int | None,
+    idempotency_key: str | None = None,
 ) -> Hold:
     caller.as_person("pause or stop anything")
     _check_fields(scope, workspace=workspace, agentId=agent_id, session=session)
     reason, session = validation.line(reason, "reason"), validation.optional_line(session, "session")
     seconds = validation.seconds(expires_in_seconds, "expiresInSeconds")
+    key = validation.exact_key(idempotency_key, "idempotencyKey")
+    keyed_id = None if key is None else uuid5(caller.id, f"hold {key}")
     async with db.transaction() as tx:
+        if keyed_id:
+            await tx.lock(locks.hold_key(keyed_id))
         workspace_id, agent = await _locate(tx, caller, workspace, agent_id)
         names: Sequence[str | None] = [None]
         if agent and session:
@@ -70,11 +76,42 @@ async def take(
             names = await session_names.resolve_unscoped(tx, agent, session)
         # The agent's lock covers several of its sessions.
         await _lock_and_authorize(tx, caller, workspace_id, agent, names[0] if len(names) == 1 else None)
+        if keyed_id and (row := await tx.row(_by_id(caller.kind), caller=caller.id, id=keyed_id)):
+            earlier = reading.from_row(row)
+            _require_same(earlier, scope, strength, reason, workspace_id, agent, [session, *names], seconds)
+            return earlier
         hold = partial(
             holds.take, tx, caller, scope, strength, reason, workspace_id=workspace_id, agent_id=agent
         )
-        taken = [await hold(session=name, seconds=seconds) for name in names]
-    return taken[0]
+        first = await hold(session=names[0], seconds=seconds, hold_id=keyed_id)
+        for name in names[1:]:
+            await hold(session=name, seconds=seconds)
+    return first
+
+
+def _require_same(
+    earlier: Hold,
+    scope: HoldScope,
+    strength: Strength,
+    reason: str,
+    workspace_id: UUID,
+    agent_id: UUID | None,
+    sessions_meant: Sequence[str | None],
+    seconds: int | None,
+) -> None:
+    """A stop that reused a pause's key must not pass for taken."""
+    lasts = earlier.expires_at and round((earlier.expires_at - earlier.taken_at).total_seconds())
+    same = {
+        "scope": earlier.scope is scope,
+        "strength": earlier.strength is strength,
+        "reason": earlier.reason == reason,
+        "workspace": (earlier.workspace.id if earlier.workspace else PLATFORM) == workspace_id,
+        "agentId": (earlier.agent and earlier.agent.id) == agent_id,
+        "session": earlier.session in sessions_meant,
+        "expiresInSeconds": lasts == seconds,
+    }
+    if differing := [name for name, is_same in same.items() if not is_same]:
+        raise keyed_content.conflict("a hold", differing)
 
 
 @urgent
@@ -112,30 +149,29 @@ async def _dismiss_item(db: Database, caller: Caller, hold: Hold, text: str | No
     return hold
 
 
+_AGENT_WORKSPACE = param("agent_workspace")
+_IS_AGENT = _AGENT_WORKSPACE.is_not(None)
+_on_revoked_agent = nested(tables.agents, 1).where(
+    _agent.id == _hold.agent_id, _agent.revoked_at.is_not(None)
+)
+_shown_in_force = reading.select_known().where(
+    PAUSE_OR_STOP,
+    or_(~_IS_AGENT, _hold.agent_id.is_(None), _hold.agent_id == CALLER),
+    ~_on_revoked_agent.exists(),
+)
+_IN_FORCE_BY_IDS = Statement(_shown_in_force.where(_hold.id == any_(array_param("ids"))))
+
+
 @Variants
 def _in_force(in_one_workspace: bool) -> Select[*tuple[Any, ...]]:
-    agent_workspace = param("agent_workspace")
-    is_agent = agent_workspace.is_not(None)
     anywhere = and_(
         _hold.workspace_id
-        == any_(func.array_append(array_of(access.workspaces_of(CALLER)), agent_workspace)),
-        or_(is_agent, tables.workspaces.c.archived_at.is_(None)),
+        == any_(func.array_append(array_of(access.workspaces_of(CALLER)), _AGENT_WORKSPACE)),
+        or_(_IS_AGENT, tables.workspaces.c.archived_at.is_(None)),
     )
-    on_revoked_agent = nested(tables.agents, 1).where(
-        _agent.id == _hold.agent_id, _agent.revoked_at.is_not(None)
-    )
-    return (
-        reading.select_known()
-        .where(
-            PAUSE_OR_STOP,
-            or_(
-                _hold.scope == HoldScope.PLATFORM,
-                _hold.workspace_id == WORKSPACE if in_one_workspace else anywhere,
-            ),
-            or_(~is_agent, _hold.agent_id.is_(None), _hold.agent_id == CALLER),
-            ~on_revoked_agent.exists(),
-        )
-        .order_by(*reading.STRONGEST_FIRST)
+    here = _hold.workspace_id == WORKSPACE if in_one_workspace else anywhere
+    return _shown_in_force.where(or_(_hold.scope == HoldScope.PLATFORM, here)).order_by(
+        *reading.STRONGEST_FIRST
     )
 
 
@@ -145,6 +181,12 @@ async def in_force(db: Queries, caller: Caller, workspace_id: UUID | None = None
     rows = await db.rows(
         statement, caller=caller.id, agent_workspace=caller.agent_workspace, workspace=workspace_id
     )
+    return list(map(reading.from_row, rows))
+
+
+async def in_force_by_ids(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Hold]:
+    """Those of these holds that `in_force` shows the caller for some workspace, in any order."""
+    rows = await db.rows(_IN_FORCE_BY_IDS, caller=caller.id, agent_workspace=caller.agent_workspace, ids=ids)
     return list(map(reading.from_row, rows))
 
 

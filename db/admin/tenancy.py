@@ -26,8 +26,10 @@ async def page(db: Database, caller: Caller, first: int, after: str | None) -> P
     return paging.page(
         [Workspace(*row) for row in await db.rows(_PAGE, slug=slug, limit=paging.limit(first))],
         first,
+        after,
         lambda workspace: paging.cursor("workspaces", workspace.slug),
         partial(db.value, _COUNT),
+        partial(page, db, caller),
     )
 
 

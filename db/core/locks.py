@@ -66,5 +66,10 @@ def merged(scopes: Iterable[list[Lock]]) -> list[Lock]:
     return [lock for _, lock in sorted({ranked for chain in scopes for ranked in enumerate(chain)})]
 
 
+def hold_key(hold_id: UUID) -> Lock:
+    """For a hold with an idempotency key. It is taken before any scope, which its retry may not share."""
+    return Lock(_key("hold", hold_id), exclusive=True)
+
+
 def cap(workspace_id: UUID) -> Lock:
     return Lock(_key("cap", workspace_id), exclusive=True)

@@ -26,6 +26,11 @@ def feed(workspace_or_subject_id: UUID) -> str:
     return f"{ANY_FEED}:{workspace_or_subject_id}"
 
 
+def member_feeds(workspace_id: UUID) -> str:
+    """There is a new event that the workspace's members may be shown. An automatic answer has none."""
+    return f"members:{workspace_id}"
+
+
 def credential(credential_id: UUID) -> str:
     """The credential has ended."""
     return HubWideKey(f"{ANY_CREDENTIAL}:{credential_id}")

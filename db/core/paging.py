@@ -1,10 +1,10 @@
 """Keyset pages and their cursors."""
 
 from base64 import b64decode, urlsafe_b64encode
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import orjson
 
@@ -20,14 +20,35 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class PageInfo:
     has_next_page: bool
+    start_cursor: str | None
     end_cursor: str | None
+    has_previous: Callable[[], Coroutine[Any, Any, bool]]  # It can cost a query, so it waits to be asked.
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Generic[T]):
+class Edge(Generic[T]):
+    cursor: str
+    node: T
+
+
+@dataclass(frozen=True, slots=True)
+class UncountedPage(Generic[T]):
     nodes: Sequence[T]
     page_info: PageInfo
+    cursor_of: Callable[[T], str]
+
+    @property
+    def edges(self) -> list[Edge[T]]:
+        return [Edge(self.cursor_of(node), node) for node in self.nodes]
+
+
+@dataclass(frozen=True, slots=True)
+class Page(UncountedPage[T]):
     count: Callable[[], Coroutine[Any, Any, int]]  # Counting costs a query, so it waits until someone asks.
+
+
+# Reads a page of the same list, given `first` and `after`.
+Reader: TypeAlias = Callable[[int, str | None], Awaitable[UncountedPage[Any]]]
 
 
 def limit(first: int) -> int:
@@ -42,11 +63,27 @@ def limit(first: int) -> int:
 def page(
     found: Sequence[T],
     first: int,
+    after: str | None,
     cursor_of: Callable[[T], str],
     count: Callable[[], Coroutine[Any, Any, int]],
+    read: Reader,
 ) -> Page[T]:
+    return Page(found[:first], page_info(found, first, after, cursor_of, read), cursor_of, count)
+
+
+def page_info(
+    found: Sequence[T], first: int, after: str | None, cursor_of: Callable[[T], str], read: Reader
+) -> PageInfo:
+    async def has_previous() -> bool:
+        """A cursor does not prove it: all that came before may have left the list since."""
+        if not after:
+            return False
+        start_of_list = (await read(1, None)).page_info.start_cursor
+        return start_of_list is not None and start_of_list not in map(cursor_of, found)
+
     nodes = found[:first]
-    return Page(nodes, PageInfo(len(found) > first, cursor_of(nodes[-1]) if nodes else None), count)
+    start, end = (cursor_of(nodes[0]), cursor_of(nodes[-1])) if nodes else (None, None)
+    return PageInfo(len(found) > first, start, end, has_previous)
 
 
 def cursor(listing: str, *position: object) -> str:

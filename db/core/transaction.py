@@ -98,7 +98,7 @@ class Transaction(Queries):
         The audience, which is the kind's own unless it is given, is shown the event in the feed.
         The people in `called_roles` are nudged about its item.
         """
-        delegated = isinstance(by, Caller) and by.delegated
+        delegated, audience = isinstance(by, Caller) and by.delegated, audience or details.audience
         self._events.append(
             NewEvent(
                 workspace_id=workspace_id,
@@ -111,12 +111,14 @@ class Transaction(Queries):
                 body=body,
                 subject_id=subject,
                 item_id=item,
-                audience=audience or details.audience,
+                audience=audience,
                 audience_role_ids=audience_roles,
                 called_role_ids=called_roles,
             )
         )
         self.announce(notifications.feed(workspace_id), within=workspace_id)
+        if audience not in (Audience.SUBJECT, Audience.AUDIT_ONLY):
+            self.announce(notifications.member_feeds(workspace_id))
         if subject:
             self.announce(notifications.feed(subject))
 

@@ -177,7 +177,7 @@ _COUNT_ATTEMPTS = Statement(
 
 
 async def attempts(
-    db: Database, _: Caller, workspace_id: UUID, webhook_id: UUID, first: int, after: str | None
+    db: Database, caller: Caller, workspace_id: UUID, webhook_id: UUID, first: int, after: str | None
 ) -> Page[Attempt]:
     """Whoever may see a webhook may see its log."""
     (start,) = paging.position(after, "attempts", paging.whole_number) if after else (reading.END,)
@@ -187,8 +187,10 @@ async def attempts(
     return paging.page(
         [Attempt(*row) for row in rows],
         first,
+        after,
         lambda attempt: paging.cursor("attempts", attempt.number),
         partial(db.value, _COUNT_ATTEMPTS, workspace=workspace_id, id=webhook_id),
+        partial(attempts, db, caller, workspace_id, webhook_id),
     )
 
 

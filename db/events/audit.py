@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -99,8 +100,9 @@ async def page(
     db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None, newest_first: bool
 ) -> EventPage:
     start = reading.start_of(after, newest_first)
+    found = await _read(db, caller, workspace_id, start, paging.limit(first), newest_first)
     return reading.page_of(
-        await _read(db, caller, workspace_id, start, paging.limit(first), newest_first), first, after
+        found, first, after, partial(page, db, caller, workspace_id, newest_first=newest_first)
     )
 
 

@@ -120,10 +120,12 @@ async def page(
 ) -> EventPage:
     start = reading.start_of(after, newest_first)
     read = partial(_read, pubsub.db, caller, start, paging.limit(first), newest_first)
-    wanted = await _keys(pubsub.db, caller) if seconds > 0 else []
+    wanted = await notification_keys(pubsub.db, caller) if seconds > 0 else []
     nothing_can_come = newest_first and bool(after)
     found = await pubsub.until(caller, wanted, read, lambda found: bool(found) or nothing_can_come, seconds)
-    return reading.page_of(found, first, after)
+    return reading.page_of(
+        found, first, after, partial(page, pubsub, caller, newest_first=newest_first, seconds=0)
+    )
 
 
 async def follow(pubsub: PubSub, caller: Caller, after: str | None) -> AsyncGenerator[Event, None]:
@@ -131,7 +133,7 @@ async def follow(pubsub: PubSub, caller: Caller, after: str | None) -> AsyncGene
     last = reading.position_of(after) if after else await when_available(db.horizon)
     while True:
         # Gaining a role is an event for whoever gains it, so the keys are renewed in time.
-        wanted = await when_available(partial(_keys, db, caller))
+        wanted = await when_available(partial(notification_keys, db, caller))
         read = partial(_read, db, caller, last, paging.MAX_FIRST)
         async with aclosing(pubsub.follow(wanted, read, last=bool)) as pages:
             async for found in pages:
@@ -140,11 +142,23 @@ async def follow(pubsub: PubSub, caller: Caller, after: str | None) -> AsyncGene
                     last = event.position
 
 
-async def _keys(db: Queries, caller: Caller) -> list[str]:
+async def newest_position(db: Database, caller: Caller) -> int:
+    """Of the events that the caller is shown. 0 if there are none."""
+    newest = await _read(db, caller, reading.END, 1, newest_first=True)
+    return newest[0].position if newest else 0
+
+
+async def notification_keys(db: Queries, caller: Caller) -> list[str]:
+    """What tells of a new event for the caller, for as long as they are in the same workspaces."""
     if caller.agent_workspace:
         return [keys.feed(caller.id), keys.workspace(caller.agent_workspace)]
     own = await workspaces.ids_of_member(db, caller.id)
-    return [*map(keys.feed, [caller.id, *own]), *map(keys.workspace, own), keys.person(caller.id)]
+    return [
+        keys.feed(caller.id),
+        keys.person(caller.id),
+        *map(keys.member_feeds, own),
+        *map(keys.workspace, own),
+    ]
 
 
 def _count_unread() -> Select[int]:
@@ -176,5 +190,18 @@ _MOVE_MARK = Statement("""
 async def mark_read(db: Database, caller: Caller, cursor: str) -> int:
     """The mark never moves back, nor past the newest event. Returns how many are still unread."""
     position = min(reading.position_of(cursor), await db.horizon())
-    await db.run(_MOVE_MARK, caller=caller.id, position=position)
+    async with db.transaction() as tx:
+        await tx.run(_MOVE_MARK, caller=caller.id, position=position)
+        tx.announce(keys.read_mark(caller.id))
     return await unread(db, caller)
+
+
+_MARK = Statement(select(reading.READ_MARK))
+
+
+async def follow_mark(pubsub: PubSub, caller: Caller) -> AsyncGenerator[int, None]:
+    """How many events are unread, now and whenever the caller's mark moves."""
+    read = partial(pubsub.db.value, _MARK, caller=caller.id)
+    async with aclosing(pubsub.follow([keys.read_mark(caller.id)], read)) as marks:
+        async for _ in marks:
+            yield await when_available(partial(unread, pubsub.db, caller))

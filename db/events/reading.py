@@ -1,9 +1,10 @@
 """An event as its readers see it, and pages of events. `feed` and `audit` say who reads which."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeAlias
 from uuid import UUID
 
 from sqlalchemy import BigInteger, ColumnElement, Select, Text, and_, cast, func, select, true
@@ -15,7 +16,7 @@ from holdhub.db.core.database import Row
 from holdhub.db.core.event_details import parsing
 from holdhub.db.core.event_details.base import EventDetails
 from holdhub.db.core.large_text import LargeColumn, LargeText
-from holdhub.db.core.paging import PageInfo
+from holdhub.db.core.paging import UncountedPage
 from holdhub.db.core.statements import CALLER, any_of, nested, param, per_row
 from holdhub.db.tables.enums import Audience, EventKind
 from holdhub.db.workspaces import access
@@ -57,10 +58,7 @@ class Event:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class EventPage:
-    nodes: Sequence[Event]
-    page_info: PageInfo
+EventPage: TypeAlias = UncountedPage[Event]
 
 
 _event, _workspace, _mark = tables.events.c, tables.workspaces.c, tables.read_marks.c
@@ -111,10 +109,13 @@ def start_of(after: str | None, newest_first: bool) -> int:
     return position_of(after) if after else END if newest_first else 0
 
 
-def page_of(found: Sequence[Event], first: int, after: str | None) -> EventPage:
+def page_of(found: Sequence[Event], first: int, after: str | None, read: paging.Reader) -> EventPage:
     """An empty page ends where it began, so that a reader can always go on from `end_cursor`."""
-    nodes = found[:first]
-    return EventPage(nodes, PageInfo(len(found) > first, nodes[-1].cursor if nodes else after))
+    cursor_of = attrgetter("cursor")
+    page_info = paging.page_info(found, first, after, cursor_of, read)
+    return UncountedPage(
+        found[:first], replace(page_info, end_cursor=page_info.end_cursor or after), cursor_of
+    )
 
 
 def from_row(row: Row, *, audited: bool = False) -> Event:

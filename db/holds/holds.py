@@ -48,9 +48,10 @@ async def take(
     seconds: int | None = None,
     for_archive: bool = False,
     audience: Audience | None = None,
+    hold_id: UUID | None = None,
 ) -> Hold:
     """Write a pause or a stop, with its event. The caller has locked its scope exclusively."""
-    hold_id = uuid4()
+    hold_id = hold_id or uuid4()
     await tx.run(
         _INSERT,
         workspace=workspace_id,

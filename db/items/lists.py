@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, Flag, StrEnum, auto
 from functools import partial, reduce
@@ -115,9 +115,10 @@ async def addressed_whole(db: Database, caller: Caller, first: int, after: str |
     """The caller's open items with all their texts. The page ends early if its arguments are very long."""
     page = await addressed(db, caller, Filter(), first, after)
     fitting = next(large_text.split_by_size(page.nodes, _deferred_arguments, _MOST_ARGUMENTS_BYTES))
+    page_info = page.page_info
     if len(fitting) < len(page.nodes):
-        page = paging.page(page.nodes, len(fitting), partial(_cursor, Filter()), page.count)
-    return Page(await reading.with_texts(db, page.nodes), page.page_info, page.count)
+        page_info = replace(page_info, has_next_page=True, end_cursor=page.cursor_of(fitting[-1]))
+    return Page(await reading.with_texts(db, fitting), page_info, partial(_cursor, Filter()), page.count)
 
 
 def _deferred_arguments(item: Item) -> int:
@@ -176,7 +177,8 @@ async def _page(
         async with nullcontext() if only is _Section.OPEN else _counting_history.holding(requester.share()):
             return int(await db.value(_count(listing, only, filtered_by), **parameters, **everything))
 
-    return paging.page(list(found.values()), first, partial(_cursor, wanted), count)
+    read = partial(_page, db, caller, listing, workspace_id, wanted)
+    return paging.page(list(found.values()), first, after, partial(_cursor, wanted), count, read)
 
 
 async def _read_settled(
@@ -192,7 +194,7 @@ async def _read_settled(
     return await db.rows(_settled_page(listing, filtered_by), limit=limit, **parameters)
 
 
-def _cursor(wanted: Filter, item: Item) -> str:
+def _cursor(wanted: Filter, item: Item[Any]) -> str:
     section, time = (_Section.SETTLED, item.answer.at) if item.answer else (_Section.OPEN, item.raised_at)
     return paging.cursor(f"items {wanted.open}", section, item.priority.value, time, item.id)
 

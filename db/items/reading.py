@@ -12,7 +12,7 @@ from holdhub.db.core import large_text, validation
 from holdhub.db.core.actors import Actor, Caller, actor_from, actor_json
 from holdhub.db.core.database import Queries, Row
 from holdhub.db.core.large_text import LargeColumn
-from holdhub.db.core.statements import Variants, array_param, nested, per_row
+from holdhub.db.core.statements import Variants, array_of, array_param, nested, per_row
 from holdhub.db.holds.reading import Hold
 from holdhub.db.items import eligibility, visibility
 from holdhub.db.items.eligibility import Eligibility
@@ -167,6 +167,19 @@ async def each(
     return list(
         map({item.id: item for item in await by_ids(db, caller, ids, or_managed=or_managed)}.get, ids)
     )
+
+
+@Variants
+def _by_hold_ids(caller: ActorKind) -> Select[*tuple[Any, ...]]:
+    wanted = func.unnest(array_param("ids")).table_valued("id").render_derived("wanted_hold")
+    item = per_row(nested(tables.items, _item.id).where(_item.hold_id == wanted.c.id)).lateral("held_item")
+    return select_visible_among(caller, array_of(nested(wanted.join(item, true()), item.c.id)))
+
+
+async def holds_by_ids(db: Queries, caller: Caller, ids: Collection[UUID]) -> list[Hold]:
+    """Those of these holds whose items the caller may see, in any order."""
+    rows = await db.rows(_by_hold_ids(caller.kind), caller=caller.id, ids=list(set(ids)))
+    return [from_row(row).hold for row in rows]
 
 
 async def find(db: Queries, caller: Caller, item_id: UUID) -> Item:

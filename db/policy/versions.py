@@ -156,8 +156,10 @@ async def page(
     return paging.page(
         list(map(_from_row, rows)),
         first,
+        after,
         lambda each: paging.cursor("policies", each.version),
         partial(_count, db, workspace_id),
+        partial(page, db, caller, workspace_id),
     )
 
 

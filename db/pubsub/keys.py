@@ -13,6 +13,7 @@ from holdhub.db.core.notifications import HubWideKey
 EVERYTHING = notifications.EVERYTHING
 ANY_WORKSPACE, workspace = notifications.ANY_WORKSPACE, notifications.workspace
 ANY_FEED, feed = notifications.ANY_FEED, notifications.feed
+member_feeds = notifications.member_feeds
 ANY_CREDENTIAL, credential = notifications.ANY_CREDENTIAL, notifications.credential
 
 NUDGES = "nudges"  # One may have come due.
@@ -56,6 +57,10 @@ def deadline(seconds: int) -> str:
 def person(person_id: UUID) -> str:
     """The roles that the person holds."""
     return HubWideKey(f"{ANY_PERSON}:{person_id}")
+
+
+def read_mark(reader_id: UUID) -> str:
+    return HubWideKey(f"read:{reader_id}")
 
 
 def id_in(key: str) -> UUID:

@@ -54,8 +54,10 @@ async def page(
     return paging.page(
         [Member(id_, name, email, roles.roles_from(held)) for id_, name, email, held in rows],
         first,
+        after,
         lambda member: paging.cursor("members", member.name, member.id),
         partial(db.value, _COUNT, workspace=workspace_id),
+        partial(page, db, caller, workspace_id),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import Text, and_, or_, select
+from sqlalchemy import Text, and_, any_, or_, select
 
 from holdhub.db import tables
 from holdhub.db.core import validation
@@ -14,7 +14,7 @@ from holdhub.db.core.actors import HUB, PLATFORM, Caller
 from holdhub.db.core.database import Database, Queries, Transaction
 from holdhub.db.core.errors import Conflict, InvalidInput, NotFound
 from holdhub.db.core.event_details.workspaces import WorkspaceRenamed
-from holdhub.db.core.statements import CALLER, Statement, param
+from holdhub.db.core.statements import CALLER, Statement, array_param, param
 from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import access
@@ -41,10 +41,10 @@ class WorkspaceState:
 
 _workspace = tables.workspaces.c
 _columns = select(_workspace.id, _workspace.slug, _workspace.name)
+_known = _columns.where(access.belongs(CALLER, _workspace.id))
 
-_BY_SLUG = Statement(
-    _columns.where(_workspace.slug == param("slug", Text), access.belongs(CALLER, _workspace.id))
-)
+_BY_SLUG = Statement(_known.where(_workspace.slug == param("slug", Text)))
+_BY_IDS = Statement(_known.where(_workspace.id == any_(array_param("ids"))))
 
 
 async def find(db: Queries, caller: Caller, slug: str) -> Workspace:
@@ -52,6 +52,11 @@ async def find(db: Queries, caller: Caller, slug: str) -> Workspace:
     if row is None:
         raise NotFound("No such workspace, or you are not in it. viewer.workspaces lists yours.")
     return Workspace(*row)
+
+
+async def by_ids(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Workspace]:
+    """Those of these workspaces that the caller may know of, in any order."""
+    return [Workspace(*row) for row in await db.rows(_BY_IDS, ids=ids, caller=caller.id)]
 
 
 async def lock_as_manager(tx: Transaction, caller: Caller, slug: str) -> Workspace:

@@ -13,7 +13,7 @@ from holdhub.db.delivery import webhooks
 from holdhub.db.identity import credentials
 from holdhub.schema.admin.agents import Agent
 from holdhub.schema.core.actors import Actor
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.delivery.webhooks import Webhook
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, object_type
@@ -47,6 +47,7 @@ class PersonConnection(Connection):
     """A page of people, by name."""
 
     nodes: list[Person] = about("The people on this page.")
+    edges: object = edges_of(Person)
 
 
 @object_type

@@ -8,7 +8,7 @@ from strawberry import Parent
 from holdhub.db.admin import agents
 from holdhub.db.core import actors
 from holdhub.schema.core.actors import Actor
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, object_type
 
@@ -35,6 +35,7 @@ class AgentConnection(Connection):
     """A page of agents, by name."""
 
     nodes: list[Agent] = about("The agents on this page.")
+    edges: object = edges_of(Agent)
 
 
 @object_type

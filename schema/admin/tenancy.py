@@ -6,7 +6,7 @@ from holdhub.db.admin import agents, archiving, tenancy
 from holdhub.db.core.paging import Page
 from holdhub.db.workspaces import workspaces
 from holdhub.schema.admin.agents import Agent
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, object_type
 from holdhub.schema.workspaces.workspaces import Workspace
@@ -17,6 +17,7 @@ class WorkspaceConnection(Connection):
     """A page of workspaces, by slug."""
 
     nodes: list[Workspace] = about("The workspaces on this page.")
+    edges: object = edges_of(Workspace)
 
 
 @object_type

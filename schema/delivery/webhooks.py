@@ -8,7 +8,7 @@ from strawberry import Parent
 from holdhub.db.core.paging import Page
 from holdhub.db.delivery import webhooks
 from holdhub.schema.core.actors import Actor
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, object_type
 
@@ -35,6 +35,7 @@ class WebhookDeliveryConnection(Connection):
     """A page of attempts, newest first."""
 
     nodes: list[WebhookDelivery] = about("The attempts on this page.")
+    edges: object = edges_of(WebhookDelivery)
 
 
 @object_type

@@ -13,7 +13,7 @@ from holdhub.db.items import reading
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import EventKind
 from holdhub.schema.core.actors import Actor
-from holdhub.schema.core.paging import PageInfo
+from holdhub.schema.core.paging import PageInfo, edges_of
 from holdhub.schema.events.details import EventDetails
 from holdhub.schema.items.reading import ActionItem
 from holdhub.schema.runtime.context import Info
@@ -80,6 +80,7 @@ class EventConnection:
     """A page of events."""
 
     nodes: list[Event] = about("The events on this page.")
+    edges: object = edges_of(Event)
     page_info: PageInfo = about("An empty page ends at the `after` that was given.")
 
 
@@ -148,3 +149,8 @@ class Subscription:
     def event_added(self, info: Info, after: str | None = None) -> AsyncGenerator[events.Event, None]:
         """Each event after this cursor, in order. Without one, each from now on."""
         return feed.follow(info.context.hub.live, info.context.caller, after)
+
+    @subscription(ReadMark)
+    def read_mark_changed(self, info: Info) -> AsyncGenerator[int, None]:
+        """The caller's read mark now, and each time that they move it, on any device."""
+        return feed.follow_mark(info.context.hub.live, info.context.caller)

@@ -13,7 +13,8 @@ from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
 from holdhub.schema.core.actors import Actor
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.node import Node
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.core.scalars import JSON
 from holdhub.schema.holds import Hold, Verdict
 from holdhub.schema.policy.rules import RuleMatch
@@ -58,7 +59,7 @@ class RunResult:
 
 
 @object_type
-class ActionItem:
+class ActionItem(Node):
     """An approval or a question that an agent addressed to a role."""
 
     id: strawberry.ID = about("Never changes.")
@@ -143,3 +144,4 @@ class ActionItemConnection(Connection):
     """A page of items: open ones by priority and then oldest first, then the most recently settled."""
 
     nodes: list[ActionItem] = about("The items on this page.")
+    edges: object = edges_of(ActionItem)

@@ -12,7 +12,7 @@ from holdhub.db.policy import explaining, limits, rules, versions
 from holdhub.db.policy.findings import Findings
 from holdhub.db.workspaces.workspaces import Workspace
 from holdhub.schema.core.actors import Actor
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.core.scalars import JSON
 from holdhub.schema.items.reading import ActionItem
 from holdhub.schema.policy.rules import RuleMatch
@@ -35,6 +35,7 @@ class PolicyConnection(Connection):
     """A page of a policy's versions, newest first."""
 
     nodes: list[Policy] = about("The versions on this page.")
+    edges: object = edges_of(Policy)
 
 
 @object_type

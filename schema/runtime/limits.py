@@ -12,6 +12,7 @@ from graphql import (
     FieldNode,
     FragmentDefinitionNode,
     FragmentSpreadNode,
+    GraphQLObjectType,
     GraphQLSchema,
     GraphQLSyntaxError,
     GraphQLType,
@@ -29,6 +30,7 @@ from graphql import (
     VariableDefinitionNode,
     VariableNode,
     Visitor,
+    get_named_type,
     get_nullable_type,
     get_operation_ast,
     is_list_type,
@@ -63,7 +65,7 @@ class Document:
     has_directives: bool
     variables: Mapping[str, inputs.Variable]
     root_fields: int
-    most_aliases: int  # Of any one field of a type.
+    most_aliases: int  # Of any one field of a type, or of the entries of a page.
     size: int  # About how many bytes of memory it takes.
 
 
@@ -95,7 +97,7 @@ def check(schema: GraphQLSchema, query: str, operation_name: str | None) -> Docu
         has_directives=found.has_directives,
         variables={name: inputs.Variable(kind, found.uses[name]) for name, kind in found.variables.items()},
         root_fields=found.root_fields,
-        most_aliases=max(map(len, found.aliases.values())),
+        most_aliases=found.most_aliases(),
         size=2 * sys.getsizeof(query) + node.token_count * _BYTES_PER_TOKEN,
     )
 
@@ -112,6 +114,15 @@ class _Features(Visitor):
         self.aliases: defaultdict[tuple[object, str], set[str]] = defaultdict(set)
         self.variables: dict[str, GraphQLType] = {}
         self.uses: defaultdict[str, set[str]] = defaultdict(set)
+
+    def most_aliases(self) -> int:
+        """`nodes` and `edges { node }` show the same rows, so they count as aliases of each other."""
+        counts = Counter({key: len(names) for key, names in self.aliases.items()})
+        for parent, name in self.aliases:
+            if name == "edges" and isinstance(parent, GraphQLObjectType):
+                edge = get_named_type(parent.fields[name].type)
+                counts[parent, "nodes"] += counts[parent, name] * counts[edge, "node"]
+        return max(counts.values())
 
     def enter_field(self, field: FieldNode, *_: object) -> None:
         if self.types.get_parent_type() is self.mutation_type and field.name.value != "__typename":

@@ -4,7 +4,7 @@ import strawberry
 
 from holdhub.db.workspaces import members, roles
 from holdhub.db.workspaces.workspaces import Workspace
-from holdhub.schema.core.paging import Connection
+from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, lazy, object_type
 from holdhub.schema.workspaces.roles import Role
@@ -25,6 +25,7 @@ class MemberConnection(Connection):
     """A page of members, by name."""
 
     nodes: list[Member] = about("The members on this page.")
+    edges: object = edges_of(Member)
 
 
 @object_type

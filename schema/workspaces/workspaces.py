@@ -18,6 +18,7 @@ from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import access, members, roles, workspaces
 from holdhub.schema import live
 from holdhub.schema.admin.agents import AgentConnection
+from holdhub.schema.core.node import Node
 from holdhub.schema.delivery.webhooks import Webhook
 from holdhub.schema.events import insights
 from holdhub.schema.events.feed import EventConnection
@@ -35,7 +36,7 @@ ParentWorkspace = Parent[workspaces.Workspace]
 
 
 @object_type
-class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.WorkspaceFields):
+class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.WorkspaceFields, Node):
     """A team's space, with its own roles, agents and items."""
 
     id: strawberry.ID = about("Never changes.")

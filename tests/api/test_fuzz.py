@@ -90,6 +90,7 @@ async def world(hub):
     roles = ["approver", await team.role("spare")]
     known = {
         "itemId itemIds actionItem itemChanged": items,
+        "node": [items[1], await person.hold_of(items[0]), (await team.read("id"))["id"]],
         "agentId": [agent.id, other.id],
         "personId adminId requestedBy person": [person.id, spare.id],
         "workspace": [team.slug],
