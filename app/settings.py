@@ -107,6 +107,25 @@ def _origin(name: str, value: str) -> str | None:
     return origin
 
 
+def _public_url(name: str, value: str) -> str | None:
+    if not value:
+        return None
+    origin = origin_of(value)
+    path = urlsplit(value).path.rstrip("/") if origin else ""
+    # The path goes into pages, headers and the cookie's name as it is.
+    if (
+        origin is None
+        or "?" in value
+        or "#" in value
+        or not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII)
+    ):
+        raise SetupError(
+            f"{name} has {_shown(value)}. Give an address like https://hub.example.com or "
+            "https://tools.example.com/approvals. A path may have ASCII letters, digits and - _ . ~"
+        )
+    return origin + path
+
+
 def _origins(name: str, value: str) -> frozenset[str]:
     return frozenset(filter(None, (_origin(name, each.strip()) for each in value.split(","))))
 
@@ -143,7 +162,7 @@ class Settings(_FromEnvironment):
     database_url: _DatabaseUrl = None
     direct_database_url: _DatabaseUrl = None
     data_dir: Annotated[Path, _parsed(_data_dir)] = Field(default_factory=default_data_dir)
-    public_url: Annotated[str | None, _parsed(_origin)] = None
+    public_url: Annotated[str | None, _parsed(_public_url)] = None
     allowed_origins: _Origins = frozenset()
     outbound_allow: _Origins = frozenset()
     push_contact: Annotated[str | None, _parsed(_contact)] = None

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -21,12 +22,14 @@ from holdhub.app.http import (
     v1,
 )
 from holdhub.app.http.graphql_sockets import Sockets
+from holdhub.app.http.public_path import UnderPath
 from holdhub.app.mcp.endpoint import McpEndpoint
 from holdhub.app.sender import push_settings
 from holdhub.app.settings import Settings
 from holdhub.db.admin import deadlines
 from holdhub.db.core import database
 from holdhub.db.core.background import in_background
+from holdhub.db.core.origins import origin_of
 from holdhub.db.core.timings import Timings
 from holdhub.db.items import search_index
 from holdhub.db.live import service
@@ -70,6 +73,9 @@ def create(settings: Settings, database_url: str, public_url: str) -> Starlette:
         *pages.routes(),
     ]
     middleware = [Middleware(logs.RequestIds), Middleware(authentication.StartAnonymous), cors]
+    if path := urlsplit(public_url).path:
+        middleware.append(Middleware(UnderPath, path))
     app = Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
-    app.state.origins = {public_url, *settings.allowed_origins}
+    app.state.origins = {origin_of(public_url), *settings.allowed_origins}
+    app.state.path = path
     return app

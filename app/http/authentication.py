@@ -55,8 +55,14 @@ def presented(connection: HTTPConnection, authorization: object = None) -> Prese
         if scheme.lower() != "bearer" or not token.strip():
             raise Unauthenticated("Write the authorization as 'Bearer ' followed by the token.")
         return PresentedCredential(CredentialKind.TOKEN, token)
-    cookie = connection.cookies.get(COOKIE)
+    cookie = connection.cookies.get(_cookie_name(connection))
     return PresentedCredential(CredentialKind.COOKIE, cookie) if cookie else None
+
+
+def _cookie_name(connection: HTTPConnection) -> str:
+    """Under a path it has a name of its own, since a browser sends the cookies of the paths above it too."""
+    path: str = connection.app.state.path
+    return COOKIE + path.replace("/", ".")
 
 
 def origin_allowed(connection: HTTPConnection, origin: str) -> bool:
@@ -97,8 +103,9 @@ def check_origin_strictly(connection: HTTPConnection) -> None:
 def set_cookie(connection: HTTPConnection, response: Response, secret: str) -> None:
     """An empty secret removes the cookie."""
     response.set_cookie(
-        COOKIE,
+        _cookie_name(connection),
         secret,
+        path=connection.app.state.path or "/",
         max_age=int(credentials.COOKIE_LIFE.total_seconds()) if secret else 0,
         httponly=True,
         samesite="lax",

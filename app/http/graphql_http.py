@@ -4,12 +4,14 @@ from graphql import ExecutionResult, OperationType
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from holdhub.app.http import authentication, pages, responses, transfers
+from holdhub.app.http import authentication, graphql_replies, pages, responses, transfers
+from holdhub.app.http.accept import Accept
 from holdhub.app.http.authentication import PresentedCredential
+from holdhub.app.http.graphql_replies import Malformed, MutationInGet
 from holdhub.db.core import exact_json
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.byte_shares import Reservation
-from holdhub.db.core.errors import InvalidInput, Refusal, Unauthenticated
+from holdhub.db.core.errors import InvalidInput, Unauthenticated
 from holdhub.db.tables.enums import CredentialKind
 from holdhub.schema.api import SCHEMA
 from holdhub.schema.runtime import errors
@@ -21,26 +23,30 @@ from holdhub.schema.runtime.limits import Document
 _ANONYMOUS_QUERY_CHARACTERS = 4096
 
 
-class _Malformed(InvalidInput):
-    """The request is not GraphQL at all."""
+class _PersistedQuery(InvalidInput):
+    """A hash came in place of the query. On exactly this message, clients send the text from then on."""
 
-
-_STATUSES = responses.STATUSES | {responses.RequestTooLarge: 413, _Malformed: 400}
+    def __init__(self) -> None:
+        super().__init__("PersistedQueryNotSupported")
 
 
 async def endpoint(request: Request, hub: Hub, reply: Reservation) -> Response:
-    if request.method != "POST" and "query" not in request.query_params:
+    if request.method != "POST" and {"query", "extensions"}.isdisjoint(request.query_params):
         return await pages.graphiql(request)
+    accept = Accept.of(request)
     try:
+        graphql_replies.refuse_event_stream(accept)
         with hub.byte_shares.for_request() as received:
-            return await _serve(request, hub, received, reply)
+            return await _serve(request, accept, hub, received, reply)
     except ClientDisconnect:
         return Response(status_code=499)
     except Exception as error:
-        return _reply(ExecutionResult(None, errors.coded(error)))
+        return graphql_replies.reply(accept, ExecutionResult(None, errors.coded(error)))
 
 
-async def _serve(request: Request, hub: Hub, received: Reservation, reply: Reservation) -> Response:
+async def _serve(
+    request: Request, accept: Accept, hub: Hub, received: Reservation, reply: Reservation
+) -> Response:
     posted = request.method == "POST"
     length = transfers.declared_length(request)
     credential = authentication.presented(request)
@@ -55,7 +61,7 @@ async def _serve(request: Request, hub: Hub, received: Reservation, reply: Reser
     document = await SCHEMA.prepare(hub, operation)
     writes = document.kind is OperationType.MUTATION
     if writes and not posted:
-        raise _Malformed("A GET changes nothing. Send a mutation with POST.")
+        raise MutationInGet
     authentication.check_origin(request, credential, writes=writes)
 
     browser = Browser(request.client.host if request.client else "")
@@ -66,7 +72,9 @@ async def _serve(request: Request, hub: Hub, received: Reservation, reply: Reser
             work if writes and not document.may_wait else responses.while_connected(request, work)
         )
 
-    response = _reply(result, wrote=writes and _any_mutation_succeeded(document, result))
+    response = graphql_replies.reply(
+        accept, result, wrote=writes and _any_mutation_succeeded(document, result)
+    )
     cookie = credential.secret if credential and credential.kind is CredentialKind.COOKIE else None
     if browser.new_cookie or (cookie and browser.new_cookie is not None):
         authentication.set_cookie(request, response, browser.new_cookie or "")
@@ -93,31 +101,34 @@ async def _posted(request: Request, hub: Hub, length: int | None, received: Rese
             raise InvalidInput("Send the request with 'Content-Type: application/json'.")
         sent = await transfers.parsed(hub, body, "The request's body")
         if not isinstance(sent, dict):
-            raise InvalidInput('The request\'s body must be one JSON object, like {"query": "…"}.')
+            batching = " Batching is not supported." if isinstance(sent, list) else ""
+            raise InvalidInput('The request\'s body must be one JSON object, like {"query": "…"}.' + batching)
+        if sent.get("query") is None:
+            _refuse_persisted_query(sent.get("extensions"))
         return Operation.checked(
             sent.get("query"), sent.get("variables"), sent.get("operationName"), len(body)
         )
+    except _PersistedQuery:
+        raise
     except InvalidInput as error:
-        raise _Malformed(str(error)) from None
+        raise Malformed(str(error)) from None
 
 
 def _in_url(request: Request) -> Operation:
     sent = request.query_params
+    if "query" not in sent:
+        _refuse_persisted_query(exact_json.parse(sent["extensions"] or "null", "extensions"))
     variables = exact_json.parse(sent.get("variables") or "null", "variables")
     return Operation.checked(
-        sent["query"], variables, sent.get("operationName"), len(request.scope["query_string"])
+        sent.get("query"), variables, sent.get("operationName"), len(request.scope["query_string"])
     )
+
+
+def _refuse_persisted_query(extensions: object) -> None:
+    if isinstance(extensions, dict) and "persistedQuery" in extensions:
+        raise _PersistedQuery
 
 
 def _any_mutation_succeeded(document: Document, result: ExecutionResult) -> bool:
     refused = {error.path[0] for error in result.errors or () if error.path and len(error.path) == 1}
     return not (document.mutation_keys - refused).isdisjoint(result.data or ())
-
-
-def _reply(result: ExecutionResult, *, wrote: bool = False) -> Response:
-    """Once something was written the status is 200, so that no client or proxy repeats the request."""
-    for error in [] if wrote else result.errors or []:
-        refusal = error.original_error
-        if isinstance(refusal, Refusal) and type(refusal) in _STATUSES:
-            return responses.json_response(result.formatted, _STATUSES[type(refusal)], refusal)
-    return responses.json_response(result.formatted)

@@ -31,6 +31,7 @@ INBOX_PATHS = [
 ROOT_FILES = {
     "manifest.webmanifest": "application/manifest+json",
     "sw.js": "text/javascript",
+    "badge.js": "text/javascript",
     "icon.svg": "image/svg+xml",
     "icon-192.png": "image/png",
     "icon-512.png": "image/png",
@@ -46,7 +47,7 @@ POLICY = "; ".join(
         "worker-src 'self'",
         "img-src 'self' data:",
         "font-src 'self' data:",
-        "base-uri 'none'",
+        "base-uri 'self'",
         "form-action 'none'",
         "frame-ancestors 'none'",
     ]
@@ -92,7 +93,7 @@ def routes() -> list[BaseRoute]:
 
 
 async def _inbox(request: Request) -> Response:
-    return _page("index.html")
+    return _page(request, "index.html")
 
 
 async def _root_file(request: Request) -> Response:
@@ -104,14 +105,15 @@ async def _root_file(request: Request) -> Response:
 
 
 async def graphiql(request: Request) -> Response:
-    return _page("graphiql.html")
+    return _page(request, "graphiql.html")
 
 
-def _page(name: str) -> Response:
+def _page(request: Request, name: str) -> Response:
     try:
         html = (BUILD / name).read_text(encoding="utf-8")
     except FileNotFoundError:
         return PlainTextResponse(NOT_BUILT, status_code=503, headers=PAGE_HEADERS)
+    html = html.replace('<base href="/"', f'<base href="{request.app.state.path}/"', 1)
     nonce = secrets.token_urlsafe(16)
     headers = {**PAGE_HEADERS, "Content-Security-Policy": POLICY.format(nonce=nonce)}
     return HTMLResponse(html.replace("{nonce}", nonce), headers=headers)

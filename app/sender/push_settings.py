@@ -4,13 +4,13 @@ import ipaddress
 from urllib.parse import urlsplit
 
 from holdhub.app.settings import Settings
+from holdhub.db.core.origins import origin_of
 
 
 def contact(settings: Settings, public_url: str) -> str:
     """The contact address for push services. They require one, even if it reaches nobody."""
-    return settings.push_contact or (
-        public_url if public_url.startswith("https:") else "mailto:nobody@localhost"
-    )
+    origin = origin_of(public_url) or ""  # With no path, as pywebpush wants it.
+    return settings.push_contact or (origin if origin.startswith("https:") else "mailto:nobody@localhost")
 
 
 def problem(settings: Settings, public_url: str) -> str | None:

@@ -36,6 +36,17 @@ def test_values_are_stripped_and_normalized(load):
     assert settings.per_credential == PerCredential(waits=7)
 
 
+def test_the_public_url_keeps_its_path_as_written_but_for_the_last_slash(load):
+    settings = load(HUB_PUBLIC_URL=" HTTPS://Tools.example:443/Team-1/approvals/ ")
+    assert settings.public_url == "https://tools.example/Team-1/approvals"
+
+
+@pytest.mark.parametrize("path", ["/a b", '/a"b', "/a;b", "/a%2Fb", "//a", "/a/../b", "/é", "/a?b", "/a#b"])
+def test_a_path_that_a_page_or_a_cookie_cannot_hold_is_refused(load, path):
+    with pytest.raises(SetupError, match=r"HUB_PUBLIC_URL .* A path may have"):
+        load(HUB_PUBLIC_URL=f"https://tools.example{path}")
+
+
 def test_a_blank_optional_value_means_the_default(load):
     names = ["DATA_DIR", "PUBLIC_URL", "ALLOWED_ORIGINS", "OUTBOUND_ALLOW", "PUSH_CONTACT", "METRICS_TOKEN"]
 
