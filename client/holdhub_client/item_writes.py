@@ -3,6 +3,7 @@
 from functools import partial
 
 from holdhub_client import errors, exact_json, polling, steps
+from holdhub_client.documents import document
 from holdhub_client.records import Grant, Item, Request, key_or_random
 from holdhub_client.settings import ClientSettings
 from holdhub_client.steps import Call, Deadline, Steps
@@ -17,8 +18,7 @@ def keyed(request: Request) -> Request:
 
 
 def raise_item(settings: ClientSettings, request: Request) -> Steps[Item]:
-    query = f"mutation($input: RaiseInput!) {{ raiseActionItem(input: $input) {{ {Item.SELECTION} }} }}"
-    data = yield from steps.post(query, {"input": keyed(request).fields}, settings.patience)
+    data = yield from steps.post(document("Raise"), {"input": keyed(request).fields}, settings.patience)
     return Item.read(data["raiseActionItem"])
 
 
@@ -26,10 +26,8 @@ def raise_and_redeem(
     settings: ClientSettings, request: Request, attempt: str, deadline: Deadline
 ) -> Steps[Grant | Item]:
     request, arguments = keyed(request), request.fields.get("arguments")
-    query = f"""mutation($input: RaiseInput!, $attempt: String!) {{
-        raiseAndRedeem(input: $input, attempt: $attempt) {{ {Item.SELECTION} }}
-    }}"""
     patience = min(settings.patience, deadline.left, _LONGEST_REDEEM_RETRY)
+    query = document("RaiseAndRedeem")
     try:
         data = yield from steps.post(query, {"input": request.fields, "attempt": attempt}, patience)
     except errors.Suspended:
@@ -55,13 +53,8 @@ def redeem(
         if not exact_json.same(arguments, item.arguments):
             raise errors.Conflict("arguments are not those that the approver was shown. Raise a new item.")
         arguments = answer.arguments
-    query = f"""mutation($id: ID!, $tool: String, $arguments: JSON, $attempt: String) {{
-        redeemApproval(itemId: $id, tool: $tool, arguments: $arguments, attempt: $attempt) {{
-            {Item.SELECTION}
-        }}
-    }}"""
     variables = {"id": item.id, "tool": tool, "arguments": arguments, "attempt": attempt}
-    post = partial(steps.post, query, variables, min(settings.patience, _LONGEST_REDEEM_RETRY))
+    post = partial(steps.post, document("Redeem"), variables, min(settings.patience, _LONGEST_REDEEM_RETRY))
     on_pause = settings.on_pause
     while True:
         try:
@@ -91,14 +84,12 @@ def _grant(spent: Item, arguments: object) -> Grant:
 def report(settings: ClientSettings, item_id: str, succeeded: bool, text: str | None) -> Steps[None]:
     storable = text and text[:_RESULT_CHARACTERS].replace("\0", "").encode(errors="replace").decode()
     yield from steps.post(
-        """mutation($id: ID!, $succeeded: Boolean!, $text: String) {
-            reportResult(itemId: $id, succeeded: $succeeded, text: $text) { id }
-        }""",
+        document("Report"),
         {"id": item_id, "succeeded": succeeded, "text": storable},
         settings.patience,
     )
 
 
 def abandon(settings: ClientSettings, item_id: str) -> Steps[Item]:
-    query = f"mutation($id: ID!) {{ abandonActionItem(itemId: $id) {{ {Item.SELECTION} }} }}"
+    query = document("Abandon")
     return Item.read((yield from steps.post(query, {"id": item_id}, settings.patience))["abandonActionItem"])

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from holdhub_client import errors, item_writes, polling, steps
 from holdhub_client.arguments import to_json
 from holdhub_client.cancelling import PendingCall, on_cancel
+from holdhub_client.documents import document
 from holdhub_client.records import Answer, Grant, Item, Options, Request, key_or_random, listed
 from holdhub_client.settings import ClientSettings
 from holdhub_client.steps import Call, Deadline, Disconnect, Steps
@@ -56,9 +57,7 @@ def notify(
 ) -> Steps[None]:
     """Tell people something that needs no answer."""
     yield from steps.post(
-        """mutation($title: String!, $body: String, $roles: [String!], $key: String) {
-            postNotice(title: $title, body: $body, roles: $roles, idempotencyKey: $key) { id }
-        }""",
+        document("Notify"),
         {"title": title, "body": body, "roles": listed(roles), "key": key_or_random(key)},
         settings.patience,
     )

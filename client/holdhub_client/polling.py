@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from holdhub_client import errors, steps
+from holdhub_client.documents import document
 from holdhub_client.records import Item
 from holdhub_client.settings import ClientSettings
 from holdhub_client.steps import Call, Deadline, Sleep, Steps
@@ -25,9 +26,7 @@ def answered(settings: ClientSettings, raised: Item, deadline: Deadline) -> Step
 
 def item(item_id: str, deadline: Deadline) -> Steps[Item]:
     """The item once it is settled or abandoned, or as it is at the deadline."""
-    query = f"""query($id: ID!, $wait: Int!) {{
-        actionItem(id: $id, waitSeconds: $wait) {{ {Item.SELECTION} verdict {{ kind }} }}
-    }}"""
+    query = document("WaitForAnswer")
     while True:
         data = (yield from _poll(query, {"id": item_id}, deadline, LONGEST_WAIT))["actionItem"]
         found = Item.read(data)
@@ -39,10 +38,7 @@ def item(item_id: str, deadline: Deadline) -> Steps[Item]:
 
 def verdict(session: str | None, deadline: Deadline, longest: int) -> Steps[Any]:
     """Raises `Stopped`, with the reason, for any verdict but PROCEED and SUSPENDED."""
-    query = """query($session: String, $wait: Int!) {
-        verdict(session: $session, waitSeconds: $wait) { kind holds { reason heldBy { name } } }
-    }"""
-    found = (yield from _poll(query, {"session": session}, deadline, longest))["verdict"]
+    found = (yield from _poll(document("WaitForVerdict"), {"session": session}, deadline, longest))["verdict"]
     if found["kind"] not in ("PROCEED", "SUSPENDED"):
         hold = found["holds"][0]
         raise errors.Stopped(f"{hold['heldBy']['name']} stopped this work: {hold['reason']}")

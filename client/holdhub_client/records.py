@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from holdhub_client import errors, exact_json
 from holdhub_client.arguments import to_json
+from holdhub_client.documents import selection
 
 
 class Terms(TypedDict, total=False):
@@ -151,11 +152,7 @@ class Item:
     revoked_by_policy: bool = False  # When it was to be spent, the policy no longer permitted it.
     abandoned: bool = False  # Its agent stopped waiting, so it can never be approved or redeemed.
 
-    SELECTION = """
-        id url title kind session tool argumentsText redeemedAt abandonedAt revokedBy { name kind } revokeText
-        result { succeeded text } rule { name effect policyVersion }
-        answer { outcome by { name } text option argumentsText edited dataText automatic }
-    """
+    SELECTION = selection("Item")
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:
@@ -249,7 +246,7 @@ class Turn:
     items: list[Item]
     attempt: int
 
-    SELECTION = f"id session state attempt items {{ {Item.SELECTION} }}"
+    SELECTION = selection("Turn")
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:

@@ -11,6 +11,7 @@ import pytest
 
 from holdhub_client import errors
 from holdhub_client.arguments import shown, to_json
+from holdhub_client.documents import document
 from holdhub_client.hubs import Hub
 from holdhub_client.records import Item
 
@@ -56,13 +57,9 @@ class StandIn:
         self._problems: list[str] = []
         self._lock = threading.RLock()
         try:
-            self._person = self._hub.graphql("{ viewer { id } }")["viewer"]["id"]
+            self._person = self._hub.graphql(document("ViewerId"))["viewer"]["id"]
             made = self._hub.graphql(
-                """mutation($slug: String!, $person: ID!) {
-                    createWorkspace(slug: $slug, name: $slug) { id }
-                    grantRole(workspace: $slug, role: "approver", personId: $person) { id }
-                    createAgent(workspace: $slug, name: "agent-under-test") { token agent { id } }
-                }""",
+                document("CreateTestWorkspace"),
                 {"slug": self._slug, "person": self._person},
             )["createAgent"]
         except errors.HubError as error:
@@ -100,7 +97,7 @@ class StandIn:
         """Answer questions. Text that is one of a question's choices chooses it, and `data` fills a form."""
 
         def act(item: Item) -> None:
-            found = self._hub.graphql("query($id: ID!) { actionItem(id: $id) { options } }", {"id": item.id})
+            found = self._hub.graphql(document("Choices"), {"id": item.id})
             chooses = option is None and text in found["actionItem"]["options"]
             words = {"option": text} if chooses else {"text": text, "option": option}
             self._answer(item, "REPLY", by=None, data=to_json(data, "data"), **words)
@@ -117,16 +114,12 @@ class StandIn:
     def add_roles(self, *names: str) -> None:
         """Make the roles that the agent asks, since the hub refuses a request for an unknown one."""
         for name in names:
-            query = """mutation($slug: String!, $role: String!) {
-                createRole(workspace: $slug, name: $role) { id }
-            }"""
-            self._hub.graphql(query, {"slug": self._slug, "role": name})
+            self._hub.graphql(document("CreateRole"), {"slug": self._slug, "role": name})
             self._grant(name, self._person)
 
     def add_person(self, external_id: str) -> str:
         """Make someone whom `requested_by` can name, and return their id."""
-        query = "mutation($id: String!) { ensurePerson(externalId: $id, name: $id) { id } }"
-        person: str = self._hub.graphql(query, {"id": external_id})["ensurePerson"]["id"]
+        person: str = self._hub.graphql(document("EnsurePerson"), {"id": external_id})["ensurePerson"]["id"]
         self._grant("approver", person)
         return person
 
@@ -191,15 +184,10 @@ class StandIn:
         return f"No holdhub rule matches {what}. Call {advice} before the agent asks."
 
     def _items(self, open: bool | None) -> list[Item]:
-        query = f"""query($agent: ID!, $open: Boolean, $after: String) {{
-            actionItems(filter: {{agentId: $agent, open: $open}}, first: 200, after: $after) {{
-                nodes {{ raisedAt {Item.SELECTION} }} pageInfo {{ hasNextPage endCursor }}
-            }}
-        }}"""
         nodes: list[Any] = []
         variables = {"agent": self._agent, "open": open}
         while True:
-            page = self._hub.graphql(query, variables, repeatable=True)["actionItems"]
+            page = self._hub.graphql(document("ItemsOfAgent"), variables, repeatable=True)["actionItems"]
             nodes += page["nodes"]
             if not page["pageInfo"]["hasNextPage"]:
                 return [Item.read(node) for node in sorted(nodes, key=lambda node: node["raisedAt"])]
@@ -207,31 +195,27 @@ class StandIn:
 
     def _other_voters(self, item: Item) -> Iterator[Hub]:
         """As many more people as the item needs, each in a role that it asks."""
-        query = "query($id: ID!) { actionItem(id: $id) { approvalsRequired targets { name } } }"
-        found = self._hub.graphql(query, {"id": item.id}, repeatable=True)["actionItem"]
+        found = self._hub.graphql(document("VotesNeeded"), {"id": item.id}, repeatable=True)["actionItem"]
         for number in range(2, found["approvalsRequired"] + 1):
             person = self.add_person(f"{self._slug}-approver-{number}")
             self._grant(found["targets"][0]["name"], person)
-            query = "mutation($id: ID!) { issueToken(personId: $id) { token } }"
+            query = document("IssueToken")
             yield Hub(self.url, self._hub.graphql(query, {"id": person})["issueToken"]["token"])
 
     def _grant(self, role: str, person: str) -> None:
-        query = """mutation($slug: String!, $role: String!, $person: ID!) {
-            grantRole(workspace: $slug, role: $role, personId: $person) { id }
-        }"""
+        query = document("GrantRole")
         self._hub.graphql(query, {"slug": self._slug, "role": role, "person": person}, repeatable=True)
 
     def _answer(self, item: Item, decision: str, by: Hub | None = None, **given: object) -> None:
         with suppress(errors.AlreadyAnswered):  # It has just expired.
             (by or self._hub).graphql(
-                "mutation($input: AnswerInput!) { answer(input: $input) { id } }",
+                document("AnswerByRule"),
                 {"input": {"itemId": item.id, "decision": decision, **given}},
             )
 
     def _dismiss(self, item: Item, text: str | None) -> None:
-        query = "mutation($id: ID!, $text: String) { dismiss(itemIds: [$id], text: $text) { count } }"
-        self._hub.graphql(query, {"id": item.id, "text": text}, repeatable=True)
+        self._hub.graphql(document("Dismiss"), {"id": item.id, "text": text}, repeatable=True)
 
     def _revoke(self) -> None:
         with suppress(errors.NotFound):  # It is revoked already.
-            self._hub.graphql("mutation($id: ID!) { revokeAgent(agentId: $id) { id } }", {"id": self._agent})
+            self._hub.graphql(document("RevokeAgent"), {"id": self._agent})

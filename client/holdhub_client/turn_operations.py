@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from holdhub_client import steps
+from holdhub_client.documents import document
 from holdhub_client.records import Claim, Request, Turn, key_or_random
 from holdhub_client.settings import ClientSettings
 from holdhub_client.steps import Deadline, Steps
@@ -31,7 +32,7 @@ def park(
         "idempotencyKey": key_or_random(key),
         "lease": lease,
     }
-    query = f"mutation($input: ParkInput!) {{ parkTurn(input: $input) {{ {Turn.SELECTION} }} }}"
+    query = document("Park")
     return Turn.read((yield from steps.post(query, {"input": given}, settings.patience))["parkTurn"])
 
 
@@ -39,17 +40,12 @@ def claim(
     settings: ClientSettings, queue: str = "default", *, lease_seconds: int = 60, wait: int = 0
 ) -> Steps[Claim | None]:
     """Take the oldest turn that is ready, waiting up to `wait` seconds for one."""
-    query = f"""mutation($queue: String!, $lease: Int!, $wait: Int!) {{
-        claimTurn(queue: $queue, leaseSeconds: $lease, waitSeconds: $wait) {{
-            lease turn {{ {Turn.SELECTION} }}
-        }}
-    }}"""
     deadline = Deadline(wait)
 
     def once() -> Steps[Any]:
         seconds = min(math.ceil(deadline.left), wait)
         given = {"queue": queue, "lease": lease_seconds, "wait": seconds}
-        return steps.post(query, given, settings.patience, seconds)
+        return steps.post(document("Claim"), given, settings.patience, seconds)
 
     data = yield from steps.retry_when_busy(once, deadline)
     claimed = data["claimTurn"]
@@ -58,13 +54,9 @@ def claim(
 
 def renew(settings: ClientSettings, lease: str, *, lease_seconds: int = 60) -> Steps[None]:
     """Keep a claimed turn for `lease_seconds` from now."""
-    query = """mutation($lease: String!, $for: Int!) {
-        renewClaim(lease: $lease, leaseSeconds: $for) { expiresAt }
-    }"""
-    yield from steps.post(query, {"lease": lease, "for": lease_seconds}, settings.patience)
+    yield from steps.post(document("Renew"), {"lease": lease, "for": lease_seconds}, settings.patience)
 
 
 def finish(settings: ClientSettings, lease: str, *, error: str | None = None) -> Steps[None]:
     """End a claimed turn. With an `error`, it has failed."""
-    query = "mutation($lease: String!, $error: String) { finishTurn(lease: $lease, error: $error) { id } }"
-    yield from steps.post(query, {"lease": lease, "error": error}, settings.patience)
+    yield from steps.post(document("Finish"), {"lease": lease, "error": error}, settings.patience)

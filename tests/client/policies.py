@@ -30,6 +30,8 @@ rules:
     roles: [approver]
 """
 
+ALLOW_ALL = "rules:\n  - {name: all, then: allow}"
+
 FREEZE = """\
 rules:
   - name: freeze

@@ -7,7 +7,8 @@ from subprocess import PIPE
 import pytest
 
 from scripts import shell_tools
-from scripts.frontend import SOURCE, with_node
+from scripts.frontend import SOURCE
+from scripts.node import with_node
 from tests.harness import ROOT
 
 # Run as text from the front end's folder, where Node finds graphql-ws.

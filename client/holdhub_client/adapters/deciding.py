@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from functools import partial
 
+from holdhub_client.documents import document
 from holdhub_client.hubs import AsyncHub, Hub
 from holdhub_client.records import Grant, Item, Request
 from holdhub_client.steps import Call, Steps
-
-_RAISE = """mutation($input: RaiseInput!) {
-    raiseActionItem(input: $input) { answer { automatic } verdict { holds { forItem } } }
-}"""
 
 
 def lone_call_waits(raised: Grant | Item) -> bool:
@@ -26,7 +23,8 @@ def batch_waits(hub: Hub | AsyncHub, requests: Iterable[Request]) -> Steps[bool]
     Only raising a request tells. It stops at the first that must wait, and parking raises the rest.
     """
     for request in requests:
-        data = yield Call(partial(hub.graphql, _RAISE, {"input": request.fields}, repeatable=True))
+        query = document("RaiseToDecide")
+        data = yield Call(partial(hub.graphql, query, {"input": request.fields}, repeatable=True))
         item = data["raiseActionItem"]
         paused = any(not hold["forItem"] for hold in item["verdict"]["holds"])
         if paused or not (item["answer"] and item["answer"]["automatic"]):

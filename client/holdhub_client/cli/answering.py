@@ -10,6 +10,7 @@ from holdhub_client.cli import finding, items, output, standing
 from holdhub_client.cli.json_argument import json_text
 from holdhub_client.cli.signin import as_person
 from holdhub_client.cli.waiting import duration
+from holdhub_client.documents import document
 
 _SETTLED_SHOWN = 50
 
@@ -31,16 +32,7 @@ def inbox(search: str | None, settled: bool, automatic: bool, limit: int | None)
     """List what waits for you, most urgent first."""
     if automatic and not settled:
         raise click.UsageError("--automatic needs --settled.")
-    brief = """
-        id priority kind title workspace { slug } raisedBy { name } revokedBy { name } abandonedAt
-        answer { outcome by { name } automatic } rule { name effect policyVersion }
-    """
-    query = f"""query($filter: ActionItemFilter, $first: Int!, $after: String) {{
-        page: actionItems(filter: $filter, first: $first, after: $after) {{
-            nodes {{ {items.SELECTION if output.wants_json() else brief} }}
-            pageInfo {{ hasNextPage endCursor }}
-        }}
-    }}"""
+    query = document("WholeItems") if output.wants_json() else document("BriefItems")
     wanted = {
         "search": search,
         "open": not settled,
@@ -167,11 +159,8 @@ def reply(item: str, answer: str | None, data: str | None, comment: str | None) 
 def revoke(item: str, reason: str | None) -> None:
     """Take back an approval that is not yet spent. The agent reads the reason."""
     hub = as_person()
-    query = f"""mutation($id: ID!, $text: String) {{
-        revokeApproval(itemId: $id, text: $text) {{ {items.SELECTION} }}
-    }}"""
     given = {"id": finding.item_id(hub, item), "text": reason}
-    revoked = items.read(hub.graphql(query, given, repeatable=True)["revokeApproval"])
+    revoked = items.read(hub.graphql(document("RevokeApproval"), given, repeatable=True)["revokeApproval"])
     output.result(revoked, [f"Revoked: {revoked['title']}"])
 
 
@@ -179,15 +168,13 @@ def revoke(item: str, reason: str | None) -> None:
 @output.json_option
 def clear_abandoned() -> None:
     """Dismiss all your items whose agents have stopped waiting."""
-    query = "mutation { dismissAbandoned { count } }"
-    cleared = as_person().graphql(query, repeatable=True)["dismissAbandoned"]
+    cleared = as_person().graphql(document("DismissAbandoned"), repeatable=True)["dismissAbandoned"]
     output.result(cleared, [f"Dismissed: {cleared['count']}"])
 
 
 def _answer(hub: Hub, item_id: str, decision: str, **fields: object) -> None:
-    query = f"mutation($input: AnswerInput!) {{ answer(input: $input) {{ {items.SELECTION} }} }}"
     given = {"itemId": item_id, "decision": decision, **fields}
-    item = items.read(hub.graphql(query, {"input": given}, repeatable=True)["answer"])
+    item = items.read(hub.graphql(document("Answer"), {"input": given}, repeatable=True)["answer"])
     done = (
         item["answer"]["outcome"].title()
         if item["answer"]

@@ -6,13 +6,9 @@ import click
 
 from holdhub_client.cli import finding, items, output
 from holdhub_client.cli.signin import as_person
+from holdhub_client.documents import document
 
 _WAIT = 50
-_NEXT = """query($after: String, $wait: Int!) {
-    events(after: $after, waitSeconds: $wait) {
-        nodes { cursor kind at summary body actor { name } workspace { slug } item { id url title } }
-    }
-}"""
 
 
 @click.command()
@@ -21,12 +17,13 @@ _NEXT = """query($after: String, $wait: Int!) {
 def watch(after: str | None) -> None:
     """Print each event as it happens. It keeps retrying while the hub is unreachable."""
     if after is None:
-        query = "{ events(first: 1, newestFirst: true) { pageInfo { endCursor } } }"
+        query = document("NewestCursor")
         after = as_person().graphql(query, repeatable=True)["events"]["pageInfo"]["endCursor"]
     hub = as_person(patience=math.inf)
     output.note("Watching. Ctrl-C ends it.")
+    query = document("NextEvents")
     while True:
-        page = hub.graphql(_NEXT, {"after": after, "wait": _WAIT}, repeatable=True, wait=_WAIT)["events"]
+        page = hub.graphql(query, {"after": after, "wait": _WAIT}, repeatable=True, wait=_WAIT)["events"]
         for event in page["nodes"]:
             item = finding.short(event["item"]["id"]) if event["item"] else ""
             text = event["summary"]

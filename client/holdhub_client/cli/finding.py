@@ -6,6 +6,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from holdhub_client import Hub, errors
+from holdhub_client.documents import document
 
 _SHORTEST = 4
 _PAGE = 200
@@ -32,7 +33,7 @@ def workspace_slugs(hub: Hub, given: str | None) -> list[str]:
     """The one that is given, or else all in which the person holds a role."""
     if given is not None:
         return [given]
-    viewer = hub.graphql("{ viewer { workspaces { slug } } }", repeatable=True)["viewer"]
+    viewer = hub.graphql(document("WorkspaceSlugs"), repeatable=True)["viewer"]
     return [each["slug"] for each in viewer["workspaces"]]
 
 
@@ -64,11 +65,7 @@ def _recent_ids(hub: Hub, among: str) -> Iterator[str]:
 
     Automatic answers are read apart, since a busy agent's would leave no room for the others.
     """
-    query = f"""query($automatic: Boolean, $first: Int!, $after: String) {{
-        page: {among}(filter: {{open: null, automatic: $automatic}}, first: $first, after: $after) {{
-            nodes {{ id open }} pageInfo {{ hasNextPage endCursor }}
-        }}
-    }}"""
+    query = document("RaisedItemIds") if among == "raisedItems" else document("ItemIds")
     for automatic in (False, True):
         for page in pages(hub, query, {"automatic": automatic}):
             yield from (item["id"] for item in page)

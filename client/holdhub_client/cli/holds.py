@@ -9,11 +9,8 @@ from holdhub_client import Hub, errors
 from holdhub_client.cli import finding, items, output
 from holdhub_client.cli.signin import as_person
 from holdhub_client.cli.waiting import duration
-
-_SELECTION = """
-    id scope strength reason workspace { slug } agent { id name } session sessionKnown
-    heldBy { name } takenAt expiresAt releasedAt
-"""
+from holdhub_client.documents import document
+from holdhub_client.records import key_or_random
 
 
 def _hold_command(name: str, strength: str, summary: str) -> click.Command:
@@ -45,8 +42,8 @@ def _hold_command(name: str, strength: str, summary: str) -> click.Command:
             scope = "AGENT" if session is None else "SESSION"
             covered = {"scope": scope, "agentId": _agent_id(hub, agent, workspace), "session": session}
         given = {**covered, "strength": strength, "reason": reason, "expiresInSeconds": seconds}
-        query = f"mutation($input: HoldInput!) {{ takeHold(input: $input) {{ {_SELECTION} }} }}"
-        hold = hub.graphql(query, {"input": given})["takeHold"]
+        keyed = {**given, "idempotencyKey": key_or_random(None)}
+        hold = hub.graphql(document("TakeHold"), {"input": keyed}, repeatable=True)["takeHold"]
         renamed = session is not None and hold["session"] != session.strip()
         taken = [hold, *_taken_with(hub, hold)] if renamed else [hold]
         output.result(hold, [_announced(each) for each in taken])
@@ -83,8 +80,7 @@ def release(hold: str, comment: str | None) -> None:
     """End a pause or a stop. HOLD is its id, or the start of that."""
     hub = as_person()
     hold_id = finding.by_prefix(hold, (each["id"] for each in _in_force(hub)), "hold")
-    query = f"mutation($id: ID!, $text: String) {{ releaseHold(id: $id, text: $text) {{ {_SELECTION} }} }}"
-    released = hub.graphql(query, {"id": hold_id, "text": comment})["releaseHold"]
+    released = hub.graphql(document("ReleaseHold"), {"id": hold_id, "text": comment})["releaseHold"]
     output.result(released, [f"Released this hold on {_covered(released)}."])
 
 
@@ -108,22 +104,15 @@ def _warn_if_unknown(hold: Any) -> None:
 
 
 def _in_force(hub: Hub) -> Any:
-    return hub.graphql(f"{{ holds {{ {_SELECTION} }} }}", repeatable=True)["holds"]
+    return hub.graphql(document("Holds"), repeatable=True)["holds"]
 
 
 def _agent_id(hub: Hub, given: str, workspace: str | None) -> str:
     slugs = finding.workspace_slugs(hub, workspace)
-    query = """query($slug: String!, $first: Int!, $after: String) {
-        workspace(slug: $slug) {
-            page: agents(first: $first, after: $after) {
-                nodes { id name } pageInfo { hasNextPage endCursor }
-            }
-        }
-    }"""
     found = {
         agent["id"]: slug
         for slug in slugs
-        for page in finding.pages(hub, query, {"slug": slug})
+        for page in finding.pages(hub, document("Agents"), {"slug": slug})
         for agent in page
         if given.strip().casefold() in (agent["id"], agent["name"].casefold())
     }

@@ -6,21 +6,12 @@ from typing import Any
 
 from holdhub_client import Hub, exact_json
 from holdhub_client.cli import output
+from holdhub_client.documents import document
 from holdhub_client.records import Rule, decider
-
-SELECTION = """
-    id url kind title body tool argumentsText metadataText options priority session open canAnswer raisedAt
-    workspace { slug } raisedBy { id name } targets { name } hold { expiresAt }
-    approvalsRequired approvedBy { name } requestedBy { name } editable schemaText
-    answer { outcome by { name } at text option argumentsText edited dataText automatic }
-    rule { name effect policyVersion } standingOffer { sameArguments }
-    abandonedAt redeemedAt result { succeeded text } revokedBy { name } revokeText
-"""
 
 
 def fetch(hub: Hub, item_id: str) -> Any:
-    query = f"query($id: ID!) {{ actionItem(id: $id) {{ {SELECTION} }} }}"
-    return read(hub.graphql(query, {"id": item_id}, repeatable=True)["actionItem"])
+    return read(hub.graphql(document("ShowItem"), {"id": item_id}, repeatable=True)["actionItem"])
 
 
 def read(item: Any) -> Any:

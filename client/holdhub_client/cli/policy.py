@@ -12,10 +12,10 @@ from holdhub_client import Hub, errors
 from holdhub_client.cli import finding, items, output
 from holdhub_client.cli.exits import BadPolicy
 from holdhub_client.cli.signin import as_person
+from holdhub_client.documents import document
 
 _PRESETS = ["coding-agent"]
 _REPLAY_SECONDS = 60
-_POLICY = "version source savedBy { name } savedAt"
 
 _workspace_argument = click.argument("workspace")
 _file_argument = click.argument("file", type=click.File("rb"))
@@ -41,7 +41,7 @@ def policy() -> None:
 @output.json_option
 def get(workspace: str) -> None:
     """Print the policy in force, exactly as it was saved."""
-    query = f"query($slug: String!) {{ workspace(slug: $slug) {{ policy {{ {_POLICY} }} }} }}"
+    query = document("Policy")
     found = as_person().graphql(query, {"slug": workspace}, repeatable=True)["workspace"]["policy"]
     if found is None:
         raise errors.NotFound(f"{workspace} has no policy. Save one with `hold policy set`.")
@@ -78,14 +78,8 @@ def replay(workspace: str, file: BinaryIO, days: int, strict: bool) -> None:
     """Show what a file would have decided about recent calls, and save nothing."""
     hub = as_person()
     draft = _checked(hub, workspace, file, strict)
-    query = f"""query($slug: String!, $source: String!, $days: Int!) {{
-        workspace(slug: $slug) {{
-            testPolicy(source: $source, days: $days) {{
-                allowedButRefused {{ {items.SELECTION} }} calls allowed asked denied unusedRules truncated
-            }}
-        }}
-    }}"""
     given = {"slug": workspace, "source": draft.source, "days": days}
+    query = document("TestPolicy")
     found = hub.graphql(query, given, repeatable=True, wait=_REPLAY_SECONDS)["workspace"]["testPolicy"]
     found["allowedButRefused"] = [items.read(item) for item in found["allowedButRefused"]]
     if strict and found["allowedButRefused"]:
@@ -112,11 +106,8 @@ def save(workspace: str, file: BinaryIO, replaces: int | None, force: bool, stri
     draft = _checked(hub, workspace, file, strict)
     saved = draft.in_force
     if changed := force or saved is None or saved["source"] != draft.source:
-        query = f"""mutation($slug: String!, $source: String!, $replaces: Int) {{
-            setPolicy(workspace: $slug, source: $source, replaces: $replaces) {{ {_POLICY} }}
-        }}"""
         given = {"slug": workspace, "source": draft.source, "replaces": replaces}
-        saved = hub.graphql(query, given)["setPolicy"]
+        saved = hub.graphql(document("SetPolicy"), given)["setPolicy"]
     elif draft.warnings:  # One may be that a name in it now means another role, which only saving applies.
         output.note("To save the same text again, add --force.")
     done = "Saved" if changed else "Nothing changed: it is in force"
@@ -135,12 +126,7 @@ def _print_source(found: Mapping[str, Any]) -> None:
 def _checked(hub: Hub, workspace: str, file: BinaryIO, strict: bool) -> _Draft:
     """Print the file's warnings and errors, and refuse it if it has any of the latter."""
     source = _read(file)
-    query = f"""query($slug: String!, $source: String!) {{
-        workspace(slug: $slug) {{
-            checkPolicy(source: $source) {{ errors {{ line message }} warnings {{ line message }} }}
-            policy {{ {_POLICY} }}
-        }}
-    }}"""
+    query = document("CheckPolicy")
     try:
         found = hub.graphql(query, {"slug": workspace, "source": source}, repeatable=True)["workspace"]
     except errors.TooLarge as error:

@@ -16,6 +16,7 @@ import httpx
 from holdhub_client import Hub, errors, steps
 from holdhub_client.cli import output
 from holdhub_client.connections import endpoint, http_options
+from holdhub_client.documents import document
 
 _RETRY_SECONDS = 3  # A person at a terminal would rather see the error than wait.
 _TOKEN_SECONDS = 90 * 24 * 3600
@@ -32,7 +33,7 @@ def as_person(patience: float = _RETRY_SECONDS) -> Hub:
 
 def own_token() -> str:
     if (stored := _load()) is None:
-        raise errors.NotConfigured(f"You are not signed in at {_origin()}. Run `hold login`.")
+        raise errors.NotConfigured(f"You are not signed in at {_address()}. Run `hold login`.")
     return stored["token"]
 
 
@@ -44,14 +45,14 @@ def login(email: str | None, with_token: bool) -> None:
     """Sign in as a person, at the hub in HUB_URL."""
     if with_token and email:
         raise click.UsageError("Give an e-mail address or --with-token, not both. The token goes on stdin.")
-    output.note(f"Signing in at {_origin()}")
+    output.note(f"Signing in at {_address()}")
     if with_token:
         token = _secret("Token").strip()
         if not (token and token.isascii() and token.isprintable()):
             raise errors.NotConfigured("There is no token on stdin. The inbox makes one, under Settings.")
     else:
         token = _token_for(email or click.prompt("E-mail", err=True), _secret("Password"))
-    viewer = Hub(token=token).graphql("{ viewer { kind name email } }")["viewer"]
+    viewer = Hub(token=token).graphql(document("Viewer"))["viewer"]
     if viewer["kind"] != "PERSON":
         raise errors.Forbidden("That is an agent's token, and agents never answer. Give a personal one.")
     earlier = _load()
@@ -90,22 +91,16 @@ def _token_for(email: str, password: str) -> str:
                     run.result = http.post(endpoint(), content=step.body, timeout=step.timeout)
             return run.value
 
-        call(
-            "mutation($email: String!, $word: String!) { signIn(email: $email, password: $word) { id } }",
-            email=email,
-            word=password,
-        )
+        call(document("SignIn"), email=email, word=password)
         try:
             made = call(
-                """mutation($label: String!, $seconds: Int) {
-                    createToken(label: $label, expiresInSeconds: $seconds) { token }
-                }""",
+                document("CreateToken"),
                 label=f"hold on {socket.gethostname()[:40]}",
                 seconds=_TOKEN_SECONDS,
             )
         finally:
             with suppress(errors.HubError):
-                call("mutation { signOut }")
+                call(document("SignOut"))
     return str(made["createToken"]["token"])
 
 
@@ -113,7 +108,7 @@ def _revoke(stored: _SignIn) -> None:
     try:
         if stored["ours"]:
             with suppress(errors.Unauthenticated):
-                Hub(token=stored["token"]).graphql("mutation { signOut }")
+                Hub(token=stored["token"]).graphql(document("SignOut"))
     except errors.HubError as error:
         output.note(f"The old token is forgotten, but still works. Revoke it in the inbox. {error}")
 
@@ -121,6 +116,10 @@ def _revoke(stored: _SignIn) -> None:
 def _origin() -> str:
     address = endpoint()
     return f"{address.scheme}://{address.netloc.decode()}"
+
+
+def _address() -> str:
+    return _origin() + endpoint().path.removesuffix("/graphql")
 
 
 def _path() -> Path:

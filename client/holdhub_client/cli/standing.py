@@ -9,13 +9,10 @@ import click
 from holdhub_client import Hub, errors
 from holdhub_client.cli import finding, items, output
 from holdhub_client.cli.signin import as_person
+from holdhub_client.documents import document
 
 _SECONDS = 3600
 _USES = 100
-_SELECTION = """
-    id by { name } agent { id name } tool session sameArguments argumentsText rule
-    givenAt expiresAt usesLeft itemId
-"""
 
 _workspace_option = click.option("--workspace", help="Only this workspace, by slug.")
 
@@ -63,7 +60,7 @@ def revoke(approval: str, workspace: str | None) -> None:
     hub = as_person()
     in_force = {each["id"]: each for each in _in_force(hub, workspace)}
     ended = in_force[finding.by_prefix(approval, in_force, "standing approval")]
-    hub.graphql("mutation($id: ID!) { revokeStandingApproval(id: $id) }", {"id": ended["id"]})
+    hub.graphql(document("RevokeStandingApproval"), {"id": ended["id"]})
     output.result(ended, [f"Revoked the standing approval of {ended['tool']} for {_agent(ended)}."])
 
 
@@ -146,12 +143,9 @@ def _same_arguments(names: Sequence[str] | None, arguments: object) -> str:
 
 
 def _in_force(hub: Hub, workspace: str | None) -> list[Any]:
-    query = (
-        f"query($slug: String!) {{ workspace(slug: $slug) {{ slug standingApprovals {{ {_SELECTION} }} }} }}"
-    )
     found = []
     for slug in finding.workspace_slugs(hub, workspace):
-        data = hub.graphql(query, {"slug": slug}, repeatable=True)["workspace"]
+        data = hub.graphql(document("StandingApprovals"), {"slug": slug}, repeatable=True)["workspace"]
         for each in data["standingApprovals"]:
             each["arguments"] = output.exact(each.pop("argumentsText"))
             found.append(each | {"workspace": {"slug": data["slug"]}})

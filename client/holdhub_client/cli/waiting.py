@@ -11,6 +11,7 @@ import click
 
 from holdhub_client import Hub, HubError, Item, Suspended
 from holdhub_client.cli import output
+from holdhub_client.documents import document
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -133,10 +134,9 @@ def announcing_hub(patience: int, heartbeat: int) -> Iterator[Hub]:
 
 def _announce(item: Item) -> None:
     """Say who is asked, since a wait for a role with nobody in it looks like any other."""
-    query = "query($id: ID!) { actionItem(id: $id) { approvalsRequired targets { name memberCount } } }"
     found = None
     with suppress(HubError):  # If the hub is unreachable, the wait that follows retries.
-        found = Hub().graphql(query, {"id": item.id})["actionItem"]
+        found = Hub().graphql(document("WhoIsAsked"), {"id": item.id})["actionItem"]
     if found is None:
         output.note(f"Waiting for an answer at {item.url}")
         return

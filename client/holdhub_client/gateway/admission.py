@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from holdhub_client import errors
+from holdhub_client.documents import document
 from holdhub_client.hubs import AsyncHub
 
 _HUB_SECONDS = 5
@@ -44,8 +45,6 @@ async def admit(authorization: str, workspace: str) -> Agent:
 async def _viewer(hub: AsyncHub) -> Any:
     try:
         async with asyncio.timeout(_HUB_SECONDS):
-            return (await hub.graphql("{ viewer { kind name workspaces { slug } } }", repeatable=True))[
-                "viewer"
-            ]
+            return (await hub.graphql(document("GatewayCaller"), repeatable=True))["viewer"]
     except TimeoutError:
         raise errors.Unreachable("The gateway cannot reach the hub to check the token. Try again.") from None
