@@ -67,7 +67,7 @@ def wait_until_ready(server: subprocess.Popen[bytes], http: httpx.Client) -> Non
 def fetch_page(http: httpx.Client, path: str) -> None:
     """The page, and every file that it names."""
     page = http.get(path, headers={"Accept": "text/html"}).raise_for_status()
-    files = re.findall(r'(?:src|href)="(/[^"]+)"', page.text)
+    files = re.findall(r'(?:src|href)="\.(/[^"]+)"', page.text)
     if not any(file.endswith(".js") for file in files):
         sys.exit(f"The page at {path} names no script.")
     for file in files:

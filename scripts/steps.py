@@ -46,7 +46,7 @@ def refresh(stamp: Path, inputs: Iterable[Path], step: Callable[[], None]) -> No
         digest.update(bytes(path) + hashlib.sha256(path.read_bytes()).digest())
     TOOLS.mkdir(exist_ok=True)
     # One lock for each folder that is made. It lives elsewhere, since a step may empty that folder.
-    with (TOOLS / f"{stamp.parent.name}.lock").open("w") as lock:
+    with (TOOLS / f"{stamp.parent.parent.name}-{stamp.parent.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if stamp.exists() and stamp.read_text() == digest.hexdigest():
             return

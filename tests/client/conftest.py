@@ -1,6 +1,7 @@
 import pytest
 
 from tests.client.policies import REFUNDS
+from tests.client.programs import Programs
 
 
 @pytest.fixture
@@ -13,3 +14,9 @@ def environ(hub, agent, monkeypatch):
 @pytest.fixture
 async def policy(team):
     await team.policy(REFUNDS)
+
+
+@pytest.fixture
+async def programs():
+    async with Programs() as programs:
+        yield programs

@@ -11,12 +11,11 @@ import pytest
 from holdhub_client import Abandoned, AsyncHub, Hub, Request, TimedOut, cancelling, requires_approval
 from tests.client import test_hubs
 from tests.client.faulty_proxy import STALL, SWALLOW, times_raised
+from tests.client.policies import ALLOW_ALL
 from tests.client.test_hubs import REFUND, asking
 from tests.harness import eventually
 
 proxy, connect = test_hubs.proxy, test_hubs.connect
-
-ALLOW_ALL = "rules:\n  - {name: all, then: allow}"
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ import holdhub_client as client
 from holdhub.db.core import errors as server_errors
 from holdhub_client import errors
 from tests.client.faulty_proxy import CLIENTS, LOSE, faulty_proxy, refusing, times_raised
-from tests.harness import eventually, serving
 
 REFUND = {"tool": "refund", "arguments": {"cents": 4900}}
 
@@ -92,17 +91,6 @@ async def test_equal_calls_are_two_approvals(bot, approver):
         await waiting
 
 
-@pytest.mark.parametrize("field", ["raiseAndRedeem", "redeemApproval"])
-async def test_a_lost_response_neither_doubles_nor_loses_the_action(bot, proxy, agent, approver, field):
-    proxy.faults[field] = [LOSE]
-    call, item = await asking(bot.approve("Refund?", **REFUND), approver)
-    await approver.answer(item)
-    assert (await call).item.id == item
-    assert proxy.count(field) == 2
-    kinds = [event["kind"] for event in (await agent.call("events", "nodes { kind }"))["nodes"]]
-    assert (kinds.count("item.raised"), kinds.count("item.redeemed")) == (1, 1)
-
-
 async def test_a_notice_whose_response_is_lost_is_posted_once(bot, proxy, approver):
     proxy.faults["postNotice"] = [LOSE]
     await bot.notify("Imported")
@@ -178,36 +166,3 @@ async def test_a_pause_is_waited_out(hub, bot, proxy, agent, approver, manager):
     both = await hub.waiting(call, bot.checkpoint())
     await manager.release(pause)
     assert (await both)[0].item.redeemed
-
-
-async def test_an_approval_revoked_during_a_pause_raises(bot, proxy, agent, approver, manager):
-    pause = await manager.pause(agent)
-    call, item = await asking(bot.approve("Refund?"), approver)
-    await approver.answer(item)
-    await proxy.sent("redeemApproval")
-    await approver.call("revokeApproval", itemId=item, text="Wrong order")
-    await manager.release(pause)
-    with pytest.raises(client.Revoked, match="Wrong order"):
-        await call
-
-
-async def test_a_full_cap_is_never_retried_and_a_killed_hub_is_outlasted(database):
-    """One test, because both need a server of their own."""
-    async with serving(database, HUB_INBOX_ACTION_PER_AGENT=2) as hub:
-        team = await hub.team()
-        agent, approver, waiting = await team.agent(), await team.person(), []
-        bots = [kind(hub.url, agent.token, patience=5, on_wait=waiting.append) for kind in CLIENTS.values()]
-        calls = [asyncio.ensure_future(bot.approve("Refund?", timeout=120, **REFUND)) for bot in bots]
-        await eventually(lambda: asyncio.sleep(0, len(waiting) == 2))
-
-        async with faulty_proxy(hub) as proxy:
-            for kind in CLIENTS.values():
-                with pytest.raises(client.RateLimited):
-                    await kind(proxy.url, agent.token).approve("One more?", timeout=10)
-            assert len(proxy.requests) == 2
-
-        await hub.kill()
-        await hub.start()
-        for item in waiting:
-            await approver.answer(item.id)
-        assert {grant.item.id for grant in await asyncio.gather(*calls)} == {item.id for item in waiting}

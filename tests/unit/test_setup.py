@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from scripts import steps
-from scripts.frontend import node_fits
+from scripts.node import node_fits
 from scripts.steps import ROOT, refresh
 
 

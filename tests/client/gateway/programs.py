@@ -16,6 +16,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from scripts import mcp_programs
+from scripts.node import node
 from tests.harness import eventually
 from tests.harness.process import free_port
 from tests.harness.waiting import TIMEOUT
@@ -65,7 +66,7 @@ class Target:
         """A program on the official TypeScript client. Gives its stdout."""
         stdio = self.command and {"command": self.command[0], "args": self.command[1:], "env": self.env}
         given = map(json.dumps, [stdio or {"url": self.url, "headers": self.headers}, *arguments])
-        async with running(mcp_programs.node(mcp_programs.FOLDER / script, *given), stdout=PIPE) as process:
+        async with running(node(mcp_programs.FOLDER / script, *given), stdout=PIPE) as process:
             yield process.stdout
 
     @asynccontextmanager
@@ -160,7 +161,7 @@ class Gateways:
 
     @asynccontextmanager
     async def everything_over_http(self, port=0):
-        command = mcp_programs.node(mcp_programs.FOLDER / "everything_over_http.mjs", port)
+        command = node(mcp_programs.FOLDER / "everything_over_http.mjs", port)
         async with self._serving(command, self.env) as (_, url):
             yield url
 
