@@ -10,7 +10,8 @@ from subprocess import PIPE
 
 from playwright.async_api import expect
 
-from scripts import shell_tools
+from scripts import client_js, shell_tools
+from scripts.node import node
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
 from tests.harness import pending
@@ -36,7 +37,20 @@ async def output_of(*command):
             process.kill()
 
 
-async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, manager, approver, visit):
+async def output_of_typescript(code, project):
+    (project / "agent.mts").write_text(code)
+    compiler = client_js.FOLDER / "node_modules/typescript/bin/tsc"
+    options = ["--ignoreConfig", "--strict", "--skipLibCheck", "--module", "nodenext"]
+    assert await output_of(*node(compiler, *options, project / "agent.mts")) == ""
+    return await output_of(*node(project / "agent.mjs"))
+
+
+async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(
+    team, manager, approver, visit, tmp_path
+):
+    client_js.build()
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/holdhub-client").symlink_to(client_js.FOLDER)  # As npm installs a folder.
     panel = await connected(visit, team, manager)
     in_page = """async () => {
         let output = "";
@@ -47,6 +61,7 @@ async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, man
     runners = {
         "curl": lambda code: output_of("sh", "-c", code),
         "Python": lambda code: output_of(sys.executable, "-c", code),
+        "TypeScript": lambda code: output_of_typescript(code, tmp_path),
         "Command": lambda code: output_of("sh", "-c", code),
         "JavaScript": lambda code: panel.page.evaluate(in_page % code),
     }
@@ -90,7 +105,7 @@ async def test_a_new_token_sends_its_maker_a_request_and_sees_it_through(team, m
         await expect(panel.get_by_text("The agent is waiting for you")).to_be_visible()
         [item] = await manager.queue()  # The manager does not hold the default role.
         assert await agent.raised() == [item]
-        await expect(panel.get_by_role("link")).to_have_attribute("href", f"/items/{item}")
+        await expect(panel.get_by_role("link")).to_have_attribute("href", f"items/{item}")
         return item
 
     await manager.answer(await sent(), "DENY")

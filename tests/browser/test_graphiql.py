@@ -27,6 +27,10 @@ async def execute(page, operation):
     return page.get_by_label("Result Window")
 
 
+def status(page):
+    return page.get_by_role("banner").get_by_role("status")
+
+
 async def write(page, document):
     await page.locator(".graphiql-query-editor .CodeMirror").click()
     await page.keyboard.press("ControlOrMeta+a")
@@ -66,6 +70,7 @@ async def test_without_a_token_it_uses_the_cookie(page, hub, team, agent):
     await open_graphiql(page, hub)
     results = await execute(page, "Queue")
     await expect(results).to_contain_text("unauthenticated")
+    await expect(status(page)).to_contain_text("You are not signed in")
 
     account = f'email: "{unique("person")}@example.com", name: "Newcomer", password: "{unique("password")}"'
     await write(
@@ -75,7 +80,33 @@ async def test_without_a_token_it_uses_the_cookie(page, hub, team, agent):
     )
     await page.locator(".graphiql-tab-button", has_text="Join").wait_for()  # The editor has parsed it.
     await expect(await execute(page, "Join")).to_contain_text('"name": "Newcomer"')
+    await expect(status(page)).to_have_text("Requests run as Newcomer.")
     await expect(await execute(page, "Badge")).to_contain_text('"count": 1')
+
+
+async def test_a_missing_or_wrong_credential_is_named_without_a_second_try(page, hub, approver):
+    sockets = []
+    page.on("websocket", lambda socket: sockets.append(socket))
+    await page.context.add_cookies([{"name": "holdhub", "value": "stale", "url": hub.url}])
+    await open_graphiql(page, hub)
+
+    for token, message in ("", "You are not signed in"), ("cut short…", "This token is unknown"):
+        await page.get_by_label("Bearer token").fill(token)
+        await expect(status(page)).to_contain_text(message)
+        for operation, said in ("Queue", '"retryable": false'), ("Badge", message):
+            results = await execute(page, operation)
+            await expect(results).to_contain_text(said)
+            await expect(results).to_contain_text("unauthenticated")
+    assert len(sockets) == 2
+
+    made = await approver.call("createToken", "id token", label="GraphiQL")
+    await page.get_by_label("Bearer token").fill(made["token"])
+    await expect(status(page)).to_have_text(f"Requests run as {approver.name}.")
+    await expect(await execute(page, "Badge")).to_contain_text('"count": 0')
+    await approver.call("revokeToken", id=made["id"])
+    for place in (results, status(page)):
+        await expect(place).to_contain_text("This token is unknown")
+    assert len(sockets) == 3
 
 
 async def test_the_page_runs_no_inline_script_and_cannot_be_framed(page, hub):

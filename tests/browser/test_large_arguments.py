@@ -56,7 +56,8 @@ async def test_a_large_file_is_read_to_its_end_and_approved(agent, approver, vis
     await expect(pane(page)).to_contain_text("Approved by you")
     await agent.redeem(item, tool="Write", arguments=arguments)
     await expect(pane(page)).to_contain_text("The agent began to run it")
-    assert 0 < max([len(await reply.body()) for reply in list(replies)]) < 100_000  # They are read only once.
+    # The arguments are read only once. A reply that the page stopped reading has a length, but no body.
+    assert 0 < max(int(reply.headers["content-length"]) for reply in replies) < 100_000
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ async def test_the_audit_trail_loads_arguments_only_for_an_item_that_is_opened(t
         lambda reply: "query SettingsAudit(" in (reply.request.post_data or "")
     ) as read:
         await page.evaluate("path => history.pushState(null, '', path)", f"/settings/{team.slug}/audit")
-    assert len(await (await read.value).body()) < 100_000
+    assert int((await read.value).headers["content-length"]) < 100_000
 
     for name in "older", "newer":
         toggle = rows(page, "Audit trail").filter(has_text=name).get_by_role("button")

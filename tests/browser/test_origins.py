@@ -1,13 +1,12 @@
 """Which pages may use the hub, and what the hub's own pages may do."""
 
-import threading
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+import shutil
 
 import pytest
 from playwright.async_api import expect
 
+from scripts import client_js
+from tests.browser.sites import site
 from tests.harness import ROOT, serving
 
 ANSWER = 'mutation { answer(input: {itemId: "%s", decision: APPROVE}) { id } }'
@@ -24,21 +23,20 @@ FIRST_REPLY = """url => new Promise(resolve => {
 })"""
 
 
-@contextmanager
-def example_site():
-    """The example page, on a port of its own. It is the hub's site, so browsers send it the hub's cookie."""
-    handler = partial(SimpleHTTPRequestHandler, directory=ROOT / "examples/front-end")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """examples/front-end, with the link that `npm install` makes."""
+    client_js.build()
+    folder = tmp_path_factory.mktemp("site") / "example"
+    shutil.copytree(ROOT / "examples/front-end", folder, ignore=shutil.ignore_patterns("node_modules"))
+    (folder / "node_modules").mkdir()
+    (folder / "node_modules/holdhub-client").symlink_to(client_js.FOLDER)
+    return folder
 
 
 @pytest.fixture
-def elsewhere():
-    with example_site() as origin:
+def elsewhere(example):
+    with site(example) as origin:
         yield origin
 
 
@@ -49,8 +47,8 @@ async def connect(page, origin, person):
     await page.get_by_role("button", name="Connect").click()
 
 
-async def test_only_a_page_on_an_allowed_origin_can_use_a_token(database, page, elsewhere):
-    with example_site() as allowed:
+async def test_only_a_page_on_an_allowed_origin_can_use_a_token(database, page, example, elsewhere):
+    with site(example) as allowed:
         async with serving(database, HUB_ALLOWED_ORIGINS=allowed) as hub:
             team = await hub.team()
             agent, person = await team.agent(), await team.person()
@@ -60,11 +58,18 @@ async def test_only_a_page_on_an_allowed_origin_can_use_a_token(database, page, 
             await expect(badge).to_have_text("0")
             item = await agent.ask("<b>Refund?</b>", tool="refund", arguments={"order": 10**19 + 1})
             await expect(badge).to_have_text("1")
-            await expect(page.get_by_role("listitem")).to_contain_text("<b>Refund?</b>")
-            await expect(page.get_by_role("listitem")).to_contain_text("10000000000000000001")
+            await page.get_by_role("button", name="<b>Refund?</b>").click()
+            await expect(page.get_by_role("article")).to_contain_text("10000000000000000001")
+            await page.set_viewport_size({"width": 280, "height": 640})
+            assert await page.locator("pre").evaluate("call => call.scrollWidth <= call.clientWidth")
             await page.get_by_role("button", name="Approve", exact=True).click()
             await expect(badge).to_have_text("0")
-            assert await agent.outcome(item) == "APPROVED"
+            await expect(page.get_by_role("article")).to_contain_text(f"APPROVED by {person.name}")
+
+            await agent.abandon(await agent.ask("Given up"))
+            await page.get_by_role("button", name="Given up").click()
+            await expect(page.get_by_role("button", name="Deny")).to_be_enabled()
+            await expect(page.get_by_role("button", name="Approve", exact=True)).to_be_disabled()
 
             item = await agent.ask()
             await connect(page, elsewhere, person)
@@ -96,9 +101,9 @@ async def test_another_origin_cannot_use_the_cookie(hub, visit, agent, approver,
 async def test_the_policy_is_strict(hub, path):
     policy = (await hub.client().http.get(path)).headers["content-security-policy"]
     rules = {name: sources for name, *sources in map(str.split, policy.split(";"))}
-    for name in ("default-src", "base-uri", "form-action", "frame-ancestors"):
+    for name in ("default-src", "form-action", "frame-ancestors"):
         assert rules[name] == ["'none'"]
-    assert rules["script-src"] == rules["connect-src"] == ["'self'"]
+    assert rules["script-src"] == rules["connect-src"] == rules["base-uri"] == ["'self'"]
     sources = {source for listed in rules.values() for source in listed if not source.startswith("'nonce-")}
     assert sources == {"'none'", "'self'", "data:"}
 

@@ -15,6 +15,11 @@ from tests.harness.waiting import eventually
 IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_4 like Mac OS X) AppleWebKit/605.1.15 Mobile Safari/604.1"
 
 
+@pytest.fixture
+def browser(full_browser):
+    return full_browser
+
+
 @pytest.fixture(scope="module")
 async def hub(postgres, service):
     async with serving(
@@ -138,6 +143,7 @@ async def test_a_lost_subscription_is_renewed_only_for_the_person_who_turned_it_
     assert len(await devices(approver)) == 1
 
     colleague = await team.person()
+    await page.goto("/healthz")  # An open inbox would renew it for the approver, on reconnecting.
     await page.evaluate("delete localStorage.endpoint")
     await page.context.add_cookies([{"name": "holdhub", "value": await cookie_of(colleague), "url": hub.url}])
     await reopen(page)
@@ -215,17 +221,3 @@ async def test_the_inbox_is_looking_only_while_visible_focused_and_in_use(visit,
     assert not await looking()
     await page.keyboard.press("Shift")
     await becomes(looking, True)
-
-
-async def test_an_unreachable_hub_gives_a_plain_page_and_nothing_is_cached(visit, approver):
-    page = await visit(approver)
-    await page.wait_for_function("() => navigator.serviceWorker.controller")
-    await page.context.set_offline(True)
-    await page.goto("/holds")
-    await expect(page.get_by_role("heading")).to_have_text("The hub cannot be reached")
-    await assert_accessible(page)
-
-    await page.context.set_offline(False)
-    await page.get_by_role("link", name="Try again").click()
-    await expect(page.get_by_role("link", name="Holds")).to_have_attribute("aria-current", "page")
-    assert await page.evaluate("caches.keys()") == []

@@ -1,5 +1,7 @@
 """Fixtures that drive a real Chromium, which can reach only loopback."""
 
+from contextlib import asynccontextmanager
+
 import pytest
 from playwright.async_api import Error, async_playwright, expect
 
@@ -18,15 +20,28 @@ OFFLINE = [
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
-async def browser():
+@asynccontextmanager
+async def _launched(**options):
     async with async_playwright() as playwright:
         try:
-            launched = await playwright.chromium.launch(executable_path=chromium.find(), args=OFFLINE)
+            launched = await playwright.chromium.launch(args=OFFLINE, **options)
         except Error as error:
             pytest.fail(f"{chromium.HOW_TO_GET}\n\n{error}", pytrace=False)
         async with launched:
             yield launched
+
+
+@pytest.fixture(scope="session")
+async def browser():
+    async with _launched(executable_path=chromium.find_lightest()) as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+async def full_browser():
+    """Not the headless shell, which shows no notifications."""
+    async with _launched(executable_path=chromium.find(), channel="chromium") as launched:
+        yield launched
 
 
 @pytest.fixture

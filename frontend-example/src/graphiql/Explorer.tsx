@@ -1,6 +1,8 @@
 import { GraphiQL } from "graphiql";
-import { useMemo, useState } from "react";
+import { useMemo, useReducer, useState } from "react";
 
+import { tokenIn } from "./credential";
+import { CredentialStatus } from "./CredentialStatus";
 import { createFetcher } from "./fetcher";
 
 const WELCOME = `# Paste a token above, from \`holdhub token EMAIL\`.
@@ -27,8 +29,10 @@ subscription Badge {
 `;
 
 export function Explorer() {
-  const [token, setToken] = useState("");
-  const fetcher = useMemo(() => createFetcher(token), [token]);
+  const [pasted, setPasted] = useState("");
+  const [requests, countRequest] = useReducer((count) => count + 1, 0);
+  const token = tokenIn(pasted);
+  const fetcher = useMemo(() => createFetcher(token, countRequest), [token]);
   return (
     <>
       <header className="credential">
@@ -40,9 +44,11 @@ export function Explorer() {
           autoCapitalize="none"
           spellCheck={false}
           placeholder="Empty: use this browser's sign-in"
-          value={token}
-          onChange={(event) => setToken(event.target.value)}
+          aria-describedby="credential-status"
+          value={pasted}
+          onChange={(event) => setPasted(event.target.value)}
         />
+        <CredentialStatus token={token} requests={requests} />
       </header>
       {/* GraphiQL's history stores what is typed, secrets too. So the token has a field of its
           own instead of the header editor, and the history ends with the tab. */}

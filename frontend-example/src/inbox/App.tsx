@@ -1,25 +1,23 @@
-import { lazy, Suspense } from "react";
-import { Route, Switch, useRoute } from "wouter";
+import { Route, Switch, useLocation, useRoute } from "wouter";
 import { LiveProvider } from "./api/live";
 import { useSession, ViewerContext } from "./api/viewer";
+import { Invitation } from "./entry/Invitation";
 import { SignIn } from "./entry/SignIn";
 import { Queue } from "./queue/Queue";
 import { Boundary } from "./shell/Boundary";
 import { Shell } from "./shell/Shell";
+import { lazy } from "./ui/lazy";
 import { Empty, Failure, Loading } from "./ui/states";
 
 const Account = lazy(() => import("./account/Account"));
 const Feed = lazy(() => import("./feed/Feed"));
 const Holds = lazy(() => import("./holds/Holds"));
-const Invitation = lazy(() => import("./entry/Invitation"));
 const Settings = lazy(() => import("./settings/Settings"));
 
 export function App() {
   return (
-    <Boundary>
-      <Suspense fallback={<Loading />}>
-        <Entrance />
-      </Suspense>
+    <Boundary as="main">
+      <Entrance />
     </Boundary>
   );
 }
@@ -27,6 +25,7 @@ export function App() {
 /** Sign-in is shown in place of any page and leaves the address alone, so a deep link survives it. */
 function Entrance() {
   const { viewer, error, retry } = useSession();
+  const [path] = useLocation();
   const [invited] = useRoute("/invite");
 
   if (viewer === undefined)
@@ -37,9 +36,9 @@ function Entrance() {
     <ViewerContext key={viewer.id} value={viewer}>
       <LiveProvider>
         <Shell>
-          <Suspense fallback={<Loading />}>
+          <Boundary resetBy={path}>
             <Pages />
-          </Suspense>
+          </Boundary>
         </Shell>
       </LiveProvider>
     </ViewerContext>

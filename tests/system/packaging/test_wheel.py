@@ -31,7 +31,7 @@ def test_the_wheel_holds_every_module_that_the_checkout_imports(wheel):
 
 def test_the_wheel_carries_graphiql_and_its_licences(wheel):
     page = wheel.read("holdhub/app/static/graphiql.html").decode()
-    assets = {f"holdhub/app/static{path}" for path in re.findall(r'"(/assets/[^"]+)"', page)}
+    assets = {f"holdhub/app/static{path}" for path in re.findall(r'"\.(/assets/[^"]+)"', page)}
     assert assets
     assert assets <= set(wheel.namelist())
     assert b"## graphiql" in wheel.read("holdhub/app/static/licenses.md")

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { sessionChanged } from "../api/client";
+import { sessionChanged } from "../api/hub";
 import { AccountChangePasswordDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";

@@ -1,5 +1,5 @@
 import { Link, useLocation } from "wouter";
-import { sessionChanged } from "../api/client";
+import { sessionChanged } from "../api/hub";
 import { AccountSignOutDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";

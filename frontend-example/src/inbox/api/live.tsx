@@ -1,64 +1,49 @@
-import { createContext, use, useEffect, useMemo, useState, type ReactNode } from "react";
-import type { TypedDocumentNode } from "urql";
-import { client, sessionChanged } from "./client";
-import {
-  BadgeDocument,
-  EventsDocument,
-  HoldsInForceDocument,
-  type BadgeSubscription,
-  type HoldFactsFragment,
-} from "./generated";
-import { changed } from "./requests";
-import { connection, stayConnected } from "./socket";
+import { createContext, use, useEffect, useMemo, type ReactNode } from "react";
+import type { Badge } from "holdhub-client";
+import { HoldsInForceDocument, ReadMarkDocument, SessionDocument, type HoldFactsFragment } from "./generated";
+import { hub, sessionChanged } from "./hub";
+import { useLiveQuery } from "./requests";
 import { useStore } from "./store";
+import { useViewer } from "./viewer";
 
-/** `badge` and `holds` are undefined while offline: data that may be stale is not shown. */
-type Live = { online: boolean; badge?: BadgeSubscription["badgeChanged"]; holds?: HoldFactsFragment[] };
+/** Neither `online` nor `offline` is true while connecting. `badge` and `holds` are known only while online. */
+type Live = { online: boolean; offline: boolean; badge?: Badge; holds?: HoldFactsFragment[] };
 
-const LiveContext = createContext<Live>({ online: false });
+const LiveContext = createContext<Live>({ online: false, offline: false });
+
+const liveBadge = hub.badge();
+const liveHolds = hub.watch(HoldsInForceDocument, {});
+const readMark = hub.watch(ReadMarkDocument, {});
 
 export function useLive(): Live {
   return use(LiveContext);
 }
 
 export function LiveProvider({ children }: { children: ReactNode }) {
-  const state = useStore(connection);
-  const online = state === "online";
-  const event = useNewest(EventsDocument)?.eventAdded;
-  const badge = useNewest(BadgeDocument)?.badgeChanged;
-  const holds = useNewest(HoldsInForceDocument)?.holdsChanged;
+  const status = useStore(hub.status);
+  const badge = useStore(liveBadge).data;
+  const holds = useStore(liveHolds).data?.holdsChanged;
+  useEffect(() => readMark.subscribe(({ data }) => data && hub.refresh()), []);
+  useCurrentViewer();
 
-  useEffect(stayConnected, []);
-  useEffect(() => {
-    if (event || badge) changed();
-  }, [event, badge]);
-  useEffect(() => {
-    // Roles may have changed, or the credential ended, while there was no connection.
-    if (state === "online" || state === "refused") sessionChanged();
-  }, [state]);
-
-  const live = useMemo(() => ({ online, badge, holds }), [online, badge, holds]);
+  const live = useMemo(
+    () => ({
+      online: status === "current",
+      offline: ["offline", "signed-out"].includes(status),
+      badge,
+      holds,
+    }),
+    [status, badge, holds],
+  );
   return <LiveContext value={live}>{children}</LiveContext>;
 }
 
-/** The newest result on the current connection. */
-function useNewest<Data extends object>(document: TypedDocumentNode<Data, Record<string, never>>) {
-  const online = useStore(connection) === "online";
-  const [data, setData] = useState<Data>();
+/** Roles change, sign-ins end, and another tab can sign in as someone else. */
+function useCurrentViewer() {
+  const shown = JSON.stringify(useViewer());
+  const { data, status } = useLiveQuery(SessionDocument, {});
+  const newest = status === "signed-out" ? "null" : data && JSON.stringify(data.viewer);
   useEffect(() => {
-    if (!online) return undefined;
-    const following = client.subscription(document, {}).subscribe((result) => {
-      if (changesViewer(result.data)) sessionChanged();
-      setData(result.data);
-    });
-    return () => {
-      following.unsubscribe();
-      setData(undefined);
-    };
-  }, [document, online]);
-  return online ? data : undefined;
-}
-
-function changesViewer(data: { eventAdded?: { kind: string } } | undefined): boolean {
-  return /^(role|workspace)\./.test(data?.eventAdded?.kind ?? "");
+    if (newest && newest !== shown) sessionChanged();
+  }, [newest, shown]);
 }

@@ -1,77 +1,47 @@
+import { createStore, randomKey, type Operation, type Read, type Snapshot } from "holdhub-client";
 import { useCallback, useEffect, useRef, useState } from "react";
-import type { AnyVariables, CombinedError, OperationResult, TypedDocumentNode } from "urql";
-import { client } from "./client";
-import { Store } from "./store";
+import { hub, outcomeOf } from "./hub";
 
-const BREATH_MS = 150;
 const POLL_MS = 5_000;
 
-const changes = new Store(0);
-
-/** Refetch everything on screen. */
-export function changed() {
-  changes.set(changes.get() + 1);
-}
-
-type Outcome<Data> = { data?: Data; error?: CombinedError };
+const polls = createStore(0, (set) => {
+  const timer = setInterval(() => document.hidden || set(Date.now()), POLL_MS);
+  return () => clearInterval(timer);
+});
 
 /**
- * Runs `read` now and after each change at the hub, one run at a time, so a burst costs few reads.
- * A new `key` starts over. Data is kept after a failed read only if the hub could not be reached.
+ * Runs `read` now and after each change at the hub. A new `key` starts over.
  * An automatic answer is in nobody's feed, so whatever shows its effects has to be `polled` too.
  */
-export function useLiveRead<Data>(key: string, read: () => Promise<Outcome<Data>>, { polled = false } = {}) {
-  const [latest, setLatest] = useState<Outcome<Data> & { key?: string }>({});
+export function useLiveRead<Data>(key: string, read: Read<Data>, { polled = false } = {}) {
   const reader = useRef(read);
   useEffect(() => {
     reader.current = read;
   });
-
+  const [latest, setLatest] = useState<{ key: string; snapshot: Snapshot<Data> }>();
   useEffect(() => {
-    const run = { ended: false, busy: false, stale: false };
-    async function refresh() {
-      run.stale = true;
-      if (run.busy) return;
-      run.busy = true;
-      while (run.stale && !run.ended) {
-        run.stale = false;
-        const { data, error } = await reader.current();
-        if (run.ended) return;
-        const keep = error && (error.networkError || error.graphQLErrors[0]?.extensions.retryable);
-        setLatest((old) => ({ key, error, data: keep && old.key === key ? old.data : (data ?? undefined) }));
-        if (keep) run.stale = true;
-        await new Promise((resume) => setTimeout(resume, keep ? 2_000 : BREATH_MS));
-      }
-      run.busy = false;
-    }
-    void refresh();
-    const unsubscribe = changes.subscribe(() => void refresh());
-    const poll = polled ? setInterval(() => document.hidden || void refresh(), POLL_MS) : undefined;
-    return () => {
-      run.ended = true;
-      clearInterval(poll);
-      unsubscribe();
-    };
+    const store = hub.live((query) => reader.current(query), ...(polled ? [polls] : []));
+    return store.subscribe((snapshot) => setLatest({ key, snapshot }));
   }, [key, polled]);
 
-  const { data, error }: Outcome<Data> = latest.key === key ? latest : {};
-  return { data, error, retry: changed };
+  const snapshot: Snapshot<Data> = latest?.key === key ? latest.snapshot : { status: "connecting" };
+  return { ...snapshot, retry: hub.refresh };
 }
 
-export function useLiveQuery<Data, Variables extends AnyVariables>(
-  document: TypedDocumentNode<Data, Variables>,
-  variables: Variables,
+export function useLiveQuery<Data, Variables>(
+  operation: Operation<Data, Variables>,
+  variables: NoInfer<Variables>,
   options?: { polled: boolean },
 ) {
-  const read = () => client.query(document, variables).toPromise();
-  return useLiveRead<Data>(JSON.stringify(variables), read, options);
+  return useLiveRead(JSON.stringify(variables), (query) => query(operation, variables), options);
 }
 
 /** A mutation with its progress. `run` gives the data, or undefined if it was refused or is in progress. */
-export function useAction<Data, Variables extends AnyVariables>(
-  document: TypedDocumentNode<Data, Variables>,
+export function useAction<Data, Variables>(
+  operation: Operation<Data, Variables>,
+  { repeatable = false } = {},
 ) {
-  const [state, setState] = useState<{ busy: boolean; error?: CombinedError }>({ busy: false });
+  const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
   const running = useRef(false);
 
   const run = useCallback(
@@ -79,13 +49,30 @@ export function useAction<Data, Variables extends AnyVariables>(
       if (running.current) return undefined;
       running.current = true;
       setState({ busy: true });
-      const { data, error }: OperationResult<Data> = await client.mutation(document, variables);
+      const { data, error } = await outcomeOf(hub.mutate(operation, variables, { repeatable }));
       running.current = false;
       setState({ busy: false, error });
-      changed();
-      return error ? undefined : data;
+      return data;
     },
-    [document],
+    [operation, repeatable],
   );
   return { ...state, run };
+}
+
+/** The same, for an input with an idempotency key. Equal input has the same key until it has succeeded. */
+export function useKeyedAction<Data, Input extends { idempotencyKey?: string | null }>(
+  operation: Operation<Data, { input: Input }>,
+) {
+  const action = useAction(operation, { repeatable: true });
+  const keys = useRef(new Map<string, string>());
+
+  async function run(input: Input) {
+    const content = JSON.stringify(input);
+    const idempotencyKey = keys.current.get(content) ?? randomKey();
+    keys.current.set(content, idempotencyKey);
+    const data = await action.run({ input: { ...input, idempotencyKey } });
+    if (data) keys.current.delete(content);
+    return data;
+  }
+  return { ...action, run };
 }

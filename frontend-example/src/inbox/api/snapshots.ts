@@ -1,29 +1,34 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import type { AnyVariables, CombinedError, TypedDocumentNode } from "urql";
-import { client } from "./client";
+import type { Operation } from "holdhub-client";
+import { hub, outcomeOf } from "./hub";
+
+/** For a query that reads a long history, such as a replay. */
+export const SLOW = { timeoutMs: 120_000 };
 
 /**
  * A query that costs too much to repeat after each change at the hub. It runs again when its variables or
  * `basis` change, once they have been still for `pauseMs`. Until then the last result stays, and is `stale`.
  */
-export function useSnapshot<Data, Variables extends AnyVariables>(
-  document: TypedDocumentNode<Data, Variables>,
-  variables: Variables,
-  { pauseMs = 0, basis = "" } = {},
+export function useSnapshot<Data, Variables>(
+  operation: Operation<Data, Variables>,
+  variables: NoInfer<Variables>,
+  { pauseMs = 0, basis = "", timeoutMs }: { pauseMs?: number; basis?: string; timeoutMs?: number } = {},
 ) {
   const [tries, setTries] = useState(0);
-  const [latest, setLatest] = useState<{ key?: string; data?: Data; error?: CombinedError }>({});
+  const [latest, setLatest] = useState<{ key?: string; data?: Data; error?: Error }>({});
   const key = JSON.stringify([variables, basis, tries]);
-  const read = useEffectEvent(() => client.query(document, variables).toPromise());
+  const read = useEffectEvent((signal: AbortSignal) =>
+    hub.query(operation, variables, { timeoutMs, signal }),
+  );
 
   useEffect(() => {
-    let wanted = true;
+    const reading = new AbortController();
     const pause = setTimeout(async () => {
-      const { data, error } = await read();
-      if (wanted) setLatest({ key, error, data: error ? undefined : data });
+      const outcome = await outcomeOf(read(reading.signal));
+      if (!reading.signal.aborted) setLatest({ key, ...outcome });
     }, pauseMs);
     return () => {
-      wanted = false;
+      reading.abort();
       clearTimeout(pause);
     };
   }, [key, pauseMs]);

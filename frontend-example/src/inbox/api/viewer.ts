@@ -1,6 +1,5 @@
 import { createContext, use, useEffect, useState } from "react";
-import type { CombinedError } from "urql";
-import { client, codeOf, sessionChanged, sessionChanges } from "./client";
+import { codeOf, hub, outcomeOf, sessionChanged, sessionChanges } from "./hub";
 import { SessionDocument, type Authority, type SessionQuery } from "./generated";
 import { useStore } from "./store";
 
@@ -23,20 +22,20 @@ export function may(viewer: Viewer, authority: Authority, slug: string): boolean
 /** Who is signed in: null for nobody, and undefined until the hub has said. */
 export function useSession() {
   const changes = useStore(sessionChanges);
-  const [session, setSession] = useState<{ viewer?: Viewer | null; error?: CombinedError }>({});
+  const [session, setSession] = useState<{ viewer?: Viewer | null; error?: Error }>({});
 
   useEffect(() => {
     let retry: number | undefined;
-    const reading = client
-      .query(SessionDocument, {}, { expectsStrangers: true })
-      .subscribe(({ data, error }) => {
-        if (data || codeOf(error) === "unauthenticated") return setSession({ viewer: data?.viewer ?? null });
-        // An unreachable hub signs nobody out.
-        setSession((known) => ({ ...known, error }));
-        retry = window.setTimeout(sessionChanged, RETRY_MS);
-      });
+    const reading = new AbortController();
+    void outcomeOf(hub.query(SessionDocument, {}, { signal: reading.signal })).then(({ data, error }) => {
+      if (reading.signal.aborted) return;
+      if (data || codeOf(error) === "unauthenticated") return setSession({ viewer: data?.viewer ?? null });
+      // An unreachable hub signs nobody out.
+      setSession((known) => ({ ...known, error }));
+      retry = window.setTimeout(sessionChanged, RETRY_MS);
+    });
     return () => {
-      reading.unsubscribe();
+      reading.abort();
       clearTimeout(retry);
     };
     // oxlint-disable-next-line react/exhaustive-effect-dependencies -- each change is a reason to ask again

@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { HUB_PATH } from "../api/hub";
 import { Copy } from "../ui/Copy";
 import "./connect.css";
 import { SNIPPETS } from "./snippets";
@@ -24,7 +25,7 @@ export function Examples({ token }: { token: string }) {
         </fieldset>
       </div>
       <small>{shown.needs}</small>
-      <Copy label={`${shown.name} snippet`}>{shown.code(location.origin, token)}</Copy>
+      <Copy label={`${shown.name} snippet`}>{shown.code(location.origin + HUB_PATH, token)}</Copy>
     </>
   );
 }

@@ -23,7 +23,7 @@ export function Trial({ workspace, token }: { workspace: string; token: string }
           {id && (
             <>
               <Plain>{ending ?? "The agent is waiting for you."}</Plain>{" "}
-              <a href={`/items/${id}`} target="_blank" rel="noreferrer">
+              <a href={`items/${id}`} target="_blank" rel="noreferrer">
                 Open the request
               </a>
             </>

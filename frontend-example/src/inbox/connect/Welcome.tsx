@@ -1,6 +1,6 @@
 import { CheckCheck, Inbox, MailQuestionMark, Send } from "lucide-react";
 import { Link, useLocation } from "wouter";
-import { client } from "../api/client";
+import { hub } from "../api/hub";
 import {
   ConnectCreateAgentDocument,
   ConnectRotateTokenDocument,
@@ -12,7 +12,6 @@ import { may, useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import { Empty, Loading, Refusal } from "../ui/states";
 import "./connect.css";
-import { dataOf } from "./testAgent";
 import { useTestRequest } from "./useTestRequest";
 
 const TEST_AGENT = "Inbox test agent";
@@ -82,11 +81,9 @@ function FirstRequest({ workspace }: { workspace: Workspace }) {
 async function testToken({ slug, agents }: Workspace): Promise<string> {
   const earlier = agents.nodes.find(({ name }) => name === TEST_AGENT);
   if (earlier) {
-    const rotated = await dataOf(client.mutation(ConnectRotateTokenDocument, { agentId: earlier.id }));
+    const rotated = await hub.mutate(ConnectRotateTokenDocument, { agentId: earlier.id });
     return rotated.rotateAgentToken!.token;
   }
-  const made = await dataOf(
-    client.mutation(ConnectCreateAgentDocument, { workspace: slug, name: TEST_AGENT }),
-  );
+  const made = await hub.mutate(ConnectCreateAgentDocument, { workspace: slug, name: TEST_AGENT });
   return made.createAgent!.token;
 }

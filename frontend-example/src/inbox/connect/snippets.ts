@@ -22,6 +22,27 @@ def refund(order, cents):
 refund("1042", 4900)`,
   },
   {
+    name: "TypeScript",
+    needs:
+      "Each call of the function waits for a person, and runs once if they approve. Save it as agent.mts. " +
+      "Install the client from a clone of holdhub, with “npm install path/to/client-js”.",
+    code: (url, token) => `import { requiresApproval } from "holdhub-client";
+
+const hub = {
+  url: "${url}",
+  token: "${token}",
+};
+
+const refund = requiresApproval(
+  (args: { order: string; cents: number }) => {
+    console.log("${APPROVED}", args);
+  },
+  { tool: "refund", title: ({ order }) => \`Sample: refund order \${order}?\`, hub },
+);
+
+await refund({ order: "1042", cents: 4900 });`,
+  },
+  {
     name: "Command",
     needs: `The command after the two dashes runs once if a person approves. ${INSTALL}`,
     code: (url, token) => `export HUB_URL='${url}'

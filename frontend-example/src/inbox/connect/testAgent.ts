@@ -1,5 +1,5 @@
-import { Client, fetchExchange, type CombinedError, type OperationResult } from "urql";
-import { codeOf, messageOf } from "../api/client";
+import { connect, type Connection, type HubError } from "holdhub-client";
+import { codeOf, HUB_URL, messageOf } from "../api/hub";
 import {
   ConnectRaiseDocument,
   ConnectRedeemDocument,
@@ -25,51 +25,39 @@ export type TestRequest = { id: string; ending: Promise<string> };
 
 /** Acts as a real agent would, with its token and without the person's cookie. Throws a refusal. */
 export async function raiseTestRequest(token: string, roles: string[]): Promise<TestRequest> {
-  const agent = new Client({
-    url: "/graphql",
-    preferGetMethod: false,
-    exchanges: [fetchExchange],
-    fetchOptions: { credentials: "omit", headers: { authorization: `Bearer ${token}` } },
-  });
-  const raised = await dataOf(agent.mutation(ConnectRaiseDocument, { input: { ...REQUEST, roles } }));
+  const agent = connect({ url: HUB_URL, token });
+  const raised = await agent.mutate(ConnectRaiseDocument, { input: { ...REQUEST, roles } });
   const { id, session } = raised.raiseActionItem!;
   const ending = seeThrough(agent, id, session).catch((error) => `The agent gave up. ${messageOf(error)}`);
   return { id, ending };
 }
 
-async function seeThrough(agent: Client, id: string, session: string): Promise<string> {
+async function seeThrough(agent: Connection, id: string, session: string): Promise<string> {
   let item;
-  do item = (await patiently(() => agent.query(ConnectWaitDocument, { id }))).actionItem;
+  do
+    item = (await patiently(() => agent.query(ConnectWaitDocument, { id }, { timeoutMs: 200_000 })))
+      .actionItem;
   while (!item.answer && item.verdict.kind !== "STOPPED");
   if (item.answer?.outcome !== "APPROVED") return "The agent got no approval, so it ran nothing.";
 
   // A pause refuses the redemption but keeps the approval, so the agent waits and retries.
   const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-");
   await patiently(async () => {
-    await agent.query(ConnectVerdictDocument, { session });
-    return agent.mutation(ConnectRedeemDocument, { id, attempt, ...RUN });
+    await agent.query(ConnectVerdictDocument, { session }, { timeoutMs: 200_000 });
+    return agent.mutate(ConnectRedeemDocument, { id, attempt, ...RUN });
   });
-  await patiently(() => agent.mutation(ConnectReportDocument, { id, text: "Hello, world!" }));
+  await patiently(() => agent.mutate(ConnectReportDocument, { id, text: "Hello, world!" }));
   return "The agent got its approval, spent it and reported back.";
 }
 
 /** Retries through a restart of the hub, and through a pause. */
-async function patiently<Data>(call: () => PromiseLike<OperationResult<Data>>): Promise<Data> {
+async function patiently<Data>(call: () => Promise<Data>): Promise<Data> {
   for (;;) {
-    const { data, error } = await call();
-    if (!error) return data!;
-    if (!isPassing(error)) throw error;
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error as HubError).retryable && codeOf(error as Error) !== "suspended") throw error;
+    }
     await new Promise((resume) => setTimeout(resume, RETRY_MS));
   }
-}
-
-function isPassing(error: CombinedError): boolean {
-  const [refusal] = error.graphQLErrors;
-  return !refusal || Boolean(refusal.extensions.retryable) || codeOf(error) === "suspended";
-}
-
-export async function dataOf<Data>(call: PromiseLike<OperationResult<Data>>): Promise<Data> {
-  const { data, error } = await call;
-  if (error) throw error;
-  return data!;
 }

@@ -1,11 +1,10 @@
 import { useState } from "react";
-import { CombinedError } from "urql";
-import { client } from "../api/client";
+import { hub } from "../api/hub";
 import { ConnectMembersDocument, type ConnectMembersQuery } from "../api/generated";
 import { useViewer } from "../api/viewer";
-import { dataOf, raiseTestRequest } from "./testAgent";
+import { raiseTestRequest } from "./testAgent";
 
-type Progress = { busy?: boolean; error?: CombinedError; id?: string; ending?: string };
+type Progress = { busy?: boolean; error?: Error; id?: string; ending?: string };
 
 /** Sends the viewer a test request. Its agent runs on after the component unmounts, until the tab closes. */
 export function useTestRequest() {
@@ -22,7 +21,7 @@ export function useTestRequest() {
       void ending.then((text) => setProgress((now) => (now.id === id ? { id, ending: text } : now)));
       return id;
     } catch (error) {
-      setProgress({ error: error as CombinedError });
+      setProgress({ error: error as Error });
       return undefined;
     }
   }
@@ -34,12 +33,10 @@ async function answeringRole(workspace: string, personId: string): Promise<strin
   let page: ConnectMembersQuery["workspace"]["members"] | undefined;
   do {
     const after: string | null | undefined = page?.pageInfo.endCursor;
-    page = (await dataOf(client.query(ConnectMembersDocument, { workspace, after }))).workspace.members;
+    page = (await hub.query(ConnectMembersDocument, { workspace, after })).workspace.members;
     const held = page.nodes.find((member) => member.id === personId)?.roles;
     const role = held?.find(({ authorities }) => authorities.includes("APPROVALS_ANSWER"));
     if (role) return role.name;
   } while (page.pageInfo.hasNextPage);
-  throw new CombinedError({
-    graphQLErrors: ["You hold no role here that can answer. Give yourself one, then try again."],
-  });
+  throw new Error("You hold no role here that can answer. Give yourself one, then try again.");
 }

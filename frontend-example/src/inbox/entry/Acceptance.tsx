@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { sessionChanged } from "../api/client";
+import { HUB_URL, sessionChanged } from "../api/hub";
 import { EntryAcceptDocument, EntrySignOutDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import type { Viewer } from "../api/viewer";
@@ -81,5 +81,5 @@ function AsNewcomer({ code }: { code: string }) {
 
 /** Reloads the inbox with the new roles, and leaves no code for the Back button to find. */
 function enter() {
-  location.replace("/");
+  location.replace(HUB_URL);
 }

@@ -6,7 +6,7 @@ export function Frame({ title, children }: { title: ReactNode; children: ReactNo
   return (
     <main className="entry stack loose">
       <p className="row">
-        <img src="/icon.svg" alt="" width={26} height={26} />
+        <img src="icon.svg" alt="" width={26} height={26} />
         holdhub
       </p>
       <div className="card stack">

@@ -1,7 +1,7 @@
-import { useQuery } from "urql";
 import { useLocationProperty } from "wouter/use-browser-location";
-import { codeOf } from "../api/client";
+import { codeOf, HUB_URL } from "../api/hub";
 import { EntryInvitationDocument } from "../api/generated";
+import { useSnapshot } from "../api/snapshots";
 import type { Viewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import { Failure, Loading } from "../ui/states";
@@ -9,14 +9,14 @@ import { Acceptance } from "./Acceptance";
 import { Frame } from "./Frame";
 
 /** The code is in the address's fragment, which reaches no server's log. */
-export default function Invitation({ viewer }: { viewer: Viewer | null }) {
+export function Invitation({ viewer }: { viewer: Viewer | null }) {
   const code = useLocationProperty(() => location.hash).slice(1);
   return <Offer key={code} code={code} viewer={viewer} />;
 }
 
 function Offer({ code, viewer }: { code: string; viewer: Viewer | null }) {
   // Read once, not live: accepting spends the code, and that must not look like a dead link.
-  const [{ data, error }, retry] = useQuery({ query: EntryInvitationDocument, variables: { code } });
+  const { data, error, retry } = useSnapshot(EntryInvitationDocument, { code });
 
   if (codeOf(error) === "not_found")
     return (
@@ -25,12 +25,12 @@ function Offer({ code, viewer }: { code: string; viewer: Viewer | null }) {
         <p className="muted">
           Ask whoever sent it for a new one. If you are setting up the hub, use the link that it printed last.
         </p>
-        <button type="button" onClick={() => location.replace("/")}>
+        <button type="button" onClick={() => location.replace(HUB_URL)}>
           {viewer ? "Go to the queue" : "Go to sign-in"}
         </button>
       </Frame>
     );
-  if (!data) return <main>{error ? <Failure error={error} retry={() => retry()} /> : <Loading />}</main>;
+  if (!data) return <main>{error ? <Failure error={error} retry={retry} /> : <Loading />}</main>;
 
   const { isSetup, workspaceName, invitedBy, roles } = data.invitation;
   const workspace = <Plain>{workspaceName}</Plain>;

@@ -1,4 +1,4 @@
-import { sessionChanged } from "../api/client";
+import { sessionChanged } from "../api/hub";
 import { EntrySignInDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { submitted } from "../ui/forms";

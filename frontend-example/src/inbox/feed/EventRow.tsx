@@ -1,13 +1,12 @@
-import { createElement, lazy, Suspense } from "react";
+import { createElement } from "react";
 import { Link } from "wouter";
 import type { FeedEventFragment } from "../api/generated";
 import { useViewer } from "../api/viewer";
+import { Markdown } from "../ui/LazyMarkdown";
 import { Plain } from "../ui/Plain";
 import { iconOf } from "./icons";
 import { PolicyDetails } from "./PolicyDetails";
 import { Sentence } from "./Sentence";
-
-const Markdown = lazy(() => import("../ui/Markdown"));
 
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short" });
 
@@ -59,11 +58,7 @@ function Notice({ event }: { event: FeedEventFragment }) {
       <b>
         <Plain>{event.summary}</Plain>
       </b>
-      {event.body && (
-        <Suspense>
-          <Markdown>{event.body}</Markdown>
-        </Suspense>
-      )}
+      {event.body && <Markdown>{event.body}</Markdown>}
     </figure>
   );
 }

@@ -5,7 +5,7 @@ import {
   type CheckedHoldFragment,
   type HoldStrength,
 } from "../api/generated";
-import { useAction } from "../api/requests";
+import { useKeyedAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
 import { Dialog } from "../ui/Dialog";
 import { submitted } from "../ui/forms";
@@ -38,7 +38,7 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
     const inView = workspaceInView.get() ?? new URLSearchParams(location.search).get("workspace");
     return places.find((place) => place.slug === inView)?.slug ?? likeliest(places);
   });
-  const take = useAction(HoldsTakeDocument);
+  const take = useKeyedAction(HoldsTakeDocument);
   const [toCheck, setToCheck] = useState<{ hold: CheckedHoldFragment; typed: string }>();
 
   const submit = submitted(async (field) => {
@@ -52,7 +52,9 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
       reason: field("reason").trim() || "No reason given",
       expiresInSeconds: Number(field("seconds")) || null,
     };
-    const hold = (await take.run({ input }))?.takeHold;
+    let hold = (await take.run(input))?.takeHold;
+    // An earlier press took this hold, its reply was lost, and the hold has ended since.
+    if (hold?.releasedAt) hold = (await take.run(input))?.takeHold;
     if (!hold) return;
     const typed = input.session?.trim();
     if (typed && (!hold.sessionKnown || hold.session !== typed)) setToCheck({ hold, typed });

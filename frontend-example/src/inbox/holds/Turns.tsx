@@ -1,7 +1,7 @@
 import { RefreshCw } from "lucide-react";
 import { useState } from "react";
 import { HoldsTurnsDocument } from "../api/generated";
-import { changed } from "../api/requests";
+import { hub } from "../api/hub";
 import { may, useViewer } from "../api/viewer";
 import { Loaded } from "../ui/states";
 import { AgentPicker, likeliest, WorkspacePicker } from "./pickers";
@@ -27,7 +27,7 @@ export function Turns() {
         </div>
         {/* Parking, claiming and finishing make no event, so nothing announces them. */}
         {agentId && (
-          <button type="button" className="quiet icon" aria-label="Refresh the turns" onClick={changed}>
+          <button type="button" className="quiet icon" aria-label="Refresh the turns" onClick={hub.refresh}>
             <RefreshCw />
           </button>
         )}

@@ -1,4 +1,4 @@
-import { Store } from "../api/store";
+import { createStore } from "holdhub-client";
 
 /** The workspace of the item that is open, which an emergency pause is most likely meant for. */
-export const workspaceInView = new Store<string | undefined>(undefined);
+export const workspaceInView = createStore<string | undefined>(undefined);

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { InsightsDocument, type InsightsQuery } from "../api/generated";
-import { useSnapshot } from "../api/snapshots";
+import { SLOW, useSnapshot } from "../api/snapshots";
 import type { Place } from "../settings/place";
 import { amount } from "../ui/amounts";
 import { Figures } from "../ui/Figures";
@@ -16,7 +16,7 @@ const PERIODS = [7, 30, 90];
 export function Insights({ workspace: { slug } }: Place) {
   const [days, setDays] = useState(30);
   const [utcOffsetMinutes] = useState(() => -new Date().getTimezoneOffset());
-  const read = useSnapshot(InsightsDocument, { slug, days, utcOffsetMinutes });
+  const read = useSnapshot(InsightsDocument, { slug, days, utcOffsetMinutes }, SLOW);
   const period = (
     <select
       className="insights-period"

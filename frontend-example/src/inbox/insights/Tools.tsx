@@ -1,6 +1,7 @@
 import { WandSparkles } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { messageOf } from "../api/hub";
 import type { InsightsToolFragment as Tool } from "../api/generated";
 import type { Wanted } from "../policy/allowing";
 import { usePolicyDraft } from "../policy/draft";
@@ -84,11 +85,13 @@ function MakeRule({ slug, ...wanted }: { slug: string } & Wanted) {
   async function make() {
     setState({ busy: true });
     try {
-      const { draftAllowing } = await import("../policy/allowing");
+      const { draftAllowing } = await import("../policy/allowing").catch((cause) => {
+        throw new Error("Part of this page did not load. Reload it, then try again.", { cause });
+      });
       keep(await draftAllowing(slug, draft, wanted));
       navigate(settingsPath(slug, "policy"));
     } catch (error) {
-      setState({ failure: (error as Error).message });
+      setState({ failure: messageOf(error as Error) });
     }
   }
 

@@ -1,12 +1,12 @@
 import { SearchX } from "lucide-react";
-import { lazy, memo, Suspense, useEffect, useRef, useState } from "react";
-import type { CombinedError } from "urql";
-import { codeOf } from "../api/client";
+import { useEffect, useRef, useState } from "react";
+import { codeOf } from "../api/hub";
 import type { ItemDetailFragment } from "../api/generated";
 import { useViewer } from "../api/viewer";
 import { workspaceInView } from "../holds/inView";
 import { GivenWith } from "../standing/GivenWith";
 import { Copy } from "../ui/Copy";
+import { Markdown } from "../ui/LazyMarkdown";
 import { Plain } from "../ui/Plain";
 import { Empty, Loaded, Refusal } from "../ui/states";
 import { AbandonedBar } from "./AbandonedBar";
@@ -24,8 +24,6 @@ import { isAnswerable, isAwaited } from "./state";
 import { Votes, whyNotAsked } from "./Votes";
 import "./item.css";
 
-const Markdown = memo(lazy(() => import("../ui/Markdown")));
-
 export default function ItemView({ id }: { id: string }) {
   const read = useItem(id);
   if (codeOf(read.error) === "not_found")
@@ -38,7 +36,7 @@ export default function ItemView({ id }: { id: string }) {
 }
 
 /** `stale` is why the item could not be read again, so it may have changed. */
-function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError }) {
+function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
   const viewer = useViewer();
   const answering = useAnswering(item, !stale);
   const [dismissedLate, setDismissedLate] = useState(false);
@@ -90,9 +88,7 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: CombinedError
                 In the words of <Plain>{item.raisedBy.name}</Plain>
               </small>
             </figcaption>
-            <Suspense fallback={<p className="muted">Loading…</p>}>
-              <Markdown>{item.body}</Markdown>
-            </Suspense>
+            <Markdown>{item.body}</Markdown>
           </figure>
         )}
         {answerable && item.kind === "QUESTION" && <Form answering={answering} />}

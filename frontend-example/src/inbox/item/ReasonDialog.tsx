@@ -1,5 +1,4 @@
 import type { ReactNode } from "react";
-import type { CombinedError } from "urql";
 import { useLive } from "../api/live";
 import { Dialog } from "../ui/Dialog";
 import { submitted } from "../ui/forms";
@@ -9,7 +8,7 @@ import { Refusal } from "../ui/states";
 export function ReasonDialog(props: {
   title: string;
   verb: string;
-  action: { busy: boolean; error?: CombinedError };
+  action: { busy: boolean; error?: Error };
   onConfirm: (text: string | null) => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;

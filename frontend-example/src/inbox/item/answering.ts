@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from "react";
-import { codeOf } from "../api/client";
+import { detailsOf } from "../api/hub";
 import {
   ItemAnswerDocument,
   type Decision,
@@ -26,8 +26,9 @@ export function useAnswering(item: ItemDetailFragment, current: boolean) {
   const [sent, setSent] = useState(false);
   const online = useLive().online && current;
   const armed = useArmed(online);
-  const late = codeOf(error) === "already_answered" || error?.graphQLErrors[0]?.extensions.abandoned === true;
-  const faults = error?.graphQLErrors[0]?.extensions.faults as Fault[] | undefined;
+  const refusal = detailsOf(error);
+  const late = refusal.code === "already_answered" || refusal.abandoned === true;
+  const faults = refusal.faults as Fault[] | undefined;
   const ready = armed && !busy && !sent && !late;
 
   async function send(decision: Decision, standing?: StandingInput) {

@@ -1,5 +1,4 @@
 import { useRef } from "react";
-import { client } from "../api/client";
 import { ItemAgainDocument, ItemDocument, type ItemDetailFragment } from "../api/generated";
 import { useLiveRead } from "../api/requests";
 
@@ -7,19 +6,17 @@ import { useLiveRead } from "../api/requests";
 export function useItem(id: string) {
   const whole = useRef<{ id: string; item: ItemDetailFragment }>(undefined);
 
-  return useLiveRead<ItemDetailFragment>(id, async () => {
+  return useLiveRead<ItemDetailFragment>(id, async (query) => {
     if (whole.current?.id === id) {
       const { argumentsText, answer: known } = whole.current.item;
-      const { data, error } = await client.query(ItemAgainDocument, { id });
-      if (error || !data) return { error };
-      const { answer } = data.actionItem;
+      const { actionItem: again } = await query(ItemAgainDocument, { id });
+      const { answer } = again;
       if (!answer?.edited || known) {
         const withArguments = answer && { ...answer, argumentsText: known?.argumentsText ?? null };
-        return { data: { ...data.actionItem, argumentsText, answer: withArguments } };
+        return { ...again, argumentsText, answer: withArguments };
       }
     }
-    const { data, error } = await client.query(ItemDocument, { id });
-    if (data && !error) whole.current = { id, item: data.actionItem };
-    return { data: data?.actionItem, error };
+    whole.current = { id, item: (await query(ItemDocument, { id })).actionItem };
+    return whole.current.item;
   });
 }

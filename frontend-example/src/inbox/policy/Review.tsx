@@ -1,7 +1,7 @@
-import { codeOf } from "../api/client";
+import { codeOf } from "../api/hub";
 import { PolicyReplayDocument, PolicySaveDocument, type PolicyVersionFragment } from "../api/generated";
 import { useAction } from "../api/requests";
-import { useSnapshot } from "../api/snapshots";
+import { SLOW, useSnapshot } from "../api/snapshots";
 import type { Place } from "../settings/place";
 import { Dialog } from "../ui/Dialog";
 import { Plain } from "../ui/Plain";
@@ -24,7 +24,7 @@ type Props = {
 /** The one way to save: after seeing what the text would have decided, and what it changes. */
 export function Review({ title, workspace, source, base, onSaved, onClose }: Props) {
   const { slug } = workspace;
-  const replay = useSnapshot(PolicyReplayDocument, { slug, source, days: REPLAYED_DAYS });
+  const replay = useSnapshot(PolicyReplayDocument, { slug, source, days: REPLAYED_DAYS }, SLOW);
   const check = useCheck(workspace, source);
   const { run, busy, error } = useAction(PolicySaveDocument);
   const conflict = codeOf(error) === "conflict";

@@ -1,4 +1,5 @@
-import { client, messageOf } from "../api/client";
+import { hub, messageOf } from "../api/hub";
+import { SLOW } from "../api/snapshots";
 import { PolicyAllowedDocument, PolicyExplainDocument, PolicyInForceDocument } from "../api/generated";
 import { baseOf, type Draft } from "./draft";
 import { listed, outlineOf, quoted, unusedName, type Entries, type Rule } from "./outline";
@@ -98,8 +99,9 @@ function entriesOf(
 async function allowingMost(slug: string, name: string, sources: string[], days: number) {
   let best: { index: number; allowed: number } | undefined;
   for (const [index, source] of sources.entries()) {
-    const { data, error } = await client.query(PolicyAllowedDocument, { slug, source, days });
-    if (!data) throw new Error(`The policy could not be replayed. ${error ? messageOf(error) : ""}`);
+    const data = await hub
+      .query(PolicyAllowedDocument, { slug, source, days }, SLOW)
+      .catch(failed("The policy could not be replayed."));
     const { allowed, unusedRules } = data.workspace.testPolicy;
     if (!unusedRules.includes(name) && allowed > (best?.allowed ?? 0)) best = { index, allowed };
   }
@@ -127,10 +129,14 @@ function namesOf(rules: Rule[]): string {
   return rules.map((rule) => `“${rule.name}”`).join(", ");
 }
 
+function failed(what: string) {
+  return (cause: Error): never => {
+    throw new Error(`${what} ${messageOf(cause)}`, { cause });
+  };
+}
+
 async function inForce(slug: string): Promise<Draft> {
-  const { data, error } = await client.query(PolicyInForceDocument, { slug });
-  if (error) throw new Error(messageOf(error));
-  const base = baseOf(data?.workspace.policy);
+  const base = baseOf((await hub.query(PolicyInForceDocument, { slug })).workspace.policy);
   return { source: base.source, base };
 }
 
@@ -140,13 +146,14 @@ async function rulesFor(slug: string, tool: string, rules: Rule[]): Promise<Rule
   let untried = [...new Set(rules.filter((rule) => rule.tool !== undefined).map(globsOf))];
   while (untried.length > 0) {
     const probes = untried.map((globs, index) => `- { name: "${index}", tool: ${globs}, then: ask }`);
-    const { data, error } = await client.query(PolicyExplainDocument, {
-      slug,
-      tool,
-      source: `rules:\n${probes.join("\n")}`,
-    });
-    if (error) throw new Error(`The policy’s tools could not be matched. ${messageOf(error)}`);
-    if (!data?.workspace.explainCall) break;
+    const data = await hub
+      .query(PolicyExplainDocument, {
+        slug,
+        tool,
+        source: `rules:\n${probes.join("\n")}`,
+      })
+      .catch(failed("The policy’s tools could not be matched."));
+    if (!data.workspace.explainCall) break;
     const first = Number(data.workspace.explainCall.name);
     matching.add(untried[first]!);
     untried = untried.slice(first + 1);

@@ -1,6 +1,7 @@
 import { useEffect } from "react";
 import { PushDevicesDocument } from "../api/generated";
-import { changed, useLiveQuery } from "../api/requests";
+import { hub } from "../api/hub";
+import { useLiveQuery } from "../api/requests";
 import { Section } from "../ui/parts";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
@@ -19,7 +20,7 @@ export function Notifications() {
 
   // The hub announces neither a delivery nor a phone that has just subscribed.
   useEffect(() => {
-    const timer = setInterval(() => document.hidden || changed(), REFRESH_MS);
+    const timer = setInterval(() => document.hidden || hub.refresh(), REFRESH_MS);
     return () => clearInterval(timer);
   }, []);
 

@@ -1,6 +1,5 @@
 import { useState } from "react";
-import { CombinedError } from "urql";
-import { messageOf } from "../api/client";
+import { messageOf } from "../api/hub";
 
 /** Progress of a change that either the browser or the hub may refuse. `refusal` says why it failed. */
 export function useAttempt(failed: string) {
@@ -12,7 +11,7 @@ export function useAttempt(failed: string) {
       await work();
       setState({});
     } catch (error) {
-      setState({ cause: error instanceof CombinedError ? messageOf(error) : (error as Error).message });
+      setState({ cause: messageOf(error as Error) });
     }
   }
 

@@ -37,6 +37,6 @@ function nameAmong(patterns: Record<string, RegExp>): string | undefined {
 
 /** The service worker's registration, once it is running. */
 export async function worker(): Promise<ServiceWorkerRegistration> {
-  await navigator.serviceWorker.register("/sw.js");
+  await navigator.serviceWorker.register("sw.js");
   return navigator.serviceWorker.ready;
 }

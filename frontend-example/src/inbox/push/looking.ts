@@ -1,7 +1,6 @@
 import { useEffect, useState } from "react";
-import { client } from "../api/client";
+import { hub } from "../api/hub";
 import { PushLookingDocument } from "../api/generated";
-import { connection } from "../api/socket";
 
 const IDLE_MS = 120_000;
 const USES = ["pointerdown", "pointermove", "keydown", "wheel", "focus"];
@@ -11,11 +10,7 @@ export function useLooking(): boolean {
   const [looking, setLooking] = useState(false);
   useEffect(() => watch(setLooking), []);
   // Separate from the badge's subscription, which would lose its count on each restart.
-  useEffect(
-    () =>
-      looking ? client.subscription(PushLookingDocument, {}).subscribe(() => {}).unsubscribe : undefined,
-    [looking],
-  );
+  useEffect(() => (looking ? hub.watch(PushLookingDocument, {}).subscribe(() => {}) : undefined), [looking]);
   return looking;
 }
 
@@ -34,7 +29,7 @@ function watch(report: (looking: boolean) => void): () => void {
   document.addEventListener("visibilitychange", judge, { signal });
   // One long timer would stop while a laptop sleeps.
   const beat = setInterval(judge, 1_000);
-  const unsubscribe = connection.subscribe(judge); // On waking, the socket may be back before the next tick.
+  const unsubscribe = hub.status.subscribe(judge); // On waking, the socket may be back before the next tick.
   judge();
   return () => {
     listening.abort();

@@ -1,4 +1,5 @@
-import { Store, useStore } from "../api/store";
+import { createStore } from "holdhub-client";
+import { useStore } from "../api/store";
 import { useViewer } from "../api/viewer";
 
 /** What this browser remembers of one person's choices. */
@@ -11,7 +12,7 @@ export type Memory = {
   decided?: boolean;
 };
 
-const writes = new Store(0);
+const writes = createStore(0);
 const written = () => writes.set(writes.get() + 1);
 addEventListener("storage", written);
 

@@ -1,12 +1,10 @@
-import type { OperationResult } from "urql";
-import { client } from "../api/client";
+import { hub, outcomeOf } from "../api/hub";
 import {
   PushDevicesDocument,
   PushRemovedDocument,
   PushSubscribeDocument,
   PushUnsubscribeDocument,
 } from "../api/generated";
-import { changed } from "../api/requests";
 import { deviceLabel, obstacle, worker } from "./browser";
 import { recall, remember } from "./memory";
 
@@ -22,7 +20,7 @@ export async function turnOn(personId: string, pushKey: string) {
 export async function turnOff(personId: string) {
   await inTurn(async () => {
     const { device } = recall(personId);
-    if (device) dataOf(await client.mutation(PushUnsubscribeDocument, { id: device.id }));
+    if (device) await hub.mutate(PushUnsubscribeDocument, { id: device.id });
     remember(personId, { device: undefined, news: undefined });
     await (await currentSubscription())?.unsubscribe();
   });
@@ -33,7 +31,7 @@ export async function renew(personId: string) {
   await inTurn(async () => {
     const { device } = recall(personId);
     if (!device) return;
-    const { pushKey, viewer } = dataOf(await client.query(PushDevicesDocument, {}));
+    const { pushKey, viewer } = await hub.query(PushDevicesDocument, {});
     if (viewer.id !== personId) return; // Someone else has signed in, in another tab.
     const listed = viewer.devices.find(({ id }) => id === device.id);
     const allowed = !obstacle() && Notification.permission === "granted";
@@ -42,11 +40,8 @@ export async function renew(personId: string) {
     if (listed && subscription?.endpoint === device.endpoint) {
       // A device ends with the sign-in that made it, so move it to the current one.
       if (!listed.isCurrent) await register(personId, subscription);
-    } else if (
-      !allowed ||
-      dataOf(await client.query(PushRemovedDocument, { id: device.id })).deviceWasRemoved
-    ) {
-      if (listed) dataOf(await client.mutation(PushUnsubscribeDocument, { id: device.id }));
+    } else if (!allowed || (await hub.query(PushRemovedDocument, { id: device.id })).deviceWasRemoved) {
+      if (listed) await hub.mutate(PushUnsubscribeDocument, { id: device.id });
       remember(personId, { device: undefined, news: "stopped" });
     } else {
       await subscribeAfresh(personId, pushKey);
@@ -66,10 +61,10 @@ async function register(personId: string, subscription: PushSubscription) {
   const { endpoint } = subscription;
   const { p256dh = "", auth = "" } = subscription.toJSON().keys ?? {};
   const variables = { endpoint, p256dh, auth, label: deviceLabel() };
-  const { id } = dataOf(await client.mutation(PushSubscribeDocument, variables)).subscribePush!;
+  const { id } = (await hub.mutate(PushSubscribeDocument, variables)).subscribePush!;
   const old = recall(personId).device;
   remember(personId, { device: { id, endpoint } });
-  if (old && old.id !== id) await client.mutation(PushUnsubscribeDocument, { id: old.id });
+  if (old && old.id !== id) await outcomeOf(hub.mutate(PushUnsubscribeDocument, { id: old.id }));
 }
 
 async function currentSubscription(): Promise<PushSubscription | null> {
@@ -78,10 +73,5 @@ async function currentSubscription(): Promise<PushSubscription | null> {
 
 /** All of a browser's tabs share one subscription. */
 function inTurn(work: () => Promise<void>): Promise<void> {
-  return navigator.locks.request("push", work).finally(changed);
-}
-
-function dataOf<Data>({ data, error }: OperationResult<Data>): Data {
-  if (error) throw error;
-  return data!;
+  return navigator.locks.request("push", work).finally(hub.refresh);
 }

@@ -1,7 +1,6 @@
 import { CheckCheck, CloudOff, SearchX } from "lucide-react";
-import { lazy, Suspense } from "react";
-import { connection } from "../api/socket";
-import { useStore } from "../api/store";
+import { useLive } from "../api/live";
+import { lazy } from "../ui/lazy";
 import { Empty, Loading } from "../ui/states";
 import { useAddress } from "./address";
 import { useOpenCount } from "./Workspaces";
@@ -13,7 +12,7 @@ export function NoItems(props: { filtered: boolean; stale: boolean; hidesAutomat
   const { filtered, stale, hidesAutomatic } = props;
   const { settled, workspace, openId } = useAddress();
   const count = useOpenCount(workspace);
-  const offline = ["offline", "refused"].includes(useStore(connection));
+  const { offline } = useLive();
   const certain = !stale && (filtered || settled ? count !== undefined : count === 0);
 
   if (!certain) return offline || stale ? <OutOfTouch /> : <Loading />;
@@ -33,9 +32,7 @@ export function NoItems(props: { filtered: boolean; stale: boolean; hidesAutomat
   if (workspace || openId) return <Empty icon={CheckCheck} title="Nothing waits here" />;
   return (
     <div className="queue-welcome">
-      <Suspense fallback={<Loading />}>
-        <Welcome />
-      </Suspense>
+      <Welcome />
     </div>
   );
 }

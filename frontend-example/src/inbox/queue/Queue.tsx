@@ -1,8 +1,8 @@
 import { ArrowLeft, MousePointerClick } from "lucide-react";
-import { lazy, Suspense } from "react";
 import { Link, useLocation } from "wouter";
 import { useKey } from "../ui/keys";
-import { Empty, Loading } from "../ui/states";
+import { lazy } from "../ui/lazy";
+import { Empty } from "../ui/states";
 import { useAddress } from "./address";
 import { ListPane } from "./ListPane";
 import "./queue.css";
@@ -25,9 +25,7 @@ export function Queue() {
               <ArrowLeft /> Back
             </Link>
             <div className="queue-item">
-              <Suspense fallback={<Loading />}>
-                <ItemView key={openId} id={openId} />
-              </Suspense>
+              <ItemView key={openId} id={openId} />
             </div>
           </>
         ) : (

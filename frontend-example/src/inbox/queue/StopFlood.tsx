@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { QueueDismissAllDocument, QueueHoldAgentDocument } from "../api/generated";
-import { useAction } from "../api/requests";
+import { useAction, useKeyedAction } from "../api/requests";
 import { Dialog } from "../ui/Dialog";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
@@ -9,7 +9,7 @@ import type { Flood } from "./floods";
 const USUAL_REASON = "Too many requests";
 
 export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flood; onClose: () => void }) {
-  const hold = useAction(QueueHoldAgentDocument);
+  const hold = useKeyedAction(QueueHoldAgentDocument);
   const dismiss = useAction(QueueDismissAllDocument);
   const [typed, setTyped] = useState("");
   const [stopped, setStopped] = useState(false);
@@ -17,12 +17,12 @@ export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flo
   const busy = hold.busy || dismiss.busy;
 
   async function pause() {
-    if (await hold.run({ ...given, strength: "SUSPENDED" })) onClose();
+    if (await hold.run({ ...given, scope: "AGENT", strength: "SUSPENDED" })) onClose();
   }
 
   // The stop comes first, or the agent would ask again as soon as its items are dismissed.
   async function stop() {
-    if (!stopped && !(await hold.run({ ...given, strength: "STOPPED" }))) return;
+    if (!stopped && !(await hold.run({ ...given, scope: "AGENT", strength: "STOPPED" }))) return;
     setStopped(true);
     if (await dismiss.run(given)) onClose();
   }

@@ -1,4 +1,4 @@
-import { client } from "../api/client";
+import type { Query } from "holdhub-client";
 import {
   QueuePageDocument,
   QueueWorkspacePageDocument,
@@ -18,17 +18,13 @@ export function useItems(workspace: string | undefined, filter: Filter) {
   const first = filter.open ? OPEN_PAGE : SETTLED_PAGE;
   return usePagesRead(
     JSON.stringify([workspace, filter]),
-    (after) => readPage(workspace, { filter, first, after }),
+    (query, after) => readPage(query, workspace, { filter, first, after }),
     filter.open ? Infinity : 1,
     { polled: !filter.open && filter.automatic !== false },
   );
 }
 
-async function readPage(slug: string | undefined, variables: QueuePageQueryVariables) {
-  if (slug) {
-    const { data, error } = await client.query(QueueWorkspacePageDocument, { slug, ...variables });
-    return { page: data?.workspace.actionItems, error };
-  }
-  const { data, error } = await client.query(QueuePageDocument, variables);
-  return { page: data?.actionItems, error };
+async function readPage(query: Query, slug: string | undefined, variables: QueuePageQueryVariables) {
+  if (slug) return (await query(QueueWorkspacePageDocument, { slug, ...variables })).workspace.actionItems;
+  return (await query(QueuePageDocument, variables)).actionItems;
 }

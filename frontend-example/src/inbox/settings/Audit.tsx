@@ -26,7 +26,7 @@ export function Audit({ workspace: { slug } }: Place) {
     <a
       key={format}
       className="button"
-      href={`/v1/workspaces/${encodeURIComponent(slug)}/audit.${format}`}
+      href={`v1/workspaces/${encodeURIComponent(slug)}/audit.${format}`}
       download
       aria-label={`Download as ${name}`}
     >

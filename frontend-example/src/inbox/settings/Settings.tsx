@@ -1,9 +1,8 @@
-import { Suspense } from "react";
 import { Link, Redirect, useParams } from "wouter";
 import { SettingsWorkspaceDocument } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
-import { Empty, Loaded, Loading } from "../ui/states";
+import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import "./settings.css";
 import { Picker } from "./Picker";
@@ -74,9 +73,7 @@ function Tabs({ workspace, manages, path }: Place & { path?: string }) {
           None of your roles manages this workspace. Only its managers can {open.reserved}.
         </p>
       )}
-      <Suspense fallback={<Loading />}>
-        {open && (manages || !open.managersOnly) && <open.Panel workspace={workspace} manages={manages} />}
-      </Suspense>
+      {open && (manages || !open.managersOnly) && <open.Panel workspace={workspace} manages={manages} />}
     </>
   );
 }

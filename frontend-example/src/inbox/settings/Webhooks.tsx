@@ -5,7 +5,8 @@ import {
   SettingsWebhooksDocument,
   type SettingsWebhookFragment,
 } from "../api/generated";
-import { changed, useLiveQuery } from "../api/requests";
+import { hub } from "../api/hub";
+import { useLiveQuery } from "../api/requests";
 import { Action } from "../ui/Action";
 import { counted, Entry, Name, Section } from "../ui/parts";
 import { Plain } from "../ui/Plain";
@@ -22,7 +23,7 @@ export function Webhooks({ workspace: { slug, archivedAt } }: Place) {
   const read = useLiveQuery(SettingsWebhooksDocument, { slug });
   // A delivery is no event, so nothing announces it.
   useEffect(() => {
-    const poll = setInterval(() => document.hidden || changed(), POLL_MS);
+    const poll = setInterval(() => document.hidden || hub.refresh(), POLL_MS);
     return () => clearInterval(poll);
   }, []);
 

@@ -1,6 +1,7 @@
-import { lazy, type ComponentType } from "react";
+import type { ComponentType } from "react";
 import { Insights } from "../insights/Insights";
 import { StandingApprovals } from "../standing/StandingApprovals";
+import { lazy } from "../ui/lazy";
 import { Agents } from "./Agents";
 import { Audit } from "./Audit";
 import { General } from "./General";

@@ -1,23 +1,29 @@
 import { Component, type ReactNode } from "react";
 import { Empty } from "../ui/states";
 
-/** Catches a page that fails to render, as when the hub was upgraded and its old scripts are gone. */
-export class Boundary extends Component<{ children: ReactNode }, { failed: boolean }> {
-  state = { failed: false };
+type Props = { children: ReactNode; as?: "main"; resetBy?: string };
+
+/** Catches a page that fails to render. It tries again when `resetBy` changes. */
+export class Boundary extends Component<Props, { failed: boolean; resetBy?: string }> {
+  state = { failed: false, resetBy: this.props.resetBy };
 
   static getDerivedStateFromError() {
     return { failed: true };
   }
 
+  static getDerivedStateFromProps({ resetBy }: Props, state: { resetBy?: string }) {
+    return resetBy === state.resetBy ? null : { failed: false, resetBy };
+  }
+
   render() {
-    if (!this.state.failed) return this.props.children;
+    const { children, as: Frame = "div" } = this.props;
+    if (!this.state.failed) return children;
     return (
-      <main>
+      <Frame>
         <Empty title="This page could not be shown">
-          <p>The hub may be offline, or have been upgraded.</p>
           <a href={location.href}>Load it again</a>
         </Empty>
-      </main>
+      </Frame>
     );
   }
 }

@@ -4,8 +4,6 @@ import { Link, useLocation } from "wouter";
 import { UnreadDocument } from "../api/generated";
 import { useLive } from "../api/live";
 import { useLiveQuery } from "../api/requests";
-import { connection } from "../api/socket";
-import { useStore } from "../api/store";
 import { useViewer } from "../api/viewer";
 import { HoldBanner } from "../holds/HoldBanner";
 import { PauseButton } from "../holds/PauseButton";
@@ -15,8 +13,8 @@ import { Shortcuts } from "./Shortcuts";
 
 export function Shell({ children }: { children: ReactNode }) {
   const viewer = useViewer();
-  const count = useLive().badge?.count;
-  const offline = ["offline", "refused"].includes(useStore(connection));
+  const { badge, offline } = useLive();
+  const count = badge?.count;
   const unread = useLiveQuery(UnreadDocument, {}).data?.events.nodes.some((event) => !event.read);
   usePush();
 
@@ -34,7 +32,7 @@ export function Shell({ children }: { children: ReactNode }) {
     <div className="shell">
       <header className="top">
         <Link href="/" className="brand">
-          <img src="/icon.svg" alt="" width={22} height={22} />
+          <img src="icon.svg" alt="" width={22} height={22} />
           holdhub
           <output className={count ? "badge" : "badge none"} aria-label="Open items">
             {count ?? "–"}

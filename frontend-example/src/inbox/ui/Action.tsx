@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from "react";
-import type { AnyVariables, TypedDocumentNode } from "urql";
-import { sessionChanged } from "../api/client";
+import type { Operation } from "holdhub-client";
+import { sessionChanged } from "../api/hub";
 import { useAction } from "../api/requests";
 import { Copy } from "./Copy";
 import { Dialog } from "./Dialog";
@@ -18,7 +18,7 @@ type Props<Data, Variables> = {
   about?: string;
   className?: string;
   danger?: boolean;
-  mutation: TypedDocumentNode<Data, Variables>;
+  mutation: Operation<Data, Variables>;
   variables: (field: (name: string) => string, form: HTMLFormElement) => NoInfer<Variables>;
   /** Something in the result that the hub gives only once. */
   secret?: { name: string; advice: string; from: (data: Data) => string | undefined };
@@ -27,7 +27,7 @@ type Props<Data, Variables> = {
 };
 
 /** A button for a change that first needs some details or a confirmation, which `children` ask for. */
-export function Action<Data, Variables extends AnyVariables>(props: Props<Data, Variables>) {
+export function Action<Data, Variables>(props: Props<Data, Variables>) {
   const { title, label = title, about, className, danger, secret, onDone } = props;
   const [asking, setAsking] = useState(false);
   const [revealed, setRevealed] = useState<string>();
@@ -68,9 +68,7 @@ export function Action<Data, Variables extends AnyVariables>(props: Props<Data, 
   );
 }
 
-function Question<Data, Variables extends AnyVariables>(
-  props: Props<Data, Variables> & { onClose: () => void },
-) {
+function Question<Data, Variables>(props: Props<Data, Variables> & { onClose: () => void }) {
   const { title, verb = title, danger, mutation, variables, onDone, onClose, children } = props;
   const { run, busy, error } = useAction(mutation);
   const submit = submitted(async (field, form) => {

@@ -1,15 +1,15 @@
 import { useState } from "react";
-import type { AnyVariables, TypedDocumentNode } from "urql";
-import { sessionChanged } from "../api/client";
+import type { Operation } from "holdhub-client";
+import { sessionChanged } from "../api/hub";
 import { useAction } from "../api/requests";
 import { submitted } from "./forms";
 import { Refusal } from "./states";
 
 /** Renames something. Until someone types, the field follows the name that the hub has. */
-export function NameForm<Data, Variables extends AnyVariables>(props: {
+export function NameForm<Data, Variables>(props: {
   label: string;
   name: string;
-  mutation: TypedDocumentNode<Data, Variables>;
+  mutation: Operation<Data, Variables>;
   variables: (name: string) => NoInfer<Variables>;
 }) {
   const { run, busy, error } = useAction(props.mutation);

@@ -1,6 +1,7 @@
-import { Store, useStore } from "../api/store";
+import { createStore } from "holdhub-client";
+import { useStore } from "../api/store";
 
-const now = new Store(Date.now());
+const now = createStore(Date.now());
 setInterval(() => now.set(Date.now()), 10_000);
 
 const UNITS = [

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "react";
+import { HUB_PATH } from "../api/hub";
 
-const PREFIX = "draft:";
+const PREFIX = `${HUB_PATH}draft:`; // Hubs under several paths of one origin share its storage.
 
 /** A tab's storage ends with the tab. The browser's lasts, and all its tabs share it. */
 const STORAGES = { tab: () => sessionStorage, browser: () => localStorage };

@@ -1,7 +1,6 @@
 import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CombinedError } from "urql";
-import { messageOf } from "../api/client";
+import { messageOf } from "../api/hub";
 
 export function Loading() {
   return (
@@ -30,7 +29,7 @@ export function Empty({
 }
 
 /** Shown instead of data that could not be loaded. */
-export function Failure({ error, retry }: { error: CombinedError; retry: () => void }) {
+export function Failure({ error, retry }: { error: Error; retry: () => void }) {
   return (
     <div className="state" role="alert">
       <CircleAlert />
@@ -44,7 +43,7 @@ export function Failure({ error, retry }: { error: CombinedError; retry: () => v
 }
 
 /** Shown beside an action that was refused. */
-export function Refusal({ error }: { error?: CombinedError }) {
+export function Refusal({ error }: { error?: Error }) {
   return (
     error && (
       <p className="note danger" role="alert">
@@ -56,7 +55,7 @@ export function Refusal({ error }: { error?: CombinedError }) {
 
 /** Shows a read's result, or else that it is loading or has failed. */
 export function Loaded<Data>(props: {
-  read: { data?: Data; error?: CombinedError; retry: () => void };
+  read: { data?: Data; error?: Error; retry: () => void };
   children: (data: Data) => ReactNode;
 }) {
   const { data, error, retry } = props.read;

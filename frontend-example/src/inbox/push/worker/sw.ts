@@ -9,7 +9,8 @@ type Nudge = {
   app_badge?: number;
 };
 
-const INBOX_PATHS = /^\/($|items|settled|holds|feed|settings|account)/;
+const { scope } = self.registration; // The hub's address, which may have a path.
+const INBOX_PATHS = /^($|\?|items|settled|holds|feed|settings|account)/;
 
 self.addEventListener("install", (event) => event.waitUntil(self.skipWaiting()));
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
@@ -19,8 +20,14 @@ self.addEventListener("notificationclick", (event) => {
   event.waitUntil(open(onThisOrigin(event.notification.data?.navigate)));
 });
 self.addEventListener("fetch", (event) => {
-  if (event.request.mode === "navigate") event.respondWith(pageOrOffline(event.request));
+  const { request } = event;
+  if (request.mode === "navigate" && isInbox(request.url)) event.respondWith(pageOrOffline(request, scope));
 });
+
+/** Other pages, such as GraphiQL or an invitation, are left alone. */
+function isInbox(url: string): boolean {
+  return url.startsWith(scope) && INBOX_PATHS.test(url.slice(scope.length).replace(/#.*/, ""));
+}
 
 function nudgeIn(event: PushEvent): Nudge {
   try {
@@ -36,7 +43,7 @@ async function show({ notification, app_badge }: Nudge) {
     body: notification?.body ?? "Something may be waiting for you.",
     tag: notification?.tag || "holdhub",
     renotify: true, // Without it, one that replaces another makes no sound.
-    icon: "/icon-192.png",
+    icon: `${scope}icon-192.png`,
     data: { ...notification?.data, navigate: notification?.navigate },
   };
   await self.registration.showNotification(notification?.title ?? "holdhub", options);
@@ -44,8 +51,8 @@ async function show({ notification, app_badge }: Nudge) {
 }
 
 /** The person is signed in here, whatever the hub's public URL is. */
-function onThisOrigin(address = "/"): string {
-  const own = new URL("/", self.location.origin);
+function onThisOrigin(address = scope): string {
+  const own = new URL(scope);
   if (URL.canParse(address, own)) {
     const { pathname, search } = new URL(address, own);
     Object.assign(own, { pathname, search });
@@ -54,9 +61,8 @@ function onThisOrigin(address = "/"): string {
 }
 
 async function open(address: string) {
-  // Other pages, such as GraphiQL or an invitation, are left alone.
   const tabs = await self.clients.matchAll({ type: "window" });
-  const tab = tabs.find(({ url }) => INBOX_PATHS.test(new URL(url).pathname));
+  const tab = tabs.find(({ url }) => isInbox(url));
   try {
     if (tab) return await (await tab.focus()).navigate(address);
   } catch {
