@@ -58,20 +58,22 @@ class NginxAddress:
 
     def __init__(self, port, certificate):
         self.url = f"https://127.0.0.1:{port}"
+        self.certificate = certificate
         self.tls = ssl.create_default_context(cafile=certificate)
         self.transport = httpx.AsyncHTTPTransport(verify=self.tls)
 
 
 @asynccontextmanager
-async def nginx(first_port, second_port):
-    """deploy/nginx.conf, with only its addresses and the certificate's folder changed."""
-    port, site = free_port(), (ROOT / "deploy/nginx.conf").read_text()
+async def nginx(first_port, second_port, *, port=None, changes=None):
+    """deploy/nginx.conf, with only its addresses, the certificate's folder and these `changes` replaced."""
+    port, site = port or free_port(), (ROOT / "deploy/nginx.conf").read_text()
     with tempfile.TemporaryDirectory(prefix="holdhub-test-") as folder:
         for written, ours in {
             "listen 443 ": f"listen 127.0.0.1:{port} ",
             "127.0.0.1:8000 ": f"127.0.0.1:{first_port} ",
             "127.0.0.1:8001 ": f"127.0.0.1:{second_port} ",
             "/etc/ssl/holdhub": folder,
+            **(changes or {}),
         }.items():
             assert written in site
             site = site.replace(written, ours)
