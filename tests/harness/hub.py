@@ -8,12 +8,14 @@ from uuid import uuid4
 from holdhub.db.core.database import connect
 from holdhub.db.core.statements import Statement
 from holdhub.db.identity.tokens import issue_by_email
+from holdhub.db.items import search_index
 from holdhub.db.pubsub import listener
 from tests.harness.postgres import connected
 from tests.harness.process import Server
 from tests.harness.waiting import eventually, pending
 
 _PENDING_NOTIFICATIONS = Statement("SELECT FROM pending_notifications")
+_SEARCH_BACKLOG = Statement("SELECT FROM search_backlog LIMIT 1")
 
 
 def unique(prefix):
@@ -26,6 +28,7 @@ class Hub(Server):
     def __init__(self, database, *flags, **settings):
         super().__init__(*flags, **{"HUB_DATABASE_URL": database, **settings})
         self.database = database
+        self.db = None  # `serving` connects it.
 
     async def people(self, count, operator=False):
         """New people who hold no role, made as `holdhub token` makes them but without its start-up time."""
@@ -78,8 +81,19 @@ class Hub(Server):
         """A connection of the test's own, for what the API cannot show."""
         return connected(self.database)
 
+    async def indexed(self):
+        """Wait until every settled item is in the search index."""
+
+        async def done():
+            await search_index.catch_up(self.db)
+            return not await self.db.rows(_SEARCH_BACKLOG)
+
+        await eventually(done)
+
     async def rows(self):
         """Every row of every table as text, by table. Equal before and after means nothing was written."""
+        if self.db:
+            await self.indexed()  # Or the server's indexer could write between two calls.
         async with self.sql() as sql:
             tables = await sql.fetch("SELECT relid::regclass::text FROM pg_stat_user_tables")
             return {

@@ -6,7 +6,7 @@ import random
 import unicodedata
 from uuid import uuid4
 
-from holdhub.db.items import search_index, search_terms
+from holdhub.db.items import search_terms
 from tests.harness import eventually, race
 
 SESSION = str(uuid4())
@@ -67,17 +67,6 @@ FINDS = {
 }
 
 
-async def indexed(hub, team):
-    async def done():
-        await search_index.catch_up(hub.db)
-        async with hub.sql() as sql:
-            return not await sql.fetch(
-                "SELECT FROM search_backlog JOIN workspaces ON id = workspace_id WHERE slug = $1", team.slug
-            )
-
-    await eventually(done)
-
-
 async def test_a_search_finds_the_same_wherever_an_item_is(hub, team, approver):
     agent = await team.agent("Billing-Bot")
     names = {await agent.ask(**fields): name for name, fields in ITEMS.items()}
@@ -93,7 +82,7 @@ async def test_a_search_finds_the_same_wherever_an_item_is(hub, team, approver):
         await sql.execute("LOCK search_terms IN SHARE MODE")  # So that they stay in the backlog.
         await approver.dismiss(*names)
         assert await found(approver.queue, False) == expected
-    await indexed(hub, team)
+    await hub.indexed()
     assert await found(approver.queue, False) == expected
     assert await found(agent.raised, None) == expected
 
@@ -115,7 +104,7 @@ async def test_a_search_finds_how_an_item_was_answered(hub, team, agent, approve
             "lisb": choice,
         }.items():
             assert await approver.queue(open=False, search=search) == [item]
-        await indexed(hub, team)
+        await hub.indexed()
 
 
 async def test_a_search_finds_only_what_the_caller_may_see(hub, team, agent, approver, manager):
@@ -137,7 +126,7 @@ async def test_a_search_finds_only_what_the_caller_may_see(hub, team, agent, app
         assert await seen(colleague)
         assert await seen(agent, "raisedItems")
         assert not any([await seen(approver), await seen(manager), await seen(other_agent, "raisedItems")])
-        await indexed(hub, team)
+        await hub.indexed()
     await team.grant("finance", approver)
     await team.revoke("finance", colleague)
     assert (await seen(approver), await seen(colleague)) == (True, False)
@@ -156,14 +145,14 @@ async def test_a_search_stays_in_its_workspace(hub, team, agent, approver):
             'actionItems(filter: {open: false, search: "refund"}) { nodes { id } }', approver
         )
         assert read == {"actionItems": {"nodes": [{"id": here}]}}
-        await indexed(hub, team)
+        await hub.indexed()
 
 
 async def test_every_letter_is_found_by_its_other_cases(hub, team, agent, approver):
     letters = [letter for letter in map(chr, range(0x2C00)) if letter.casefold() != letter]
     item = await agent.ask(body="".join(letters))
     await approver.answer(item)
-    await indexed(hub, team)
+    await hub.indexed()
 
     for start in range(0, len(letters), 100):
         folded = unicodedata.normalize("NFC", "".join(letters[start : start + 100]).casefold())
@@ -174,7 +163,7 @@ async def test_the_largest_item_is_found_and_takes_little_of_the_index(hub, team
     blob = base64.b64encode(random.Random(0).randbytes(190_000)).decode()
     item = await agent.ask(tool="upload", arguments={"file": blob, "name": "needle.bin"})
     await approver.answer(item)
-    await indexed(hub, team)
+    await hub.indexed()
 
     assert await approver.queue(open=False, search=f"needle {blob[-20:]}") == [item]
     assert await approver.queue(open=False, search="haystack") == []
