@@ -8,10 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from holdhub_client import errors, item_writes
-from holdhub_client.records import Grant, Request
+from holdhub_client.records import Grant, Item, Request
 from holdhub_client.settings import ClientSettings
 from holdhub_client.steps import CleanUp, Deadline, Steps
 
@@ -39,25 +40,42 @@ def on_cancel(
 
 @dataclass(slots=True)
 class PendingCall:
-    """What is known of a call that waits, so that it can be abandoned at any point."""
+    """What is known of a call that waits, so that it can be cancelled at any point."""
 
     request: Request  # It has a key, if only a random one.
     attempt: str | None = None  # For a call that redeems.
     item_id: str | None = None
+    awaits_answer: bool = False  # Meanwhile no request is in flight that could spend the approval.
 
     def abandon(self, settings: ClientSettings) -> Steps[None]:
         # A raise in flight may yet arrive. Raising again is the one way to get its item either way.
         item_id = self.item_id or (yield from item_writes.raise_item(settings, self.request)).id
-        item = yield from item_writes.abandon(settings, item_id)
-        if not (item.redeemed and self.attempt):
-            return
-        # A redemption was in flight. If it was this call's, and not another's with the key, nothing runs.
+        yield from self._report_if_spent(settings, (yield from item_writes.abandon(settings, item_id)))
+
+    def leave_open(self, settings: ClientSettings) -> Steps[None]:
+        """For a call that can be resumed. An approval that is not spent stays so."""
+        if not self.awaits_answer:
+            item = yield from item_writes.raise_item(settings, self.request)
+            yield from self._report_if_spent(settings, item)
+
+    def _report_if_spent(self, settings: ClientSettings, item: Item) -> Steps[None]:
+        if self.attempt:
+            again = partial(item_writes.raise_and_redeem, request=self.request, attempt=self.attempt)
+            yield from report_if_spent(settings, item, again)
+
+
+def report_if_spent(
+    settings: ClientSettings, item: Item, redeem_again: Callable[..., Steps[Grant | Item]]
+) -> Steps[None]:
+    """If a cancelled call's redemption arrived, people should not think that it ran.
+
+    Another call with the same key may have spent the item instead. Only repeating the attempt can tell.
+    """
+    if item.redeemed:
         with suppress(errors.AlreadyRedeemed):
-            deadline = Deadline(settings.patience)
             quiet = ClientSettings(settings.patience)
-            spent = yield from item_writes.raise_and_redeem(quiet, self.request, self.attempt, deadline)
-            if isinstance(spent, Grant):
-                yield from item_writes.report(settings, item_id, False, BEFORE_START)
+            if isinstance((yield from redeem_again(quiet, deadline=Deadline(settings.patience))), Grant):
+                yield from item_writes.report(settings, item.id, False, BEFORE_START)
 
 
 def in_thread(clean_up: Callable[[], None]) -> Future[None]:

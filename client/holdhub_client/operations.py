@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from holdhub_client import errors, item_writes, polling, steps
 from holdhub_client.arguments import to_json
-from holdhub_client.cancelling import PendingCall, on_cancel
+from holdhub_client.cancelling import PendingCall, on_cancel, report_if_spent
 from holdhub_client.documents import document
 from holdhub_client.records import Answer, Grant, Item, Options, Request, key_or_random, listed
 from holdhub_client.settings import ClientSettings
@@ -105,7 +105,10 @@ def submit_and_redeem(settings: ClientSettings, request: Request) -> Steps[Grant
 
     It is a grant if a rule or a standing approval allows the call, and no pause covers it.
     """
-    return (yield from item_writes.raise_and_redeem(settings, request, key_or_random(None), Deadline(None)))
+    attempt = key_or_random(None)
+    call = PendingCall(item_writes.keyed(request), attempt)
+    work = item_writes.raise_and_redeem(settings, call.request, attempt, Deadline(None))
+    return (yield from on_cancel(settings, work, call.leave_open))
 
 
 def obtain(
@@ -123,12 +126,15 @@ def obtain(
         raised = yield from item_writes.raise_and_redeem(settings, call.request, attempt, deadline)
         if isinstance(raised, Item):
             call.item_id, arguments = raised.id, request.fields.get("arguments")
+            call.awaits_answer = True
             item = yield from polling.answered(settings, raised, deadline)
+            call.awaits_answer = False
             raised = yield from item_writes.redeem(settings, item, item.tool, arguments, attempt, deadline)
         yield Disconnect()
         return raised
 
-    return (yield from work() if _resumes(request, resumable) else on_cancel(settings, work(), call.abandon))
+    clean_up = call.leave_open if _resumes(request, resumable) else call.abandon
+    return (yield from on_cancel(settings, work(), clean_up))
 
 
 def _resumes(request: Request, resumable: bool | None) -> bool:
@@ -143,7 +149,12 @@ def redeem(
     `arguments` are those that were asked for. After an edit, run the grant's instead.
     """
     asked, attempt = to_json(arguments, "arguments"), key_or_random(None)
-    return (yield from item_writes.redeem(settings, item, tool, asked, attempt, Deadline(timeout)))
+    spend = partial(item_writes.redeem, item=item, tool=tool, arguments=asked, attempt=attempt)
+
+    def clean_up(settings: ClientSettings) -> Steps[None]:
+        yield from report_if_spent(settings, (yield from polling.item(item.id, Deadline(0))), spend)
+
+    return (yield from on_cancel(settings, spend(settings, deadline=Deadline(timeout)), clean_up))
 
 
 def abandon(settings: ClientSettings, item_id: str) -> Steps[Item]:

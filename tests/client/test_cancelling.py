@@ -144,6 +144,19 @@ async def test_a_redemption_in_flight_is_reported_as_never_started(bot, proxy, t
     assert await result(agent, item) == {"succeeded": False, "text": "It was cancelled before it started."}
 
 
+@pytest.mark.parametrize("field", ["raiseAndRedeem", "redeemApproval"])
+async def test_a_cancelled_step_of_an_adapter_is_reported_too(bot, proxy, team, agent, field):
+    await team.policy(ALLOW_ALL)
+    request = Request.approval("Refund?", key="refund-1", **REFUND)
+    item = await bot.submit(request)
+    proxy.faults[field] = [SWALLOW]
+    step = bot.submit_and_redeem(request) if field == "raiseAndRedeem" else bot.redeem(item, **REFUND)
+    task = asyncio.create_task(step)
+    await asyncio.wait_for(proxy.unanswered.wait(), 20)
+    await cancel(task)
+    assert await result(agent, item.id) == {"succeeded": False, "text": cancelling.BEFORE_START}
+
+
 async def test_nothing_is_reported_on_the_run_of_another_call_with_the_key(bot, proxy, agent, approver):
     request = Request.approval("Refund?", key="k", **REFUND)
     proxy.faults["actionItem"] = [STALL]

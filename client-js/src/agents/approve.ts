@@ -1,6 +1,6 @@
 import { Conflict } from "../errors.js";
 import { randomKey } from "../random.js";
-import { giveUp, type PendingCall } from "./aborting.js";
+import { giveUp, leaveOpen, type PendingCall } from "./aborting.js";
 import { captured, shown, type Arguments } from "./arguments.js";
 import { raiseWithBuiltSchema } from "./built-schemas.js";
 import { schemaOfValues } from "./edit-schemas.js";
@@ -117,11 +117,14 @@ async function raiseAndSpend(
     const raised = await raise();
     if (raised.redeemedAt) return raised;
     pending.itemId = raised.id;
-    const item = await redeem(caller, await answered(caller, raised, execution.deadline), execution);
+    pending.awaitsAnswer = true;
+    const settled = await answered(caller, raised, execution.deadline);
+    pending.awaitsAnswer = false;
+    const item = await redeem(caller, settled, execution);
     if (item.redeemedAt) return item;
     throw new Conflict("The hub did not spend the approval.", { code: "conflict" });
   } catch (error) {
-    if (caller.signal?.aborted && !resumable) await giveUp(caller, pending);
+    if (caller.signal?.aborted) await (resumable ? leaveOpen : giveUp)(caller, pending);
     throw error;
   }
 }

@@ -51,6 +51,13 @@ async def error_of(program):
     return tuple(printed["error"])
 
 
+async def interrupt(program, proxy):
+    """Once the proxy has left a request unanswered. The refund must not have run."""
+    await asyncio.wait_for(proxy.unanswered.wait(), 20)
+    program.interrupt()
+    assert await program.rest() == [{"interrupted": True}]
+
+
 async def test_an_approved_call_runs_once_and_is_reported(start, proxy, approver):
     proxy.url += "/approvals"  # A hub may be served under a path.
     refund = await start(proxy)
@@ -189,7 +196,38 @@ async def test_an_interrupted_call_abandons_its_item_unless_it_has_a_key(start, 
     proxy.faults["actionItem"] = [STALL]
     refund = await start(proxy, key=key)
     item = await refund.next("waiting")
-    await asyncio.wait_for(proxy.unanswered.wait(), 20)
-    refund.interrupt()
-    assert await refund.rest() == [{"interrupted": True}]
+    await interrupt(refund, proxy)
     assert bool((await agent.item(item, "abandonedAt"))["abandonedAt"]) == (key is None)
+
+
+@pytest.mark.parametrize("key", [None, "refund-1"])
+@pytest.mark.parametrize("field", ["raiseAndRedeem", "redeemApproval"])
+async def test_a_call_interrupted_after_its_redemption_arrived_says_that_it_never_started(
+    start, proxy, team, agent, approver, field, key
+):
+    proxy.faults[field] = [SWALLOW]
+    if field == "raiseAndRedeem":
+        await team.policy(ALLOW_ALL)
+    refund = await start(proxy, key=key)
+    if field == "redeemApproval":
+        await approver.answer(await refund.next("waiting"))
+    await interrupt(refund, proxy)
+    [item] = await agent.raised(open=False)
+    assert await result_of(agent, item) == {"succeeded": False, "text": "It was cancelled before it started."}
+
+
+async def test_a_keyed_call_interrupted_before_its_redemption_arrived_resumes(start, proxy, approver):
+    proxy.faults["redeemApproval"] = [STALL]
+    refund = await start(proxy, key="refund-1")
+    await approver.answer(await refund.next("waiting"))
+    await interrupt(refund, proxy)
+    assert await (await start(key="refund-1")).rest() == [RAN]
+
+
+async def test_an_interrupted_call_reports_nothing_of_another_copys_run(start, proxy, agent, approver):
+    proxy.faults["redeemApproval"] = [STALL]
+    refund = await start(proxy, key="refund-1")
+    await approver.answer(item := await refund.next("waiting"))
+    await agent.redeem(item, tool="refund", arguments=SHOWN, attempt="another")
+    await interrupt(refund, proxy)
+    assert await result_of(agent, item) is None
