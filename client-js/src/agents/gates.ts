@@ -1,6 +1,7 @@
 // How approval is asked for every call of one tool.
+import { NotConfigured } from "../errors.js";
 import { APPROVAL_TERMS, type ApprovalTerms } from "./approve.js";
-import { copied, type Arguments } from "./arguments.js";
+import { copied, type Arguments, type Values } from "./arguments.js";
 import { checkNames } from "./option-checks.js";
 import type { HubSettings } from "./settings.js";
 import { TERMS } from "./terms.js";
@@ -19,7 +20,7 @@ export type Gate<Args, Hidden extends keyof Args = keyof Args, Call = void> = Om
   hub?: HubSettings;
 };
 
-// Where the hidden names are not inferred, any may be. They then keep their types, and are "(hidden)" at run time.
+// Where the hidden names are not inferred, any may be. They then keep their types.
 type Shown<Args, Hidden extends keyof Args> = [keyof Args] extends [Hidden] ? Args : Omit<Args, Hidden>;
 
 export function checkGate(gate: object, ...more: string[]) {
@@ -30,13 +31,13 @@ export function checkGate(gate: object, ...more: string[]) {
 export function filledIn<Args, Hidden extends keyof Args, Call>(
   gate: Gate<Args, Hidden, Call>,
   tool: string,
-  { visible }: Arguments,
+  given: Arguments,
   call: Call,
 ) {
   function filled(name: PerCall): string | undefined {
     const option: Gate<Args, Hidden, Call>[PerCall] = gate[name];
     if (typeof option !== "function") return option;
-    const text = option(copied(visible, "arguments") as Shown<Args, Hidden>, call);
+    const text = option(argumentsFor(name, given) as Shown<Args, Hidden>, call);
     // Without its key a call could run twice, and without `requestedBy` people could approve their own.
     if (typeof text !== "string") throw new TypeError(`The function for ${name} must return a string.`);
     return text;
@@ -47,9 +48,24 @@ export function filledIn<Args, Hidden extends keyof Args, Call>(
     ...gate,
     tool,
     title: storable(line || `Run ${tool}?`, LONGEST_TITLE),
-    body: filled("body"),
+    body: filled("body")?.replaceAll("\0", " "),
     key: filled("key"),
     session: filled("session"),
     requestedBy: filled("requestedBy"),
   };
+}
+
+/** Every hidden value reads the same, so a key or a session made of one would be shared by different calls. */
+function argumentsFor(option: PerCall, { visible, secrets }: Arguments): Values {
+  const args = copied(visible, "arguments") as Values;
+  if (option === "title" || option === "body") return args;
+  for (const name of Object.keys(secrets)) {
+    Object.defineProperty(args, name, {
+      enumerable: false,
+      get() {
+        throw new NotConfigured(`The function for ${option} reads ${name}, which is hidden.`);
+      },
+    });
+  }
+  return args;
 }

@@ -35,12 +35,12 @@ export function requiresApproval<Args extends object, Result, Hidden extends key
       "A generator runs after its call returns, so it cannot require approval. Wrap its work.",
     );
 
-  return async (args: object = {}, call: GivenCall = {}): Promise<Awaited<Result>> => {
+  return async function (this: unknown, args: object = {}, call: GivenCall = {}): Promise<Awaited<Result>> {
     checkNames(call, ["signal"]);
     const { signal } = call;
     const given = captured(args, options.hide);
     const { title, ...terms } = filledIn(options, options.tool, given, undefined);
     const { grant, spent } = await obtain<Args>(title, given, { ...terms, signal });
-    return perform(spent, () => action(grant.arguments, { signal }));
+    return perform(spent, () => action.call(this, grant.arguments, { signal }));
   };
 }

@@ -158,6 +158,31 @@ async def test_mistakes_in_settings_and_options_send_nothing(run, proxy):
     assert proxy.requests == []
 
 
+async def test_no_key_session_or_requester_is_made_of_a_hidden_value(run, proxy):
+    program = await run("""
+        for (const option of ["key", "session", "requestedBy"]) {
+          const options = { tool: "t", hide: ["chat"], [option]: ({ chat }) => chat };
+          await requiresApproval(() => say({ ran: true }), options)({ chat: "Ann's" }).catch(failed);
+        }
+    """)
+    assert await program.rest() == [
+        {"error": ["NotConfigured", f"The function for {option} reads chat, which is hidden."]}
+        for option in ("key", "session", "requestedBy")
+    ]
+    assert proxy.requests == []
+
+
+async def test_a_gated_method_keeps_its_object_and_any_argument_may_go_into_its_body(run, team, agent):
+    await team.policy(ALLOW_ALL)
+    program = await run("""
+        const options = { tool: "t", hide: ["card"], body: ({ note }) => note, key: JSON.stringify };
+        const till = { name: "Till", pay: requiresApproval(function () { return this.name; }, options) };
+        say({ paid: await till.pay({ note: "a\\0b", card: "4242" }) });
+    """)
+    assert await program.next("paid") == "Till"
+    assert await agent.item(*await agent.raised(open=False), "body") == {"body": "a b"}
+
+
 async def test_an_argument_with_no_exact_form_sends_nothing(run, proxy):
     values = """NaN, -Infinity, [undefined], new Array(1), new Map([[1, 2]]), new Set([1]), new Date(NaN),
         new (class Money { cents = 1 })(), { toJSON: () => 1 }, () => 1, Symbol(), /a/, new Uint8Array(1),
@@ -233,10 +258,27 @@ async def test_an_edited_value_keeps_its_type(run, approver):
     assert await program.rest() == [{"ran": ran | {"card": "4242"}}]
 
 
+async def test_elements_that_move_in_an_edit_keep_their_types(run, approver):
+    program = await run("""
+        const rows = [{ cents: null, due: null }, { cents: 5n, due: new Date(0) }];
+        const { arguments: ran } = await approve("Go?", {
+          hub, editable: true, arguments: { kept: rows, changed: rows, mixed: [new Date(0), "soon"] },
+        });
+        const type = (value) => value.constructor.name;
+        say({ types: [...[...ran.kept, ...ran.changed].flatMap(Object.values), ...ran.mixed].map(type) });
+    """)
+    row = {"cents": 5, "due": "1970-01-01T00:00:00.000Z"}
+    changed = {"cents": 6, "due": "2030-01-01T00:00:00Z"}
+    text = json.dumps({"kept": [row], "changed": [changed], "mixed": ["soon"]})
+    await approver.answer(await program.next("waiting"), argumentsText=text)
+    assert await program.next("types") == ["BigInt", "Date", "BigInt", "Date", "String"]
+
+
 async def test_an_edit_that_cannot_run_exactly_is_spent_and_reported_as_failed(run, approver):
     edits = [
         edit(rate="0.10000000000000000001"),
         edit(rate="9007199254740993"),
+        edit(rate="1234567890123456800"),
         edit(id="1.5"),
         edit(due='"2030-02-30T00:00:00Z"'),
         edit(due='"2030-02-01T00:00:00.0001Z"'),
