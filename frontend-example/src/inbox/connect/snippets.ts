@@ -24,8 +24,9 @@ refund("1042", 4900)`,
   {
     name: "TypeScript",
     needs:
-      "Each call of the function waits for a person, and runs once if they approve. Save it as agent.mts. " +
-      "Install the client from a clone of holdhub, with “npm install path/to/client-js”.",
+      "Each call of the function waits for a person, and runs once if they approve. " +
+      "Install the client from a clone of holdhub, with “npm install path/to/client-js”. " +
+      "Save this as agent.mts, and run “npx tsx agent.mts”.",
     code: (url, token) => `import { requiresApproval } from "holdhub-client";
 
 const hub = {
