@@ -43,6 +43,7 @@ _NAMED_BY = {
     HoldScope.AGENT: ("agentId",),
     HoldScope.SESSION: ("agentId", "session"),
 }
+_EXISTS_UNSCOPED = Statement("SELECT EXISTS (SELECT FROM holds WHERE id = $id)")
 
 
 @urgent
@@ -76,7 +77,10 @@ async def take(
             names = await session_names.resolve_unscoped(tx, agent, session)
         # The agent's lock covers several of its sessions.
         await _lock_and_authorize(tx, caller, workspace_id, agent, names[0] if len(names) == 1 else None)
-        if keyed_id and (row := await tx.row(_by_id(caller.kind), caller=caller.id, id=keyed_id)):
+        if keyed_id and await tx.value(_EXISTS_UNSCOPED, id=keyed_id):
+            row = await tx.row(_by_id(caller.kind), caller=caller.id, id=keyed_id)
+            if row is None:  # The caller has left its workspace.
+                raise keyed_content.conflict("a hold", ["workspace"])
             earlier = reading.from_row(row)
             _require_same(earlier, scope, strength, reason, workspace_id, agent, [session, *names], seconds)
             return earlier

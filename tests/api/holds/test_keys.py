@@ -84,3 +84,12 @@ async def test_a_retry_needs_the_authority_too(team, agent, manager):
     await team.revoke("admin", manager)
     with refused("forbidden"):
         await manager.pause(agent, idempotencyKey="k")
+
+
+async def test_a_key_stays_used_after_leaving_its_workspace(hub, team, agent, manager):
+    other = await hub.team()
+    await other.grant("admin", manager)
+    await manager.pause(agent, idempotencyKey="k")
+    await team.revoke("admin", manager)
+    with refused("conflict", "workspace"):
+        await manager.pause(await other.agent(), idempotencyKey="k")
