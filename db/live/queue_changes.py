@@ -12,6 +12,7 @@ from holdhub.db.core.database import Database
 from holdhub.db.events import feed
 from holdhub.db.live import badges
 from holdhub.db.pubsub.waiting import PubSub, when_available
+from holdhub.db.workspaces import roles
 
 _SHORTEST_REST_SECONDS = 0.05
 _LONGEST_REST_SECONDS = 2
@@ -39,6 +40,10 @@ async def follow(pubsub: PubSub, caller: Caller) -> AsyncGenerator[QueueChange, 
 
 
 async def _read(db: Database, caller: Caller) -> QueueChange:
-    """Whatever happens to an item is an event for its roles. The badge tells of one that has left them."""
+    """Whatever happens to an item is an event for its roles. The badge tells of one that has left them.
+
+    A change to a role is an event for managers only, but it renames targets and changes who can answer.
+    """
     position = await feed.newest_position(db, caller)
-    return QueueChange(f"{(await badges.read(db, caller)).revision}{position:x}")
+    badge = await badges.read(db, caller)
+    return QueueChange(f"{badge.revision}{await roles.revision(db, caller):016x}{position:x}")

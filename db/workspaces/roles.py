@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, any_, func, select, tuple_
+from sqlalchemy import ColumnElement, Select, Text, any_, cast, func, select, tuple_
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from holdhub.db import tables
@@ -13,7 +13,7 @@ from holdhub.db.core import validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Queries
 from holdhub.db.core.errors import InvalidInput, TooLarge
-from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_param, nested
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_of, array_param, nested
 from holdhub.db.core.validation import MAX_ROLES_NAMED
 from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import access, role_match
@@ -35,7 +35,7 @@ def _as_json(*conditions: ColumnElement[bool]) -> ColumnElement[Any]:
     fields = func.json_build_array(
         _role.id, _role.workspace_id, _role.name, _role.authorities, _role.is_default
     )
-    by_name = func.json_agg(aggregate_order_by(fields, _role.name_key))
+    by_name = func.json_agg(aggregate_order_by(fields, _role.name_key, _role.id))
     return nested(tables.roles, by_name).where(*conditions).scalar_subquery()
 
 
@@ -61,6 +61,15 @@ _OF_EACH = Statement(
 async def of_each(db: Queries, caller: Caller, workspace_ids: Sequence[UUID]) -> list[list[Role]]:
     found = roles_from(await db.value(_OF_EACH, ids=workspace_ids, caller=caller.id))
     return [[role for role in found if role.workspace_id == wanted] for wanted in workspace_ids]
+
+
+_in_own_workspaces = _as_json(_role.workspace_id == any_(array_of(access.workspaces_of(CALLER))))
+_REVISION = Statement(select(func.hashtextextended(func.coalesce(cast(_in_own_workspaces, Text), ""), 0)))
+
+
+async def revision(db: Queries, caller: Caller) -> int:
+    """Changes when a role in one of the person's workspaces does."""
+    return int(await db.value(_REVISION, caller=caller.id)) % 2**64
 
 
 WORKSPACE_ROLES_JSON = _as_json(_role.workspace_id == WORKSPACE)  # For `roles_from`.

@@ -48,6 +48,15 @@ async def test_it_tells_of_an_item_that_goes_to_another_role(team, agent, approv
         await signalled(changes, approver, mover.call("removeTarget", itemId=item, role="approver"))
 
 
+async def test_it_tells_of_a_change_to_a_role(team, agent, approver):
+    finance = await team.role("finance")
+    await agent.ask(roles=["approver", finance])
+    async with approver.subscribe("queueChanged", "revision") as changes:
+        await changes.next()
+        await signalled(changes, approver, team.manage("updateRole", role=finance, name="accounts"))
+        await signalled(changes, approver, team.manage("updateRole", role="approver", authorities=[]))
+
+
 async def test_it_follows_a_person_into_a_new_workspace(hub, approver):
     other = await hub.team()
     agent, voter = await other.agent(), await other.person()
