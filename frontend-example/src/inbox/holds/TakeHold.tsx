@@ -1,11 +1,5 @@
 import { useState } from "react";
-import {
-  HoldsTakeDocument,
-  type HoldScope,
-  type CheckedHoldFragment,
-  type HoldStrength,
-} from "../api/generated";
-import { useKeyedAction } from "../api/requests";
+import { type HoldScope, type CheckedHoldFragment, type HoldStrength } from "../api/generated";
 import { useViewer } from "../api/viewer";
 import { Dialog } from "../ui/Dialog";
 import { submitted } from "../ui/forms";
@@ -15,10 +9,19 @@ import "./holds.css";
 import { workspaceInView } from "./inView";
 import { AgentPicker, likeliest, WorkspacePicker } from "./pickers";
 import { CheckSession } from "./SessionNotes";
+import { useTakeHold } from "./useTakeHold";
 
 const STRENGTHS = {
-  SUSPENDED: { verb: "Pause", effect: "Agents wait, then carry on once you release it. No work is lost." },
-  STOPPED: { verb: "Stop", effect: "Agents are told to give up their work, and can ask nothing new." },
+  SUSPENDED: {
+    verb: "Pause",
+    busy: "Pausing…",
+    effect: "Agents wait, then carry on once you release it. No work is lost.",
+  },
+  STOPPED: {
+    verb: "Stop",
+    busy: "Stopping…",
+    effect: "Agents are told to give up their work, and can ask nothing new.",
+  },
 };
 const SCOPES = {
   WORKSPACE: "A whole workspace",
@@ -38,7 +41,7 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
     const inView = workspaceInView.get() ?? new URLSearchParams(location.search).get("workspace");
     return places.find((place) => place.slug === inView)?.slug ?? likeliest(places);
   });
-  const take = useKeyedAction(HoldsTakeDocument);
+  const take = useTakeHold();
   const [toCheck, setToCheck] = useState<{ hold: CheckedHoldFragment; typed: string }>();
 
   const submit = submitted(async (field) => {
@@ -52,9 +55,7 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
       reason: field("reason").trim() || "No reason given",
       expiresInSeconds: Number(field("seconds")) || null,
     };
-    let hold = (await take.run(input))?.takeHold;
-    // An earlier press took this hold, its reply was lost, and the hold has ended since.
-    if (hold?.releasedAt) hold = (await take.run(input))?.takeHold;
+    const hold = await take.run(input);
     if (!hold) return;
     const typed = input.session?.trim();
     if (typed && (!hold.sessionKnown || hold.session !== typed)) setToCheck({ hold, typed });
@@ -112,7 +113,7 @@ export function TakeHold({ onClose }: { onClose: () => void }) {
             className={strength === "STOPPED" ? "danger" : "primary"}
             disabled={take.busy}
           >
-            {STRENGTHS[strength].verb} now
+            {take.busy ? STRENGTHS[strength].busy : `${STRENGTHS[strength].verb} now`}
           </button>
         </div>
       </form>

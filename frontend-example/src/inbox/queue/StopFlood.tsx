@@ -1,6 +1,7 @@
 import { useState } from "react";
-import { QueueDismissAllDocument, QueueHoldAgentDocument } from "../api/generated";
-import { useAction, useKeyedAction } from "../api/requests";
+import { QueueDismissAllDocument } from "../api/generated";
+import { useAction } from "../api/requests";
+import { useTakeHold } from "../holds/useTakeHold";
 import { Dialog } from "../ui/Dialog";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
@@ -9,7 +10,7 @@ import type { Flood } from "./floods";
 const USUAL_REASON = "Too many requests";
 
 export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flood; onClose: () => void }) {
-  const hold = useKeyedAction(QueueHoldAgentDocument);
+  const hold = useTakeHold();
   const dismiss = useAction(QueueDismissAllDocument);
   const [typed, setTyped] = useState("");
   const [stopped, setStopped] = useState(false);
