@@ -130,6 +130,43 @@ async def test_a_screen_first_opened_in_a_cut_keeps_the_header_and_loads_afterwa
     await expect(page.get_by_role("heading", name="Holds", exact=True)).to_be_visible()
 
 
+async def test_the_many_scripts_of_an_item_do_not_keep_the_connections_after_a_cut(visit, wire, team, agent):
+    await agent.ask("Refund?")
+    page = await visit(await team.person("admin", "approver"), wire.url)
+    await assert_online(page, 1)
+    with wire.unanswered():
+        await page.get_by_text("Refund?").click()
+        await button(page, "Pause").click()
+        await expect(warning(page)).to_be_attached()
+    await button(page, "Pause now").click()
+    await expect(page.get_by_role("dialog")).to_be_hidden()
+    assert await agent.verdict() == "SUSPENDED"
+    await expect(button(page, "Approve")).to_be_visible()
+
+
+async def test_a_script_that_never_comes_is_fetched_again_though_all_else_works(visit, agent, approver):
+    await agent.ask("Refund?")
+    page = await visit(approver, service_workers="block")
+    await page.route("**/assets/ItemView-*.js", lambda route: None, times=1)
+    await page.get_by_text("Refund?").click()
+    await expect(button(page, "Approve")).to_be_visible()
+
+
+async def test_a_floods_pause_is_in_force_though_a_lost_one_was_released(visit, wire, team):
+    person, noisy = await team.person("admin", "approver"), await team.agent("noisy")
+    for _ in range(8):
+        await noisy.ask()
+    page = await visit(person, wire.url)
+    await button(page, "Stop noisy").click()
+    with wire.losing_replies(to="takeHold"):
+        await button(page, "Pause instead").click()
+        await expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("cannot be reached")
+    await person.release(*await person.holds())
+    await button(page, "Pause instead").click()
+    await expect(page.get_by_role("dialog")).to_be_hidden()
+    assert await noisy.verdict() == "SUSPENDED"
+
+
 async def test_it_does_not_reload_under_the_pause_dialog(visit, wire, agent, manager):
     page = await visit(manager, wire.url)
     await expect(badge(page)).to_have_text("0")

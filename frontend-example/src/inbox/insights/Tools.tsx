@@ -8,6 +8,7 @@ import { usePolicyDraft } from "../policy/draft";
 import { settingsPath } from "../settings/place";
 import { amount } from "../ui/amounts";
 import { Plain } from "../ui/Plain";
+import { loadInTime } from "../ui/scripts";
 import { neededShare, roughly } from "./words";
 
 const ENOUGH_ANSWERS = 10;
@@ -85,7 +86,7 @@ function MakeRule({ slug, ...wanted }: { slug: string } & Wanted) {
   async function make() {
     setState({ busy: true });
     try {
-      const { draftAllowing } = await import("../policy/allowing").catch((cause) => {
+      const { draftAllowing } = await loadInTime(() => import("../policy/allowing")).catch((cause) => {
         throw new Error("Part of this page did not load. Reload it, then try again.", { cause });
       });
       keep(await draftAllowing(slug, draft, wanted));

@@ -1,12 +1,13 @@
 import { createStore } from "holdhub-client";
 import { CloudOff } from "lucide-react";
-import { useEffect, useState, type ComponentType } from "react";
-import { useLive } from "../api/live";
+import { useEffect, type ComponentType } from "react";
+import { SessionDocument } from "../api/generated";
+import { useLiveQuery } from "../api/requests";
 import { useStore } from "../api/store";
+import { loadInTime, reloadIfHarmless } from "./scripts";
 import { Empty, Loading } from "./states";
 
 const RELOAD_MS = 1_000;
-const BETWEEN_RELOADS_MS = 15_000;
 
 type Load<Props> = () => Promise<{ default: ComponentType<Props> }>;
 
@@ -20,7 +21,7 @@ export function lazy<Props extends object>(
 ): ComponentType<Props> {
   const script = createStore<{ Component?: ComponentType<Props>; failed: boolean }>({ failed: false });
   const fetchScript = () =>
-    load().then(
+    loadInTime(load).then(
       ({ default: Component }) => script.set({ Component, failed: false }),
       () => script.set({ failed: true }),
     );
@@ -34,30 +35,23 @@ export function lazy<Props extends object>(
   };
 }
 
-/** Only a reload fetches a script again: browsers remember one that failed, and wait forever for a silent one. */
 function ScreenNotLoaded({ failed }: { failed: boolean }) {
-  const { online, offline } = useLive();
-  const [wasOffline, setWasOffline] = useState(false);
-  if (offline && !wasOffline) setWasOffline(true);
-  const interrupted = failed || wasOffline;
+  return failed ? <Reloading /> : <Loading />;
+}
 
+/** Only a reload fetches a script again, since browsers remember one that failed. */
+function Reloading() {
+  // A read proves that the hub can be reached. One that meets silence closes the dead connections.
+  const reachable = useLiveQuery(SessionDocument, {}).status === "current";
   useEffect(() => {
-    if (!interrupted || !online) return undefined;
+    if (!reachable) return undefined;
     const timer = setInterval(reloadIfHarmless, RELOAD_MS);
     return () => clearInterval(timer);
-  }, [interrupted, online]);
+  }, [reachable]);
 
-  if (!interrupted) return <Loading />;
   return (
     <Empty icon={CloudOff} title="This screen has not loaded">
       It loads as soon as the hub can be reached.
     </Empty>
   );
-}
-
-/** Not under an open dialog, such as Pause, and not in a quick loop if the script never loads. */
-function reloadIfHarmless() {
-  const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
-  const justReloaded = navigation?.type === "reload" && performance.now() < BETWEEN_RELOADS_MS;
-  if (!justReloaded && !document.querySelector("dialog[open]")) location.reload();
 }
