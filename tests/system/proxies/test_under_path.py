@@ -182,6 +182,25 @@ async def test_the_service_worker_and_the_manifest_keep_to_the_path(hub, browser
         assert (await page.goto(f"{base}feed")).from_service_worker
 
 
+async def test_the_service_worker_of_another_app_on_the_host_is_left_alone(hub, browser, person):
+    base = f"{hub.url}{PATH}/"
+    async with await browser.new_context() as context:
+        page = await context.new_page()
+        await page.goto(f"{hub.url}/healthz")
+        await page.evaluate("navigator.serviceWorker.register('/sw.js').then(() => null)")
+        await page.wait_for_function("() => navigator.serviceWorker.controller")
+        await page.add_init_script("""
+            navigator.serviceWorker.ready;  // From now on it is the other app's.
+            ServiceWorkerRegistration.prototype.getNotifications = async function () {
+                window.scopeUsed = this.scope;
+                return [];
+            };
+        """)
+        await page.goto(base)
+        await sign_in(page, person)
+        assert await (await page.wait_for_function("() => window.scopeUsed")).json_value() == base
+
+
 @either_proxy
 async def test_sockets_mcp_and_the_plain_routes_work(proxy, agent, approver):
     approver, bearer = approver.on(proxy), {"authorization": f"Bearer {agent.token}"}

@@ -37,6 +37,12 @@ function nameAmong(patterns: Record<string, RegExp>): string | undefined {
 
 /** The service worker's registration, once it is running. */
 export async function worker(): Promise<ServiceWorkerRegistration> {
-  await navigator.serviceWorker.register("sw.js");
-  return navigator.serviceWorker.ready;
+  const registration = await navigator.serviceWorker.register("sw.js");
+  // Not `serviceWorker.ready`: under a path, that can be another app's.
+  while (!registration.active) {
+    const starting = registration.installing ?? registration.waiting;
+    if (!starting) throw new Error("The service worker did not start.");
+    await new Promise((changed) => starting.addEventListener("statechange", changed, { once: true }));
+  }
+  return registration;
 }

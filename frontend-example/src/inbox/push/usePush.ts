@@ -28,6 +28,6 @@ export function usePush() {
 }
 
 async function closeNotifications(untrue: (said: { workspace: string; count: number }) => boolean) {
-  for (const notification of await (await navigator.serviceWorker.ready).getNotifications())
+  for (const notification of await (await worker()).getNotifications())
     if (notification.data?.workspace && untrue(notification.data)) notification.close();
 }
