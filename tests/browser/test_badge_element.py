@@ -71,5 +71,7 @@ async def test_a_token_comes_before_the_cookie_even_if_set_before_the_script_ran
         <script>document.querySelector("holdhub-badge").token = async () => "{person.token}"</script>"""
     )
     await expect(badge).to_have_attribute("count", "1")
-    await badge.evaluate("badge => { badge.token = () => null }")
+    await badge.evaluate("badge => badge.setAttribute('url', 'http://')")
+    await expect(badge.get_by_role("link")).to_have_text("Offline")
+    await badge.evaluate("badge => { badge.removeAttribute('url'); badge.token = () => null }")
     await expect(badge).to_have_attribute("status", "signed-out")

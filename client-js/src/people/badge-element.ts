@@ -61,6 +61,7 @@ export function defineBadge(defaultUrl?: string) {
 
     connectedCallback() {
       this.#stop?.();
+      this.#show({ status: "offline" }); // It stays so if the address or the token is malformed.
       const token = this.#token ?? this.getAttribute("token");
       const hub = connect({ url: this.getAttribute("url") ?? defaultUrl, ...(token !== null && { token }) });
       this.#link.href = hub.url;
