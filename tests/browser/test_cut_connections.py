@@ -4,6 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.browser.axe import assert_accessible
+from tests.browser.dialogs import button
 from tests.browser.test_offline import assert_offline, assert_online, badge, warning
 from tests.harness import eventually
 from tests.harness.relay import relay
@@ -27,10 +28,6 @@ FILL_THE_POOL = "() => Promise.all([1, 2, 3, 4, 5, 6].map(() => fetch('readyz', 
 async def wire(hub):
     async with relay(hub.url) as wire:
         yield wire
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def link(page, name):

@@ -7,14 +7,11 @@ from playwright.async_api import expect
 
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
+from tests.browser.dialogs import button
 from tests.harness import own_hub
 from tests.harness.turns import ids, listed, park
 
 hub = own_hub.hub
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def picker(within, name):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.client.faulty_proxy import faulty_proxy
 from tests.client.policies import REFUNDS
 from tests.client.programs import Programs
 
@@ -20,3 +21,9 @@ async def policy(team):
 async def programs():
     async with Programs() as programs:
         yield programs
+
+
+@pytest.fixture
+async def proxy(hub):
+    async with faulty_proxy(hub) as proxy:
+        yield proxy

@@ -47,5 +47,12 @@ class Programs(AsyncExitStack):
         return program
 
 
+async def interrupted(program, proxy):
+    """Interrupt it once the proxy has left a request unanswered, and return its further lines."""
+    await asyncio.wait_for(proxy.unanswered.wait(), 20)
+    program.interrupt()
+    return await program.rest()
+
+
 async def result_of(agent, item):
     return (await agent.item(item, "result { succeeded text }"))["result"]

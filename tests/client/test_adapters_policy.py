@@ -10,7 +10,7 @@ from pydantic_ai import UsageLimitExceeded, UsageLimits
 
 from holdhub_client import AsyncHub, Conflict, Hub, Park, TooManyRequests, Turn
 from holdhub_client.adapters.langgraph import parked, resuming
-from tests.client import test_agent_adapters, test_hubs, test_langgraph
+from tests.client import test_agent_adapters, test_langgraph
 from tests.client.faulty_proxy import LOSE, refusing, times_raised
 from tests.client.langgraph_agents import ASK, Bot, call
 from tests.client.policies import FREEZE
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("policy")
 
 framework, shop = test_agent_adapters.framework, test_agent_adapters.shop
 ran, mode = test_agent_adapters.ran, test_agent_adapters.mode
-proxy, untraced = test_hubs.proxy, test_langgraph.untraced
+untraced = test_langgraph.untraced
 
 ALLOWED, DENIED, ASKED = {"order": 1}, {"order": 13}, {"order": 2, "cents": 9000}
 DENIAL = 'denied by the rule "closed accounts": That account is closed.'

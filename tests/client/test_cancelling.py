@@ -12,10 +12,11 @@ from holdhub_client import Abandoned, AsyncHub, Hub, Request, TimedOut, cancelli
 from tests.client import test_hubs
 from tests.client.faulty_proxy import STALL, SWALLOW, times_raised
 from tests.client.policies import ALLOW_ALL
+from tests.client.programs import result_of
 from tests.client.test_hubs import REFUND, asking
 from tests.harness import eventually
 
-proxy, connect = test_hubs.proxy, test_hubs.connect
+connect = test_hubs.connect
 
 
 @pytest.fixture
@@ -36,10 +37,6 @@ async def abandoned(agent, item):
 async def end_long_poll(approver, item):
     """The proxy keeps a cancelled call's poll open, and later tests count the shared hub's polls."""
     await approver.dismiss(item)
-
-
-async def result(agent, item):
-    return (await agent.item(item, "result { succeeded text }"))["result"]
 
 
 async def decorated(bot, **options):
@@ -141,7 +138,7 @@ async def test_a_redemption_in_flight_is_reported_as_never_started(bot, proxy, t
     await proxy.unanswered.wait()
     await cancel(task)
     [item] = await agent.raised(open=False)
-    assert await result(agent, item) == {"succeeded": False, "text": "It was cancelled before it started."}
+    assert await result_of(agent, item) == {"succeeded": False, "text": "It was cancelled before it started."}
 
 
 @pytest.mark.parametrize("field", ["raiseAndRedeem", "redeemApproval"])
@@ -154,7 +151,7 @@ async def test_a_cancelled_step_of_an_adapter_is_reported_too(bot, proxy, team, 
     task = asyncio.create_task(step)
     await asyncio.wait_for(proxy.unanswered.wait(), 20)
     await cancel(task)
-    assert await result(agent, item.id) == {"succeeded": False, "text": cancelling.BEFORE_START}
+    assert await result_of(agent, item.id) == {"succeeded": False, "text": cancelling.BEFORE_START}
 
 
 async def test_nothing_is_reported_on_the_run_of_another_call_with_the_key(bot, proxy, agent, approver):
@@ -165,7 +162,7 @@ async def test_nothing_is_reported_on_the_run_of_another_call_with_the_key(bot, 
     await approver.answer(item)
     await bot.obtain(request)
     await cancel(task)
-    assert (await result(agent, item), await abandoned(agent, item)) == (None, False)
+    assert (await result_of(agent, item), await abandoned(agent, item)) == (None, False)
 
 
 async def test_a_wait_for_a_pause_gives_the_approval_up(bot, proxy, agent, approver, manager):
@@ -224,7 +221,10 @@ async def test_a_tool_that_is_cancelled_after_it_started_reports_a_failure(bot, 
     await started.wait()
     await cancel(task)
     [item] = await agent.raised(open=False)
-    assert await result(agent, item) == {"succeeded": False, "text": "It was cancelled after it had started."}
+    assert await result_of(agent, item) == {
+        "succeeded": False,
+        "text": "It was cancelled after it had started.",
+    }
 
 
 async def test_a_cancellation_during_the_report_keeps_the_tools_own_outcome(bot, proxy, team, agent):
@@ -234,7 +234,7 @@ async def test_a_cancellation_during_the_report_keeps_the_tools_own_outcome(bot,
     task = asyncio.ensure_future(bot.perform(grant, lambda: None))
     await proxy.unanswered.wait()
     await cancel(task)
-    assert await result(agent, grant.item.id) == {"succeeded": True, "text": None}
+    assert await result_of(agent, grant.item.id) == {"succeeded": True, "text": None}
 
 
 async def test_wherever_the_cancellation_lands_no_item_is_left_unexplained(hub, team, agent):

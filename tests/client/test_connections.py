@@ -11,7 +11,7 @@ from holdhub_client.proxies import proxy_for
 from tests.client import test_hubs
 from tests.harness import eventually, free_port
 
-proxy, connect = test_hubs.proxy, test_hubs.connect
+connect = test_hubs.connect
 
 PROXY = "http://proxy.invalid:3128"
 

@@ -8,15 +8,9 @@ import pytest
 import holdhub_client as client
 from holdhub.db.core import errors as server_errors
 from holdhub_client import errors
-from tests.client.faulty_proxy import CLIENTS, LOSE, faulty_proxy, refusing, times_raised
+from tests.client.faulty_proxy import CLIENTS, LOSE, refusing, times_raised
 
 REFUND = {"tool": "refund", "arguments": {"cents": 4900}}
-
-
-@pytest.fixture
-async def proxy(hub):
-    async with faulty_proxy(hub) as proxy:
-        yield proxy
 
 
 @pytest.fixture(params=CLIENTS)

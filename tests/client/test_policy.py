@@ -19,7 +19,7 @@ from tests.harness import eventually
 
 pytestmark = pytest.mark.usefixtures("environ", "policy")
 
-hold, proxy, connect = test_hold.hold, test_hubs.proxy, test_hubs.connect
+hold, connect = test_hold.hold, test_hubs.connect
 
 
 def refund(order=1, cents=100):

@@ -1,6 +1,5 @@
 """The guarantees that the Python client and the TypeScript client share, each as one case for both."""
 
-import asyncio
 import json
 import sys
 from pathlib import Path
@@ -9,9 +8,9 @@ import pytest
 
 from scripts import client_js
 from scripts.node import node
-from tests.client.faulty_proxy import LOSE, STALL, SWALLOW, faulty_proxy, refusing, times_raised
+from tests.client.faulty_proxy import LOSE, STALL, SWALLOW, refusing, times_raised
 from tests.client.policies import ALLOW_ALL, FREEZE
-from tests.client.programs import result_of
+from tests.client.programs import interrupted, result_of
 from tests.harness import eventually, refused, serving
 from tests.harness.relay import relay
 
@@ -27,12 +26,6 @@ def command(request):
         return [sys.executable, Path(__file__).with_name("agent.py")]
     client_js.build()
     return node(client_js.FOLDER / "tests/agent.mjs")
-
-
-@pytest.fixture
-async def proxy(hub):
-    async with faulty_proxy(hub) as proxy:
-        yield proxy
 
 
 @pytest.fixture
@@ -53,9 +46,7 @@ async def error_of(program):
 
 async def interrupt(program, proxy):
     """Once the proxy has left a request unanswered. The refund must not have run."""
-    await asyncio.wait_for(proxy.unanswered.wait(), 20)
-    program.interrupt()
-    assert await program.rest() == [{"interrupted": True}]
+    assert await interrupted(program, proxy) == [{"interrupted": True}]
 
 
 async def test_an_approved_call_runs_once_and_is_reported(start, proxy, approver):

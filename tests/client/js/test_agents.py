@@ -1,27 +1,20 @@
 """The agents' side of client-js. What it shares with the Python client is in tests/client/both."""
 
-import asyncio
 import json
 
 import pytest
 
 from scripts import client_js
 from scripts.node import node
-from tests.client.faulty_proxy import LOSE, STALL, SWALLOW, faulty_proxy, refusing, times_raised
+from tests.client.faulty_proxy import LOSE, STALL, SWALLOW, refusing, times_raised
 from tests.client.policies import ALLOW_ALL, FREEZE
-from tests.client.programs import result_of
+from tests.client.programs import interrupted, result_of
 from tests.harness import refused
 
 IMPORTS = """
 import { approve, ask, checkpoint, notify, requiresApproval } from "holdhub-client";
 import { failed, hub, say, signal } from "./program.mjs";
 """
-
-
-@pytest.fixture
-async def proxy(hub):
-    async with faulty_proxy(hub) as proxy:
-        yield proxy
 
 
 @pytest.fixture
@@ -338,12 +331,6 @@ async def test_a_policy_saved_during_a_pause_revokes_an_allowed_call(run, team, 
     await team.policy(FREEZE)
     await manager.release(pause)
     assert await program.next("Revoked") == [True, {"name": "all", "effect": "ALLOW", "policyVersion": 1}]
-
-
-async def interrupted(program, proxy):
-    await asyncio.wait_for(proxy.unanswered.wait(), 20)
-    program.interrupt()
-    return await program.rest()
 
 
 @pytest.mark.parametrize(
