@@ -159,6 +159,7 @@ async def _park(
             fingerprint=content and content.fingerprint,
             checksums=content and content.checksums,
         )
+        # A commit frees its locks one by one, so the last park may still hold the key. Then a claim marks.
         waits = key_is_locked and await marks.mark_parked(tx, turn_id)
         if wanted.lease is not None or not waits:
             tx.announce(keys.turns(caller.id), within=scope.workspace_id)

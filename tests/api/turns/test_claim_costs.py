@@ -28,6 +28,8 @@ INSERT = """
     SELECT workspace_id, gen_random_uuid(), id, format($2, n), $3, format($4, n), '', '{}', 0
     FROM agents, generate_series(1, $5) AS n WHERE id = $1
 """
+MARKED = "SELECT count(behind_in_key) FROM turns WHERE agent_id = $1 AND session LIKE $2"
+KEY_LOCK = "20, hashtext($1)"  # Of an agent's id, followed by a serial key.
 
 
 class Counting:
@@ -52,6 +54,11 @@ async def scope_of(sql, agent):
     )
 
 
+async def lock_caps(sql, agent):
+    cap = locks.cap((await scope_of(sql, agent)).workspace_id)
+    await sql.execute("SELECT pg_advisory_xact_lock($1)", cap.key)
+
+
 @pytest.mark.parametrize("analyzed", ["when empty", "when all had finished", "just now"])
 async def test_a_claim_reads_a_few_rows_however_many_turns_wait(database, analyzed):
     async with serving(database) as hub, hub.sql() as sql:
@@ -71,8 +78,9 @@ async def test_a_claim_reads_a_few_rows_however_many_turns_wait(database, analyz
         await hub.operator.hold("SESSION", agentId=agent.id, session="paused")
         await agent.ask(session="asking")
         assert await claim(agent) is None  # This one marks them.
-        await asyncio.gather(*(park(agent, f"later-{n}", serialKey="busy") for n in range(10)))
-        assert await sql.fetchval("SELECT count(behind_in_key) FROM turns WHERE session LIKE 'later-%'") == 10
+        for n in range(10):  # One at a time: a park that finds its key locked leaves the mark to a claim.
+            await park(agent, f"later-{n}", serialKey="busy")
+        assert await sql.fetchval(MARKED, agent.id, "later-%") == 10
         assert await claim(agent) is None  # And this one drops their dead entries from the index.
         if analyzed == "just now":
             await sql.execute("ANALYZE")
@@ -85,6 +93,33 @@ async def test_a_claim_reads_a_few_rows_however_many_turns_wait(database, analyz
             assert str((await leases._claim_now(db, scope, "default", 60)).turn.id) == ready["id"]
             assert await leases._claim_now(db, scope, "default", 60) is None
             assert db.rows < FEW
+
+
+async def test_a_turn_parked_while_its_key_is_locked_waits_in_line_and_is_marked_by_a_claim(hub, agent):
+    await park(agent, serialKey="busy")
+    running = await claim(agent)
+
+    async with hub.sql() as sql:
+        async with sql.transaction():
+            await sql.execute(f"SELECT pg_advisory_xact_lock({KEY_LOCK})", f"{agent.id}busy")
+            later = await park(agent, "later", serialKey="busy")
+        assert await sql.fetchval(MARKED, agent.id, "later") == 0
+
+        assert await claim(agent) is None
+        assert await sql.fetchval(MARKED, agent.id, "later") == 1
+
+    await finish(agent, running)
+    assert (await claim(agent))["turn"]["id"] == later["id"]
+
+
+async def test_a_park_that_waits_for_the_caps_lock_leaves_its_key_free_for_others(hub, agent):
+    async with hub.sql() as sql, sql.transaction():
+        await lock_caps(sql, agent)
+        parked = await pending(park(agent, serialKey="busy"), until=lambda: sessions_blocked_by(sql))
+
+        assert await sql.fetchval(f"SELECT pg_try_advisory_xact_lock({KEY_LOCK})", f"{agent.id}busy")
+
+    await parked
 
 
 @pytest.mark.parametrize("session", ["chat", "chat-%s"], ids=["one session", "a session each"])
@@ -156,8 +191,7 @@ async def test_a_long_state_is_written_before_the_caps_lock_is_taken(hub, agent,
     """
 
     async with hub.sql() as sql, sql.transaction():
-        cap = locks.cap((await scope_of(sql, agent)).workspace_id)
-        await sql.execute("SELECT pg_advisory_xact_lock($1)", cap.key)
+        await lock_caps(sql, agent)
         parked = await pending(
             park(agent, state=state, queue="long", lease=lease), until=lambda: sessions_blocked_by(sql)
         )
