@@ -1,15 +1,14 @@
 """The adapters of client-js, in the real SDKs with their offline models."""
 
-import asyncio
 import json
 
 import pytest
 
 from scripts import client_js
 from scripts.node import node
-from tests.client.faulty_proxy import STALL, faulty_proxy, times_raised
+from tests.client.faulty_proxy import STALL, times_raised
 from tests.client.policies import REFUNDS
-from tests.client.programs import result_of
+from tests.client.programs import interrupted, result_of
 from tests.harness import refused
 
 SDKS = {
@@ -124,14 +123,11 @@ async def test_a_schema_that_the_hub_refuses_or_that_has_changed_keeps_no_call_f
 
 
 @each_adapter
-async def test_an_aborted_run_abandons_its_item(start, hub, agent, sdk):
-    async with faulty_proxy(hub) as proxy:
-        proxy.faults["actionItem"] = [STALL]
-        program = await start(sdk, [CALL], via=proxy)
-        item = await program.next("waiting")
-        await asyncio.wait_for(proxy.unanswered.wait(), 20)
-        program.interrupt()
-        assert await program.rest() == [{"interrupted": True}]
+async def test_an_aborted_run_abandons_its_item(start, proxy, agent, sdk):
+    proxy.faults["actionItem"] = [STALL]
+    program = await start(sdk, [CALL], via=proxy)
+    item = await program.next("waiting")
+    assert await interrupted(program, proxy) == [{"interrupted": True}]
     assert (await agent.item(item, "abandonedAt"))["abandonedAt"]
 
 
