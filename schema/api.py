@@ -14,7 +14,7 @@ from holdhub.schema.core.scalars import SCALARS
 from holdhub.schema.delivery import devices, webhooks
 from holdhub.schema.events import feed
 from holdhub.schema.identity import invitations, viewer
-from holdhub.schema.items import approvals, lists, raising, settling
+from holdhub.schema.items import approvals, comments, lists, raising, settling
 from holdhub.schema.policy import standing, versions
 from holdhub.schema.runtime.declare import object_type
 from holdhub.schema.runtime.execution import Schema
@@ -44,6 +44,7 @@ class Query(
 class Mutation(
     raising.Mutation,
     settling.Mutation,
+    comments.Mutation,
     approvals.Mutation,
     holds.Mutation,
     turns.Mutation,

@@ -1,6 +1,6 @@
 """What each webhook has yet to be sent. One sender at a time holds its lease, which keeps the order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from uuid import UUID
 
@@ -29,6 +29,7 @@ from holdhub.db.holds.verdicts import Verdict
 from holdhub.db.items import reading as items
 from holdhub.db.items import sessions
 from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import EventKind
 
 LOGGED_ATTEMPTS = 1000
 
@@ -137,7 +138,7 @@ _RENEW = Statement(
         _redelivery.c.id.label("redelivery_id"),
         _redelivery.c.position.label("redelivery"),
         _next_position(_renewed, WITHIN_HORIZON).label("next"),
-        _renewed.c.failures,
+        *_renewed.c["failures", "kinds"],
     ).outerjoin_from(_renewed, _redelivery, true())
 )
 _EVENT_AT = Statement(reading.select_unscoped().where(_event.position == param("position", BigInteger)))
@@ -165,6 +166,9 @@ async def next_for(db: Database, lease: Lease) -> Outgoing | None:
         )
         return None
     event = reading.from_row(await db.one(_EVENT_AT, caller=HUB.id, position=position))
+    if event.kind is EventKind.ITEM_COMMENTED and event.kind not in (row["kinds"] or ()):
+        # A receiver is often part of an agent, so it reads comments only if a manager asked for them by name.
+        event = replace(event, body=None)
     (event,) = await large_text.load_all_in(db, [event])
     found = await items.by_ids_unscoped(db, HUB, [event.item_id]) if event.item_id else []
     item = next(iter(await items.with_texts(db, found)), None)

@@ -11,10 +11,11 @@ from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
 from holdhub.db.holds import verdicts
 from holdhub.db.holds.verdicts import Verdict, VerdictKind
-from holdhub.db.items import reading
+from holdhub.db.items import comments, reading
 from holdhub.db.items.records import Item
 from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.waiting import PubSub
+from holdhub.db.tables.enums import ActorKind
 
 # A client that knows nothing of abandoning asks again at once, for as long as the item is open.
 _ABANDONED_BEFORE_SECONDS = 1
@@ -49,13 +50,19 @@ async def wait_for(pubsub: PubSub, caller: Caller, item_id: str, seconds: int) -
 
 
 async def follow(pubsub: PubSub, caller: Caller, item_id: str) -> AsyncGenerator[Item, None]:
-    """The item now and after each change, pauses and stops included, until it is settled."""
+    """The item now and after each change, pauses, stops and comments included, until it is settled."""
     wanted = validation.identifier(item_id, "item")
-    read = partial(_read, pubsub.db, caller, wanted)
+
+    async def read() -> tuple[_State, int]:
+        state = await _read(pubsub.db, caller, wanted)
+        # An agent is not even told that someone has commented.
+        is_person = caller.kind is ActorKind.PERSON
+        return state, await comments.count_unscoped(pubsub.db, wanted) if is_person else 0
+
     async with aclosing(
-        pubsub.follow(_keys(caller, wanted), read, lambda state: not state.item.open)
-    ) as states:
-        async for state in states:
+        pubsub.follow(_keys(caller, wanted), read, lambda found: not found[0].item.open)
+    ) as changes:
+        async for state, _ in changes:
             yield state.item
 
 

@@ -88,6 +88,7 @@ class Audience(StrEnum):
 class EventKind(StrEnum):
     ITEM_RAISED = "item.raised"
     ITEM_VOTED = "item.voted"
+    ITEM_COMMENTED = "item.commented"
     ITEM_SETTLED = "item.settled"
     ITEM_RETARGETED = "item.retargeted"
     ITEM_ESCALATED = "item.escalated"

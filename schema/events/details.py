@@ -46,9 +46,9 @@ class ItemRaisedDetails:
     roles: list[str] = about("The names of the roles that were asked.")
 
 
-@_shows(items.ItemRedeemed, items.ItemRevoked, items.ItemAbandoned)
+@_shows(items.ItemRedeemed, items.ItemRevoked, items.ItemAbandoned, items.ItemCommented)
 class ItemDetails:
-    """For item.redeemed, item.revoked and item.abandoned."""
+    """For item.redeemed, item.revoked, item.abandoned and item.commented."""
 
     title: str = about(_TITLE)
 

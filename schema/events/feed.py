@@ -51,7 +51,9 @@ class Event:
         "Its facts, with a type for each kind. Null for an event from before the hub stored them.",
         EventDetails | None,
     )
-    body: str | None = long_text("A notice's Markdown, a turn's error, or why a hold was released.")
+    body: str | None = long_text(
+        "A notice's Markdown, a comment's or vote's text, a turn's error, or why a hold was released."
+    )
     read: bool = about("Whether the caller has marked the feed read this far.")
 
     @field(ActionItem | None)

@@ -8,7 +8,7 @@ from strawberry import Parent
 
 from holdhub.db.core.large_text import Deferred
 from holdhub.db.holds import verdicts
-from holdhub.db.items import escalation, sessions, standing_offers
+from holdhub.db.items import comments, escalation, sessions, standing_offers
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
@@ -17,6 +17,7 @@ from holdhub.schema.core.node import Node
 from holdhub.schema.core.paging import Connection, edges_of
 from holdhub.schema.core.scalars import JSON
 from holdhub.schema.holds import Hold, Verdict
+from holdhub.schema.items.comments import Comment
 from holdhub.schema.policy.rules import RuleMatch
 from holdhub.schema.policy.standing import StandingOffer
 from holdhub.schema.runtime.context import Info
@@ -113,6 +114,14 @@ class ActionItem(Node):
         "or redeemed."
     )
     rule: RuleMatch | None = about("The rule that decided it or set its terms.")
+
+    @field(list[Comment])
+    @staticmethod
+    async def comments(item: Parent[Item], info: Info) -> list[comments.Comment]:
+        """What people said, with the text of their votes, oldest first. An agent gets none."""
+        said = await info.context.batched(comments.of_items, item.id)
+        info.context.count_rows(len(said))
+        return said
 
     @field(StandingOffer | None)
     @staticmethod

@@ -73,6 +73,14 @@ class Client:
         select = "answer { outcome by { id } at text option }"
         return (await self.call("answer", select, input=given))["answer"]
 
+    async def comment(self, item, text, **arguments):
+        """The comment's id."""
+        return (await self.call("commentOnItem", "id", itemId=item, text=text, **arguments))["id"]
+
+    async def said(self, item):
+        """The text of each of the item's comments."""
+        return [each["text"] for each in (await self.item(item, "comments { text }"))["comments"]]
+
     async def dismiss(self, *items, **arguments):
         return (await self.call("dismiss", "count", itemIds=items, **arguments))["count"]
 

@@ -68,6 +68,18 @@ async def test_prune_keeps_open_items_unfinished_turns_and_holds(hub, agent, app
         await finish(agent, claimed)
 
 
+async def test_prune_deletes_comments_only_with_their_item(hub, agent, approver):
+    waiting, settled = await agent.ask(), await agent.ask()
+    await approver.answer(settled)
+    for item in (waiting, settled):
+        await approver.comment(item, "Hm")
+
+    await prune(hub)
+
+    assert await approver.said(waiting) == ["Hm"]
+    assert await items_after(approver, None) == [waiting, waiting]
+
+
 async def test_prune_deletes_only_the_standing_approvals_that_have_expired(hub, agent, approver):
     for tool in ("expired", "in force"):
         await approver.answer(await agent.ask(tool=tool, arguments={}, session="chat"), standing={})

@@ -229,6 +229,17 @@ async def test_a_stored_vote_counts_once(hub, release):
     assert (await hub.callers["manager"].answer(item))["outcome"] == "APPROVED"
 
 
+async def test_the_text_of_a_stored_vote_is_a_comment(postgres, release, template):
+    database, item = await postgres.create_database(template), release.items["Two votes of two"]
+    async with connected(database) as sql:
+        # The samples were voted on without words. These are where that release put them.
+        await sql.execute("UPDATE events SET body = 'First' WHERE kind = 'item.voted'")
+        await sql.execute("UPDATE holds SET release_text = 'Last' WHERE released_at IS NOT NULL")
+
+    async with RestoredHub(database, release) as hub:
+        assert await hub.callers["approver"].said(item) == ["First", "Last"]
+
+
 async def test_turns_go_on(hub, release):
     agent = hub.callers["agent"]
     [parked] = [each["result"] for each in release.repeatable if each["field"] == "parkTurn"]

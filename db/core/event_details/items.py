@@ -31,6 +31,12 @@ class ItemAbandoned(ItemDetails):
     kind, template = EventKind.ITEM_ABANDONED, "stopped waiting for: {title}"
 
 
+class ItemCommented(ItemDetails):
+    """The comment's text is the event's body."""
+
+    kind, template = EventKind.ITEM_COMMENTED, "commented on: {title}"
+
+
 _SETTLED = {
     Outcome.APPROVED: "approved",
     Outcome.DENIED: "denied",

@@ -44,6 +44,7 @@ async def do_everything(hub):
     await agent.call("postNotice", title="Done {title}", roles=["approver"])
     edited = await agent.ask("Edit", tool="t", arguments={"n": 1}, editable=True)
     await operator.call("addTarget", itemId=edited, role="approver")
+    await operator.comment(edited, "Too few?")
     await operator.answer(edited, arguments={"n": 2})
     await agent.redeem(edited, tool="t", arguments={"n": 2})
     await agent.call("reportResult", itemId=edited, succeeded=False)
@@ -132,6 +133,7 @@ def test_an_export_has_the_same_details(history):
         ("posted a notice", {"title": "Done {title}", "roles": ["approver"]}),
         ("added the target approver: Edit", {"role": "approver", "added": True}),
         ("edited and approved: Edit", {"title": "Edit", "outcome": "APPROVED", "edited": True}),
+        ("commented on: Edit", {"title": "Edit"}),
         ("failed at: Edit", {"succeeded": False}),
         ("(with an issued token) gave approval 1 of 2: Vote", {"approvals": 1, "approvalsRequired": 2}),
         ("withdrew the approval of Ann: Vote", {"approvals": 0, "withdrawnFrom": "Ann"}),
