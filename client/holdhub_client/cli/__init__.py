@@ -46,6 +46,7 @@ main = _Hold(
         signin.logout,
         answering.inbox,
         answering.show,
+        answering.comment_on,
         answering.approve,
         answering.deny,
         answering.reply,

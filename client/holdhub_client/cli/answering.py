@@ -11,6 +11,7 @@ from holdhub_client.cli.json_argument import json_text
 from holdhub_client.cli.signin import as_person
 from holdhub_client.cli.waiting import duration
 from holdhub_client.documents import document
+from holdhub_client.records import key_or_random
 
 _SETTLED_SHOWN = 50
 
@@ -59,10 +60,22 @@ def inbox(search: str | None, settled: bool, automatic: bool, limit: int | None)
 @click.argument("item")
 @output.json_option
 def show(item: str) -> None:
-    """Show an item in full. ITEM is its id, the start of that, or its URL."""
+    """Show an item in full, with its comments. ITEM is its id, the start of that, or its URL."""
     hub = as_person()
-    found = items.fetch(hub, finding.item_id(hub, item))
+    found = items.fetch_with_comments(hub, finding.item_id(hub, item))
     output.result(found, items.describe(found))
+
+
+@click.command("comment")
+@click.argument("item")
+@click.argument("text")
+@output.json_option
+def comment_on(item: str, text: str) -> None:
+    """Say something to the people who see an item. It settles nothing, and the agent cannot read it."""
+    hub = as_person()
+    given = {"id": finding.item_id(hub, item), "text": text, "key": key_or_random(None)}
+    made = hub.graphql(document("CommentOnItem"), given, repeatable=True)["commentOnItem"]
+    output.result(made, [f"Commented on {finding.short(given['id'])}."])
 
 
 @click.command()
@@ -98,7 +111,7 @@ def approve(
     if is_standing and arguments:
         raise click.UsageError("A standing approval cannot go with an edit. Give --standing or --arguments.")
     hub = as_person()
-    found = items.fetch(hub, finding.item_id(hub, item))
+    found = items.fetch_with_comments(hub, finding.item_id(hub, item))
     output.write(items.describe(found, output.exact(arguments)), err=True)
     if found["kind"] != "APPROVAL":
         raise errors.InvalidInput("This is a question. Answer it with `hold reply`.")

@@ -1,17 +1,23 @@
 """An item as the command shows it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 from holdhub_client import Hub, exact_json
-from holdhub_client.cli import output
+from holdhub_client.cli import output, values
+from holdhub_client.cli.diffs import Differ
+from holdhub_client.cli.lines import QUOTED, Line
 from holdhub_client.documents import document
 from holdhub_client.records import Rule, decider
 
 
 def fetch(hub: Hub, item_id: str) -> Any:
     return read(hub.graphql(document("ShowItem"), {"id": item_id}, repeatable=True)["actionItem"])
+
+
+def fetch_with_comments(hub: Hub, item_id: str) -> Any:
+    return read(hub.graphql(document("ShowItemWithComments"), {"id": item_id}, repeatable=True)["actionItem"])
 
 
 def read(item: Any) -> Any:
@@ -47,15 +53,15 @@ def votes(item: Any) -> str:
     return _joined(f"{len(names)} of {item['approvalsRequired']}", ", ".join(names))
 
 
-def describe(item: Any, edit: object = None) -> Iterator[str]:
-    """What will run comes last, where a long explanation cannot push it off the screen.
+def describe(item: Any, edit: object = None) -> Iterator[str | Line]:
+    """What will run, and what people said of it, come last: no explanation can push them off the screen.
 
     `edit` is the arguments that the reader is about to approve in place of the item's.
     """
     answer = item["answer"] or {}
     if answer.get("edited"):
         edit = answer["arguments"]
-    yield from _block("Body", item["body"] and output.split(item["body"]))
+    yield from _block("Body", _quoted(output.split(item["body"]) if item["body"] else []))
     yield from _json_block("Metadata", item["metadata"])
     yield from _json_block("Schema", item["schema"])
     fields = {
@@ -81,15 +87,25 @@ def describe(item: Any, edit: object = None) -> Iterator[str]:
         and _joined("succeeded" if ran["succeeded"] else "failed", ran["text"]),
         "Tool": item["tool"],
     }
-    yield from (f"{label:<10}{value}" for label, value in fields.items() if value)
-    yield from _block("Choices", item["options"])
-    yield from _json_block("Data", answer.get("data"))
-    if edit is None:
-        yield from _json_block("Arguments", item["arguments"])
-    else:
-        old, new = (exact_json.loads(output.compact(each)) for each in (item["arguments"], edit))
-        yield from _block("Edits", list(exact_json.changes(old, new)))
-        yield from _json_block("Arguments, as edited", edit)
+    yield from (_field(label, value) for label, value in fields.items() if value)
+    yield from _block("Choices", _quoted(item["options"]))
+    yield from _call(answer.get("data"), item["arguments"], edit)
+    for comment in item["comments"]:
+        label = "Vote" if comment["withVote"] else "Comment"
+        yield _field(label, f"{moment(comment['at'])} by {comment['by']['name']}")
+        yield from _quoted(output.split(comment["text"]))
+
+
+def _call(data: object, arguments: object, edit: object) -> Iterator[str | Line]:
+    differ = Differ()
+    if data is not None:
+        yield from _block("Data", values.shown(data, differ))
+    if edit is not None:
+        old, new = (exact_json.loads(output.compact(each)) for each in (arguments, edit))
+        yield from _block("Edits", list(values.edits(old, new, differ)))
+        yield from _block("Arguments, as edited", values.shown(edit, differ))
+    elif arguments is not None:
+        yield from _block("Arguments", values.shown(arguments, differ))
 
 
 def moment(stamp: str | None) -> str:
@@ -97,15 +113,20 @@ def moment(stamp: str | None) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}" if stamp else ""
 
 
-def _block(label: str, lines: list[str] | None) -> Iterator[str]:
-    """The prefix keeps an agent's lines from being mistaken for the command's own."""
-    if lines:
-        yield label
-        yield from (f"  | {line}" for line in lines)
+def _field(label: str, value: str) -> Line:
+    return Line(f"{label:<10}", value)
 
 
-def _json_block(label: str, value: object) -> Iterator[str]:
-    return _block(label, None if value is None else output.indented(value))
+def _quoted(lines: Iterable[str]) -> list[Line]:
+    return [Line(QUOTED, line) for line in lines]
+
+
+def _block(label: str, lines: list[Line]) -> list[str | Line]:
+    return [label, *lines] if lines else []
+
+
+def _json_block(label: str, value: object) -> list[str | Line]:
+    return [] if value is None else _block(label, _quoted(output.indented(value)))
 
 
 def _joined(*parts: str | None) -> str:

@@ -1,15 +1,24 @@
 """All the command's output goes through here, so that untrusted text cannot control the terminal."""
 
 import json
+import os
+import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import click
 
+from holdhub_client.cli.lines import ADDED, REMOVED, Line, fitted
+
 _JSON = "hold.json"
 _JOINERS = "\u200c\u200d"  # Persian, the Indic scripts and emoji are spelt with them.
+# Python calls these printable, but they draw nothing: fillers, variation selectors and the blank in Braille.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+_COLOURS = {REMOVED: "red", ADDED: "green"}
 
 json_option = click.option(
     "--json",
@@ -24,7 +33,7 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta.get(_JSON))
 
 
-def result(data: object, lines: Iterable[str] = ()) -> None:
+def result(data: object, lines: Iterable[str | Line] = ()) -> None:
     """To stdout: `data` for programs, or else `lines` for people."""
     if wants_json():
         click.echo(compact(data))
@@ -44,14 +53,40 @@ def note(message: str) -> None:
     write([f"hold: {message}"], err=True)
 
 
-def write(lines: Iterable[str], *, err: bool = False) -> None:
+def write(lines: Iterable[str | Line], *, err: bool = False) -> None:
+    stream = sys.stderr if err else sys.stdout
+    columns = os.get_terminal_size(stream.fileno()).columns if stream.isatty() else None
+    if printed := list(_rows(lines, columns)):
+        click.echo("\n".join(printed), err=err)
+
+
+def _rows(lines: Iterable[str | Line], columns: int | None) -> Iterator[str]:
+    """`columns` is None for a file or a pipe."""
+    colours = {} if columns is None or os.environ.get("NO_COLOR") else _COLOURS
     for line in lines:
-        click.echo(inert(line), err=err)
+        if isinstance(line, str):
+            yield inert(line)
+        elif columns or line.carets:
+            colour = colours.get(line.gutter)
+            for row in fitted(Line(line.gutter, inert(line.text), line.carets), columns):
+                yield click.style(row, fg=colour) if colour else row
+        else:
+            yield line.gutter + inert(line.text)
 
 
 def inert(text: str) -> str:
     """One line, in which control, direction-changing and other invisible characters are escaped."""
-    return "".join(char if _harmless(char) else _escaped(char) for char in text)
+    if text.isprintable():
+        return text
+    return text.translate({ord(char): _escaped(char) for char in set(text) if not _harmless(char)})
+
+
+def visible(text: str) -> str:
+    """Stricter than `inert`, for a value: a joiner or an unusual space changes what a program gets."""
+    if text.isprintable() and not _BLANK.search(text):
+        return text
+    hidden = (char for char in set(text) if not char.isprintable() or _BLANK.match(char))
+    return text.translate({ord(char): _code_of(char) for char in hidden})
 
 
 def shortened(text: str, characters: int) -> str:
@@ -91,7 +126,9 @@ def indented(value: object) -> list[str]:
 
 def inline(value: object) -> str:
     """The same on one line."""
-    return " ".join(line.strip(" ") for line in indented(value))
+    if isinstance(value, dict | list):
+        return " ".join(line.strip(" ") for line in indented(value))
+    return _encode(value, "\n")
 
 
 def _encode(value: object, newline: str = "") -> str:
@@ -107,9 +144,7 @@ def _encode(value: object, newline: str = "") -> str:
             ends = "[]"
             parts = [_encode(member, inner) for member in value]
         case _:
-            text = json.dumps(value, ensure_ascii=not newline)
-            # Stricter than prose: a joiner or an unusual space changes an argument's value.
-            return "".join(char if char.isprintable() else _escaped(char) for char in text)
+            return visible(json.dumps(value, ensure_ascii=not newline))
     return ends[0] + inner + f",{inner or ' '}".join(parts) + newline + ends[1]
 
 
@@ -119,3 +154,8 @@ def _harmless(char: str) -> bool:
 
 def _escaped(char: str) -> str:
     return json.dumps(char)[1:-1]
+
+
+def _code_of(char: str) -> str:
+    """Never a short escape such as \\r, which source code is full of."""
+    return f"\\u{ord(char):04x}" if char.isascii() else _escaped(char)
