@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from holdhub.app import serializers
-from holdhub.app.http import authentication
+from holdhub.app.http import authentication, export_filters
 from holdhub.db.core import byte_shares
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.errors import NotFound
@@ -94,6 +94,14 @@ _OF_RECORD: dict[str, Callable[[ExportRecord], object]] = {
     "policy_version": lambda record: record.item and record.item.rule and record.item.rule.policy_version,
     "automatic": lambda record: record.item and record.item.answer and record.item.answer.automatic,
     "abandoned_at": lambda record: record.item and record.item.abandoned_at,
+    "detailed_outcome": lambda record: record.outcome,
+    "priority": lambda record: record.item and record.item.priority.name,
+    "item_kind": lambda record: record.item and record.item.kind,
+    "raised_at": lambda record: record.item and record.item.raised_at,
+    "expires_at": lambda record: record.item and record.item.hold.expires_at,
+    "approvals_required": lambda record: record.item and record.item.approvals_required,
+    "editable": lambda record: record.item and record.item.editable,
+    "revoked_by": lambda record: record.item and record.item.revoked_by and record.item.revoked_by.name,
 }
 
 
@@ -101,8 +109,9 @@ async def trail(request: Request, caller: Caller) -> Response:
     hub, form = authentication.hub_of(request), request.path_params["format"].lower()
     if form not in _MEDIA_TYPES:
         raise NotFound("The audit trail comes as audit.jsonl or audit.csv.")
+    wanted = export_filters.parse(request.query_params)
     workspace = await workspaces.find(hub.db, caller, request.path_params["slug"])
-    batches = audit.export(hub.db, caller, workspace.id)
+    batches = audit.export(hub.db, caller, workspace.id, wanted)
     first = await anext(batches)  # Now, so that a refusal still has a status of its own.
 
     def written(each: ExportRecord) -> bytes:
@@ -111,6 +120,8 @@ async def trail(request: Request, caller: Caller) -> Response:
         line = serializers.event(
             each.event, each.item, workspace.slug, hub.public_url, identities=each.identities
         )
+        if isinstance(item := line["item"], dict):
+            item["detailedOutcome"] = each.outcome
         return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
     async def stream(batch: list[ExportRecord] | None) -> AsyncIterator[bytes]:

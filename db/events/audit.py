@@ -7,15 +7,15 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, CompoundSelect, Select
+from sqlalchemy import BigInteger, ColumnElement, CompoundSelect, Select, func, select
 
 from holdhub.db import tables
 from holdhub.db.core import large_text, paging
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.byte_shares import MEDIUM_BYTES
 from holdhub.db.core.database import Database, Queries
-from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, Variants
-from holdhub.db.events import reading
+from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, Variants, array_param
+from holdhub.db.events import audit_filters, reading
 from holdhub.db.events.positions import (
     hidden,
     merged,
@@ -25,12 +25,17 @@ from holdhub.db.events.positions import (
     within_horizon,
 )
 from holdhub.db.events.reading import Event, EventPage
+from holdhub.db.items import filters, outcomes
 from holdhub.db.items import reading as items
+from holdhub.db.items.filters import Filter
+from holdhub.db.items.outcomes import DetailedOutcome
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ActorKind
 from holdhub.db.workspaces import access
 
 _EXPORT_BATCH = 100
+_FOUND_AT_ONCE = 5000  # Finding can cost the same for a few events as for many.
+_EVERYTHING = Filter()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,7 @@ class Mention:
 class ExportRecord:
     event: Event
     item: Item[str] | None
+    outcome: DetailedOutcome | None
     identities: Mapping[UUID, Identity]
 
 
@@ -71,38 +77,55 @@ def positions(
     return merged(own, shared, newest_first=newest_first, limit=limit)
 
 
+def _select_at(wanted: Select[int], newest_first: bool) -> Select[*tuple[Any, ...]]:
+    return reading.select_unscoped_at(wanted, newest_first).where(access.manages(CALLER, WORKSPACE))
+
+
 @Variants
 def _trail(newest_first: bool) -> Select[*tuple[Any, ...]]:
     walk = page_walk(newest_first)
     beyond_start = walk.beyond_start(tables.events.c.position)
     wanted = positions(hidden(WORKSPACE), beyond_start, newest_first=newest_first, limit=walk.limit)
-    trail = reading.select_unscoped_at(within_horizon(wanted), newest_first)
-    return trail.where(access.manages(CALLER, WORKSPACE))
+    return _select_at(within_horizon(wanted), newest_first)
+
+
+@Variants
+def _at_positions(newest_first: bool) -> Select[*tuple[Any, ...]]:
+    return _select_at(select(func.unnest(array_param("positions", BigInteger))), newest_first)
 
 
 async def _read(
-    db: Database, caller: Caller, workspace_id: UUID, start: int, limit: int, newest_first: bool = False
+    db: Database, caller: Caller, workspace_id: UUID, statement: Statement, **parameters: object
 ) -> list[Event]:
-    rows = await db.rows(
-        _trail(newest_first),
-        caller=caller.id,
-        workspace=workspace_id,
-        start=start,
-        horizon=await db.horizon(),
-        limit=limit,
-    )
+    rows = await db.rows(statement, caller=caller.id, workspace=workspace_id, **parameters)
     # After the read, so that someone who has just lost access is refused, and does not get a short trail.
     await access.require_manager(db, caller, workspace_id)
     return [reading.from_row(row, audited=True) for row in rows]
 
 
 async def page(
-    db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None, newest_first: bool
+    db: Database,
+    caller: Caller,
+    workspace_id: UUID,
+    first: int,
+    after: str | None,
+    newest_first: bool,
+    wanted: Filter = _EVERYTHING,
 ) -> EventPage:
-    start = reading.start_of(after, newest_first)
-    found = await _read(db, caller, workspace_id, start, paging.limit(first), newest_first)
+    start, limit, horizon = reading.start_of(after, newest_first), paging.limit(first), await db.horizon()
+    read = partial(_read, db, caller, workspace_id)
+    if wanted == _EVERYTHING:
+        events = await read(_trail(newest_first), start=start, horizon=horizon, limit=limit)
+    else:
+        await access.require_manager(db, caller, workspace_id)  # Or anyone could time a search.
+        span = range(min(start, horizon + 1)) if newest_first else range(min(start, horizon) + 1, horizon + 1)
+        found = await audit_filters.find(db, workspace_id, filters.check(wanted), span, limit, newest_first)
+        events = await read(_at_positions(newest_first), positions=found)
     return reading.page_of(
-        found, first, after, partial(page, db, caller, workspace_id, newest_first=newest_first)
+        events,
+        first,
+        after,
+        partial(page, db, caller, workspace_id, newest_first=newest_first, wanted=wanted),
     )
 
 
@@ -157,26 +180,32 @@ async def identities_unscoped(db: Queries, _: Caller, mentions: Sequence[Mention
     return [Identity(*row) for row in rows]
 
 
-async def export(db: Database, caller: Caller, workspace_id: UUID) -> AsyncIterator[list[ExportRecord]]:
+async def export(
+    db: Database, caller: Caller, workspace_id: UUID, wanted: Filter
+) -> AsyncIterator[list[ExportRecord]]:
     """The trail as far as it went at the start, in batches. The first may be empty.
 
     It holds no connection between batches, and checks the caller again for each.
     """
-    last, end = 0, await db.horizon()
+    await access.require_manager(db, caller, workspace_id)
+    criteria, last, end = filters.check(wanted), 0, await db.horizon()
     while True:
-        events = [
-            event
-            for event in await _read(db, caller, workspace_id, last, _EXPORT_BATCH)
-            if event.position <= end
-        ]
-        # Unscoped, since the events were read as a manager: losing that role now must not blank their items.
-        found = await items.by_ids_unscoped(db, caller, {event.item_id for event in events if event.item_id})
-        by_id: dict[UUID | None, Item] = {item.id: item for item in found}
-        for part in _parts(events, by_id):
-            yield await _records(db, caller, part, by_id)
-        if len(events) < _EXPORT_BATCH:
+        found = await audit_filters.find(
+            db, workspace_id, criteria, range(last + 1, end + 1), _FOUND_AT_ONCE, False
+        )
+        for start in range(0, len(found) or 1, _EXPORT_BATCH):
+            batch = found[start : start + _EXPORT_BATCH]
+            events = await _read(db, caller, workspace_id, _at_positions(False), positions=batch)
+            # Unscoped, since the events were read as a manager: losing that role must not blank their items.
+            its_items = await items.by_ids_unscoped(
+                db, caller, {event.item_id for event in events if event.item_id}
+            )
+            by_id: dict[UUID | None, Item] = {item.id: item for item in its_items}
+            for part in _parts(events, by_id):
+                yield await _records(db, caller, part, by_id)
+        if len(found) < _FOUND_AT_ONCE:
             return
-        last = events[-1].position
+        last = found[-1]
 
 
 def _parts(events: Sequence[Event], by_id: Mapping[UUID | None, Item]) -> Iterator[list[Event]]:
@@ -193,11 +222,20 @@ async def _records(
 ) -> list[ExportRecord]:
     found = [read[item_id] for item_id in read.keys() & {event.item_id for event in events}]
     by_id: dict[UUID | None, Item[str]] = {item.id: item for item in await items.with_texts(db, found)}
+    settled = [item.id for item in found if not item.open]
+    outcome_of: dict[UUID | None, DetailedOutcome | None] = dict(
+        zip(settled, await outcomes.each_unscoped(db, caller, settled), strict=True)
+    )
     events = await large_text.load_all_in(db, events)
     people = [people_in(event, by_id.get(event.item_id)) for event in events]
     mentions = list(set().union(*people))
     known = dict(zip(mentions, await identities_unscoped(db, caller, mentions), strict=True))
     return [
-        ExportRecord(event, by_id.get(event.item_id), {each.person_id: known[each] for each in own})
+        ExportRecord(
+            event,
+            by_id.get(event.item_id),
+            outcome_of.get(event.item_id),
+            {each.person_id: known[each] for each in own},
+        )
         for event, own in zip(events, people, strict=True)
     ]

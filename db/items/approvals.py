@@ -18,7 +18,7 @@ from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import Statement, nested, param, per_row
 from holdhub.db.holds import holds, verdicts
 from holdhub.db.holds.scopes import AgentScope
-from holdhub.db.items import eligibility, locking, reading, rejudging, standing_offers, visibility
+from holdhub.db.items import eligibility, history, locking, reading, rejudging, standing_offers, visibility
 from holdhub.db.items.records import Abandoned, Answer, Item, audience_of
 from holdhub.db.policy import judging, versions
 from holdhub.db.policy.judging import Judgement
@@ -174,6 +174,7 @@ async def _spend(tx: Transaction, caller: Caller, wanted: _Redemption, judgement
         await revoke_unspent(tx, HUB, item.workspace.id, [item.id], objection)
         return objection
     await tx.run(_REDEEM, **key, attempt=wanted.attempt)
+    history.record_next_stage(tx, [item.id])
     item.record(tx, ItemRedeemed(item.title), caller)
     return None
 
@@ -216,9 +217,9 @@ async def revoke_unspent(
     tx: Transaction, by: Actor, workspace_id: UUID, item_ids: Collection[UUID], text: str | None
 ) -> None:
     """Of those of these items that have an unspent approval. The caller has locked their holds."""
-    for item_id, agent_id, title, automatic in await tx.rows(
-        _REVOKE_UNSPENT, workspace=workspace_id, ids=list(item_ids), by=by.id, text=text
-    ):
+    revoked = await tx.rows(_REVOKE_UNSPENT, workspace=workspace_id, ids=list(item_ids), by=by.id, text=text)
+    history.record_next_stage(tx, [row["item_id"] for row in revoked])
+    for item_id, agent_id, title, automatic in revoked:
         tx.record(
             ItemRevoked(title),
             by,
@@ -259,6 +260,8 @@ async def report(db: Database, caller: Caller, item_id: str, succeeded: bool, te
                 raise Conflict("Another result was reported for this run, and it cannot be changed.")
             return item
         await tx.run(_REPORT, workspace=item.workspace.id, item=item.id, succeeded=succeeded, text=text)
+        if not succeeded:
+            history.record_next_stage(tx, [item.id])
         item.record(tx, ItemReported(item.title, succeeded), caller)
     return await reading.find(db, caller, item.id)
 

@@ -3,16 +3,19 @@
 A reader is a role or an agent. Who holds a role is still joined at each read.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+from uuid import UUID
 
 from sqlalchemy import (
     CTE,
     ColumnElement,
     DateTime,
     FromClause,
+    Insert,
     Select,
     Text,
+    and_,
     case,
     func,
     insert,
@@ -23,7 +26,9 @@ from sqlalchemy import (
 )
 
 from holdhub.db import tables
-from holdhub.db.core.statements import LIMIT, array_param, nested, param, per_row
+from holdhub.db.core.database import Transaction
+from holdhub.db.core.statements import LIMIT, Statement, array_param, nested, param, per_row
+from holdhub.db.items import filters, outcomes
 from holdhub.db.tables.enums import ItemKind
 from holdhub.db.tables.history_tables import list_key, list_key_name
 
@@ -60,7 +65,37 @@ def recording(settled: CTE) -> list[CTE]:
     ]
 
 
-def before_cursor(row: FromClause) -> ColumnElement[bool]:
+def stage(item: FromClause) -> ColumnElement[int]:
+    """How far an approval has got: 0, then 1 once redeemed or revoked, then 2 if its run failed."""
+    reached = case((tables.grants.c.succeeded.is_(False), 2), else_=1)
+    return func.coalesce(outcomes.row_of(tables.grants, item, reached).scalar_subquery(), 0)
+
+
+def _queue_again() -> Insert:
+    changed = func.unnest(array_param("ids")).table_valued("id").render_derived("changed")
+    item, hold = outcomes.item_and_hold(changed.c.id)
+    rows = select(item.c.workspace_id, hold.c.released_at, item.c.id, stage(item))
+    source = changed.join(item, true()).join(hold, true())
+    return insert(tables.search_backlog).from_select(tables.search_backlog.c.keys(), rows.select_from(source))
+
+
+_QUEUE_AGAIN = Statement(_queue_again())
+
+
+def record_next_stage(tx: Transaction, item_ids: Collection[UUID]) -> None:
+    """These approvals have another detailed outcome now, which the search index must learn."""
+    if item_ids:
+        tx.run_with_commit(_QUEUE_AGAIN, ids=item_ids)
+
+
+def in_range(row: FromClause, *, one_page: bool) -> ColumnElement[bool]:
+    """A page's cursor is never after `$until`. Given both, an index scan could start at the wrong one."""
+    if one_page:
+        return and_(_before_cursor(row), row.c.settled_at >= filters.SINCE)
+    return filters.within_dates(row.c.settled_at)
+
+
+def _before_cursor(row: FromClause) -> ColumnElement[bool]:
     cursor = tuple_(param("time", DateTime(timezone=True)), param("id"))
     return tuple_(row.c.settled_at, row.c.item_id) < cursor
 
@@ -78,13 +113,14 @@ def entries(
     """`settled_at` and `item_id` of these readers' items of `$kinds`: all, or `$limit` from the cursor on."""
     kinds = func.unnest(array_param("kinds", Text)).table_valued("kind").render_derived("kinds")
     its_list = nested(tables.settled_items, _entry.settled_at, _entry.item_id).where(
-        _entry[list_key_name(narrowed_by)] == list_key(readers.c.id, kinds.c.kind, narrowed_by), *conditions
+        _entry[list_key_name(narrowed_by)] == list_key(readers.c.id, kinds.c.kind, narrowed_by),
+        in_range(tables.settled_items, one_page=one_page),
+        *conditions,
     )
     if one_page:
         # A planner that knew the limit, and expected fewer rows than that, would fetch them all and sort.
         in_order = (
-            its_list.where(before_cursor(tables.settled_items))
-            .order_by(*newest_first(tables.settled_items))
+            its_list.order_by(*newest_first(tables.settled_items))
             .limit(select(LIMIT).scalar_subquery())
             .lateral("in_order")
         )

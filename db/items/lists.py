@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
 from enum import Enum, Flag, StrEnum, auto
 from functools import partial, reduce
 from operator import add
@@ -49,9 +48,10 @@ from holdhub.db.core.statements import (
     per_row,
     row_exists,
 )
-from holdhub.db.items import eligibility, history, reading, search_index, search_words, visibility
+from holdhub.db.items import eligibility, filters, history, outcomes, reading, search_index, visibility
 from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
 from holdhub.db.items.records import Item
+from holdhub.db.items.search_terms import Fact
 from holdhub.db.tables.enums import ActorKind, ItemKind
 from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access, role_match
@@ -61,12 +61,10 @@ _counting_history = Shares(total=sys.maxsize, each=1)
 
 
 @dataclass(frozen=True)
-class Filter:
+class Filter(filters.Filter):
     open: bool | None = True
     kind: ItemKind | None = None
-    agent_id: str | None = None
     session: str | None = None
-    search: str | None = None
     automatic: bool | None = None
     abandoned: bool | None = None
 
@@ -88,12 +86,11 @@ class _Section(StrEnum):
 class _FilteredBy(Flag):
     AGENT = auto()
     SESSION = auto()
-    WORDS = auto()
+    TERMS = auto()  # Words, a tool, an outcome or a person: what only the search index finds.
     ABANDONMENT = auto()
 
 
 _SECTIONS = {True: [_Section.OPEN], False: [_Section.SETTLED], None: [_Section.OPEN, _Section.SETTLED]}
-_BEFORE_ALL_SETTLED = {"time": datetime.max, "id": UUID(int=0)}
 _SEARCHED_FIRST = 50  # Beyond a page's worth of items.
 _MOST_ARGUMENTS_BYTES = paging.MAX_FIRST * exact_json.MAX_BYTES  # Of a page that is read whole.
 
@@ -147,7 +144,8 @@ async def _page(
     after: str | None,
 ) -> Page[Item]:
     limit = paging.limit(first)
-    filtered_by, parameters = _filters(wanted, caller if listing is _Listing.RAISED else None)
+    criteria = filters.check(wanted)
+    filtered_by, parameters = _filters(wanted, criteria, caller if listing is _Listing.RAISED else None)
     parameters |= {"caller": caller.id, "workspace": workspace_id}
     sections, resumed, position = _SECTIONS[wanted.open], None, {}
     if after:
@@ -164,7 +162,8 @@ async def _page(
             statement = _open_page(listing, filtered_by, section is resumed)
             rows = await db.rows(statement, limit=limit, **parameters, **position)
         else:
-            start = position if section is resumed else _BEFORE_ALL_SETTLED
+            goes_on = section is resumed and position["time"] < criteria.until
+            start = position if goes_on else {"time": criteria.until, "id": UUID(int=0)}
             rows = await _read_settled(db, listing, filtered_by, limit, parameters | start)
         for item in map(reading.from_row, rows):
             found.pop(item.id, None)
@@ -184,9 +183,9 @@ async def _page(
 async def _read_settled(
     db: Database, listing: _Listing, filtered_by: _FilteredBy, limit: int, parameters: dict[str, object]
 ) -> list[Row]:
-    if _FilteredBy.WORDS in filtered_by:
+    if _FilteredBy.TERMS in filtered_by:
         # How long the latest items took to come shows how far back a search should look at first.
-        span = _span_of_page(listing, filtered_by & ~_FilteredBy.WORDS)
+        span = _span_of_page(listing, filtered_by & ~_FilteredBy.TERMS)
         newest, recent, listed = await db.one(span, limit=limit + _SEARCHED_FIRST, **parameters)
         if not listed:
             return []
@@ -203,30 +202,28 @@ def _section_named(sections: list[_Section], name: str) -> _Section:
     return sections[sections.index(_Section(name))]
 
 
-def _filters(wanted: Filter, raised_by: Caller | None) -> tuple[_FilteredBy, dict[str, object]]:
-    used = _FilteredBy(0)
-    facts: dict[str, object] = {}
-    if wanted.kind is not None:
-        facts["kind"] = wanted.kind
-    if wanted.agent_id is not None:
-        used, facts["agent"] = used | _FilteredBy.AGENT, validation.identifier(wanted.agent_id, "agent")
-    if wanted.session is not None:
-        used, facts["session"] = used | _FilteredBy.SESSION, validation.line(wanted.session, "session")
+def _filters(
+    wanted: Filter, criteria: filters.Criteria, raised_by: Caller | None
+) -> tuple[_FilteredBy, dict[str, object]]:
+    used = _FilteredBy.AGENT if criteria.agent else _FilteredBy(0)
     kinds = list(ItemKind) if wanted.kind is None else [wanted.kind]
-    parameters = facts | {"kinds": history.listed_kinds(kinds, wanted.automatic)}
+    parameters = criteria.parameters | {"kinds": history.listed_kinds(kinds, wanted.automatic)}
+    facts: list[Fact] = [*criteria.facts, *([("agent", raised_by.id)] if raised_by else [])]
+    if wanted.kind is not None:
+        facts.append(("kind", wanted.kind))
+    if wanted.session is not None:
+        used, parameters["session"] = used | _FilteredBy.SESSION, validation.line(wanted.session, "session")
+        facts.append(("session", parameters["session"]))
     if wanted.abandoned is not None:
         used, parameters["abandoned"] = used | _FilteredBy.ABANDONMENT, wanted.abandoned
-    if words := search_words.parse(wanted.search):
-        used |= _FilteredBy.WORDS
-        parameters |= search_words.parameters(words)
-        parameters |= search_index.term_parameters(
-            words, facts | ({"agent": raised_by.id} if raised_by else {}), wanted.automatic
-        )
+    if criteria.words or criteria.tool or criteria.outcome or criteria.person:
+        used |= _FilteredBy.TERMS
+        parameters |= search_index.term_parameters(criteria.words, facts, wanted.automatic)
     return used, parameters
 
 
 _hold, _item, _role = tables.holds.c, ITEM_OF_HOLD.c, tables.roles.c
-_AGENT, _SESSION, _ABANDONED = param("agent"), param("session", Text), param("abandoned", Boolean)
+_AGENT, _SESSION, _ABANDONED = filters.AGENT, param("session", Text), param("abandoned", Boolean)
 
 
 def _passes(
@@ -240,8 +237,10 @@ def _passes(
         hold.c.session == _SESSION if _FilteredBy.SESSION in filtered_by else true(),
         item.c.abandoned_at.is_not(None) == _ABANDONED if _FilteredBy.ABANDONMENT in filtered_by else true(),
     )
-    if _FilteredBy.WORDS in filtered_by:
-        return case((cheap, search_words.matches(item, hold)), else_=false())
+    if _FilteredBy.TERMS in filtered_by:
+        return case(
+            (and_(cheap, filters.decided_by_person(item, hold)), filters.matches(item, hold)), else_=false()
+        )
     return cheap
 
 
@@ -274,6 +273,7 @@ def _open_in(listed: Subquery, listing: _Listing, filtered_by: _FilteredBy) -> S
     return nested(HOLDS_WITH_ITEMS, _item.id, _item.priority, _hold.taken_at).where(
         _hold.workspace_id == listed.c.workspace_id,
         OPEN_ITEM,
+        filters.within_dates(_hold.taken_at),
         _passes(belongs, filtered_by, ITEM_OF_HOLD, tables.holds),
     )
 
@@ -316,7 +316,7 @@ def _roles(listing: _Listing) -> Subquery:
 
 def _settled(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> Subquery:
     """Rows with `settled_at` and `item_id`."""
-    if _FilteredBy.WORDS in filtered_by:
+    if _FilteredBy.TERMS in filtered_by:
         return _searched(listing, filtered_by, one_page=one_page)
     narrowed_by = {}
     if listing is _Listing.RAISED:
@@ -357,11 +357,8 @@ def _settled_abandoned(listing: _Listing, filtered_by: _FilteredBy, *, one_page:
         .where(_passes(belongs, filtered_by, item, hold))
         .subquery("abandoned")
     )
-    if not one_page:
-        return select(found)
-    return (
-        select(found).where(history.before_cursor(found)).order_by(*history.newest_first(found)).limit(LIMIT)
-    )
+    in_range = select(found).where(history.in_range(found, one_page=one_page))
+    return in_range.order_by(*history.newest_first(found)).limit(LIMIT) if one_page else in_range
 
 
 def _searched(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) -> Subquery:
@@ -370,10 +367,10 @@ def _searched(listing: _Listing, filtered_by: _FilteredBy, *, one_page: bool) ->
     found = search_index.candidates(_roles(listing), _workspaces(listing))
     in_order = per_row(
         nested(found, found)
-        .where(history.before_cursor(found) if one_page else true())
+        .where(history.in_range(found, one_page=one_page))
         .order_by(*history.newest_first(found))
     ).lateral("in_order")
-    item, hold = search_index.item_and_hold(in_order.c.item_id)
+    item, hold = outcomes.item_and_hold(in_order.c.item_id)
     belongs = and_(
         true() if listing is _Listing.ADDRESSED_ANYWHERE else item.c.workspace_id == WORKSPACE,
         visibility.visible(item, _caller_kind(listing)),

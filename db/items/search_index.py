@@ -1,11 +1,11 @@
 """The index that searches of settled items read, and the loop that fills it.
 
 Settling only puts an item in the backlog, so an answer does not wait for its terms. A search reads the
-backlog too, so it finds the item at once. Each role has its own terms, so a word that is common in one role's
-items costs another role nothing.
+backlog too, so it finds the item at once. The same goes for a later change of its detailed outcome.
+Each role has its own terms, so a word that is common in one role's items costs another role nothing.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -17,28 +17,31 @@ from sqlalchemy import (
     ColumnElement,
     DateTime,
     FromClause,
-    Insert,
     Integer,
     Select,
+    SmallInteger,
     Text,
     Uuid,
     and_,
+    any_,
     cast,
     column,
     delete,
     func,
-    insert,
     literal,
     select,
     true,
     union,
+    union_all,
 )
-from sqlalchemy.dialects.postgresql import BIT, array
+from sqlalchemy.dialects.postgresql import BIT, Insert, array, insert
 
 from holdhub.db import tables
-from holdhub.db.core.database import Database, Queries
+from holdhub.db.core.database import Database, Queries, Row
 from holdhub.db.core.statements import Statement, array_of, array_param, nested, param, per_row
-from holdhub.db.items import search_terms, search_words
+from holdhub.db.items import choices, history, outcomes, search_terms, search_words
+from holdhub.db.items.outcomes import item_and_hold
+from holdhub.db.items.search_terms import Fact
 from holdhub.db.items.search_words import Word
 from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.timer import Timer
@@ -56,7 +59,7 @@ _END_OF_TIME = _EPOCH + _SECOND * 2**32
 _TIME = DateTime(timezone=True)
 
 _PLACE = ("workspace_id", "settled_at", "item_id")
-_item, _hold, _target = tables.items.c, tables.holds.c, tables.targets.c
+_target = tables.targets.c
 _backlog, _indexed = tables.search_backlog.c, tables.search_terms.c
 
 
@@ -69,12 +72,6 @@ def _each(terms: ColumnElement[Any]) -> FromClause:
     return func.unnest(terms).table_valued("term").render_derived("each")
 
 
-def item_and_hold(item_id: ColumnElement[Any]) -> tuple[FromClause, FromClause]:
-    """Lateral subqueries that look up an item, and then its hold."""
-    item = per_row(nested(tables.items, tables.items).where(_item.id == item_id)).lateral("item")
-    return item, per_row(nested(tables.holds, tables.holds).where(_hold.id == item.c.hold_id)).lateral("hold")
-
-
 def _targets_of(workspace_id: ColumnElement[Any], item_id: ColumnElement[Any], *columns: Any) -> Select[Any]:
     return nested(tables.targets, *columns).where(
         _target.workspace_id == workspace_id, _target.item_id == item_id
@@ -82,11 +79,16 @@ def _targets_of(workspace_id: ColumnElement[Any], item_id: ColumnElement[Any], *
 
 
 def _select_batch() -> Select[*tuple[Any, ...]]:
-    claimed = (
+    rows = (
         select(tables.search_backlog)
         .order_by(*tables.search_backlog.primary_key)
         .limit(select(literal(_BATCH_ITEMS)).scalar_subquery())
         .with_for_update(skip_locked=True)
+        .subquery("claimed_row")
+    )
+    claimed = (
+        select(*rows.c[_PLACE], func.array_agg(rows.c.stage).label("stages"))
+        .group_by(*rows.c[_PLACE])
         .subquery("claimed")
     )
     item, hold = item_and_hold(claimed.c.item_id)
@@ -100,8 +102,11 @@ def _select_batch() -> Select[*tuple[Any, ...]]:
     item, hold = item_and_hold(fitting.c.item_id)
     return (
         select(
-            *fitting.c[_PLACE],
-            *item.c["kind", "agent_id"],
+            *fitting.c[*_PLACE, "stages"],
+            *item.c["kind", "agent_id", "tool"],
+            history.stage(item).label("stage"),
+            outcomes.filed_under(item, hold).label("outcomes"),
+            outcomes.deciders(item, hold).label("deciders"),
             item.c.automatic_at.is_not(None).label("automatic"),
             hold.c.session,
             search_words.text_of(item, hold).label("text"),
@@ -115,26 +120,37 @@ def _select_batch() -> Select[*tuple[Any, ...]]:
 
 def _store() -> Insert:
     place = [column("workspace_id", Uuid), column("settled_at", _TIME), column("item_id", Uuid)]
+    stages = [column("stage", SmallInteger), column("stages", ARRAY(SmallInteger))]
     new = (
         func.json_to_recordset(param("items", JSON))
-        .table_valued(*place, column("terms", ARRAY(Integer)))
+        .table_valued(*place, *stages, column("terms", ARRAY(Integer)))
         .render_derived("new", with_types=True)
     )
     each = _each(new.c.terms)
     roles = per_row(_targets_of(new.c.workspace_id, new.c.item_id, _target.role_id)).lateral("role")
     terms = array_of(nested(roles.join(each, true()), _for_role(each.c.term, roles.c.role_id)))
     # By address, so that each row is one lookup. As a join this could scan a long backlog for each batch.
-    row = nested(tables.search_backlog, column("ctid")).where(*(_backlog[n] == new.c[n] for n in _PLACE))
+    rows = per_row(
+        nested(tables.search_backlog, column("ctid")).where(
+            *(_backlog[name] == new.c[name] for name in _PLACE),
+            (_backlog.stage == any_(new.c.stages)).is_(True),
+        )
+    ).lateral("claimed")
     done = delete(tables.search_backlog).where(
-        column("ctid") == func.any(array_of(select(row.scalar_subquery()).select_from(new)))
+        column("ctid") == func.any(array_of(select(rows.c.ctid).select_from(new.join(rows, true()))))
     )
-    return (
-        insert(tables.search_terms)
-        .from_select([*_PLACE, "terms"], select(*new.c[_PLACE], terms))
-        .add_cte(done.cte("done"))
+    # Two processes can have one item at different stages. The later one wins. The order avoids a deadlock.
+    stored = insert(tables.search_terms).from_select(
+        [*_PLACE, "stage", "terms"], select(*new.c[*_PLACE, "stage"], terms).order_by(new.c.item_id)
     )
+    return stored.on_conflict_do_update(
+        index_elements=tables.search_terms.primary_key,
+        set_={"stage": stored.excluded.stage, "terms": stored.excluded.terms},
+        where=stored.excluded.stage > _indexed.stage,
+    ).add_cte(done.cte("done"))
 
 
+_STORED = (*_PLACE, "stage", "stages")
 _BATCH = Statement(_select_batch())
 _STORE = Statement(_store())
 # New entries wait in a list that every search reads whole. Only the index's owner may merge them in.
@@ -148,15 +164,25 @@ async def index_batch(tx: Queries) -> int:
     """Index some of the backlog, and count them. Their rows stay locked until the transaction ends."""
     items = []
     for row in await tx.rows(_BATCH):
-        facts = {"kind": row["kind"], "agent": row["agent_id"], "session": row["session"]}
-        terms = await search_terms.of_item(row["text"], filter(None, row["ids"]), facts, row["roles"])
+        terms = await search_terms.of_item(
+            row["text"], filter(None, row["ids"]), _facts_of(row), row["roles"]
+        )
         items.append(
             {"terms": search_terms.kept_apart(terms, automatic=row["automatic"])}
-            | {name: row[name] for name in _PLACE}
+            | {name: row[name] for name in _STORED}
         )
     if items:
         await tx.run(_STORE, items=orjson.dumps(items, default=str).decode())
+        await tx.run(choices.NOTE, ids=[item["item_id"] for item in items])
     return len(items)
+
+
+def _facts_of(row: Row) -> Iterator[Fact]:
+    yield from (("kind", row["kind"]), ("agent", row["agent_id"]), ("session", row["session"]))
+    yield from (("outcome", outcome) for outcome in row["outcomes"])
+    yield from (("person", actor_id) for actor_id in row["deciders"])
+    if row["tool"]:
+        yield "tool", search_words.fold_name(row["tool"])
 
 
 async def catch_up(db: Database) -> None:
@@ -197,7 +223,7 @@ WINDOWS = (
 )
 
 
-def candidates(roles: FromClause, workspaces: FromClause) -> FromClause:
+def candidates(roles: FromClause, workspaces: FromClause, *, distinct: bool = True) -> FromClause:
     """`settled_at` and `item_id` of what may match in these roles' items, within one row of `WINDOWS`.
 
     It can include anyone's items, so the caller must check who may see them.
@@ -227,15 +253,13 @@ def candidates(roles: FromClause, workspaces: FromClause) -> FromClause:
             _backlog.workspace_id == workspaces.c.workspace_id, in_window(_backlog.settled_at)
         )
     ).lateral("waiting")
-    return union(
+    return (union if distinct else union_all)(
         nested(probes.join(indexed, true()), indexed), nested(workspaces.join(waiting, true()), waiting)
     ).lateral("candidate")
 
 
-def term_parameters(
-    words: list[Word], facts: Mapping[str, object], automatic: bool | None
-) -> dict[str, object]:
-    """For `candidates`. The facts are those of `kind`, `agent` and `session` that an item must have."""
+def term_parameters(words: list[Word], facts: list[Fact], automatic: bool | None) -> dict[str, object]:
+    """For `candidates`. The facts are those that an item must have."""
     lists = [
         search_terms.kept_apart(terms, automatic=each)
         for terms in search_terms.of_search(words, facts)

@@ -8,13 +8,16 @@ Terms are stored. A change to how they are made needs a migration that puts ever
 
 import asyncio
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 from zlib import crc32
 
 from holdhub.db.items.search_words import ID_PREFIX, Word, fold
 
 # For one item, over all its roles. One with more is filed as oversize, and each of their searches reads it.
 MAX_TERMS = 20_000
+
+Fact: TypeAlias = tuple[str, object]  # A name and a value. An item can have several of one name.
 
 _CHUNK, _OVERLAP = 1000, 100
 # What JSON may have escaped can differ between a word and the text that it matches.
@@ -38,15 +41,15 @@ def kept_apart(terms: list[int], *, automatic: bool) -> list[int]:
     return [term ^ _AUTOMATIC for term in terms] if automatic else terms
 
 
-def _facts(facts: Mapping[str, object]) -> list[int]:
-    return [_fact(name, value) for name, value in facts.items()]
+def _facts(facts: Iterable[Fact]) -> list[int]:
+    return [_fact(name, value) for name, value in facts]
 
 
 def _runs(pieces: Iterable[str], length: int) -> Iterator[str]:
     return (piece[at : at + length] for piece in pieces for at in range(len(piece) - length + 1))
 
 
-async def of_item(text: str, ids: Iterable[str], facts: Mapping[str, object], roles: int) -> list[int]:
+async def of_item(text: str, ids: Iterable[str], facts: Iterable[Fact], roles: int) -> list[int]:
     """A long text is taken in chunks, between which other requests run."""
     always = [*_facts(facts), *(_fact("id", an_id[:ID_PREFIX]) for an_id in ids)]
     terms: set[int] = set()
@@ -60,8 +63,10 @@ async def of_item(text: str, ids: Iterable[str], facts: Mapping[str, object], ro
     return [*always, *terms]
 
 
-def of_search(words: list[Word], facts: Mapping[str, object]) -> list[list[int]]:
+def of_search(words: list[Word], facts: list[Fact]) -> list[list[int]]:
     """An item that matches has all the terms in at least one of these lists."""
+    if not words:
+        return [_facts(facts)]
     runs: set[str] = set()
     for word in words:
         runs.update(character for character in word.text if character in '\\"')

@@ -11,7 +11,19 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Text, case, cast, func, literal_column, null, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Text,
+    all_,
+    case,
+    cast,
+    func,
+    literal_column,
+    null,
+    or_,
+    select,
+)
 
 from holdhub.db import tables
 from holdhub.db.core import validation
@@ -31,6 +43,7 @@ _BETWEEN_FIELDS = "\x1f"  # No word has it and no space matches it, so a phrase 
 _DOTTED_I = "i\u0307"  # What İ folds to.
 # Arguments and form data are stored as JSON, where these characters are escaped.
 _PLAIN_OR_ESCAPED = {"\\": r"\\\\?", '"': r'\\?"', " ": r"(?:[ \t\n\v\f\r\u0085\u2028\u2029]|\\[fnrt])+"}
+_SPACE = r"[ \t-\r\u001c-\u001f\u0085\u1680\u2028\u2029]"  # What `str.split` splits at, once decomposed.
 _LETTERS_AND_MARKS = range(0x80, 0x20000)
 
 
@@ -65,6 +78,16 @@ def fold(text: str) -> str:
     return decomposed.casefold().replace(_DOTTED_I, "i")
 
 
+def fold_name(name: str) -> str:
+    """The form in which tools are compared."""
+    return " ".join(fold(name).split())
+
+
+def name_pattern(name: str) -> str:
+    """Matches the `folded` form of each name whose `fold_name` is this."""
+    return f"^{_SPACE}*{''.join(_SPACE + '+' if c == ' ' else _letter(c) for c in name)}{_SPACE}*$"
+
+
 @dataclass(frozen=True, slots=True)
 class Word:
     """A word or a quoted phrase, folded."""
@@ -77,13 +100,12 @@ class Word:
 
     @property
     def pattern(self) -> str:
-        return "".join(map(_pattern_of, self.text))
+        return "".join(_PLAIN_OR_ESCAPED.get(character) or _letter(character) for character in self.text)
 
 
-def _pattern_of(character: str) -> str:
+def _letter(character: str) -> str:
     if character.isascii():
-        plain = character if character.isalnum() else rf"\u{ord(character):04x}"
-        return _PLAIN_OR_ESCAPED.get(character, plain)
+        return character if character.isalnum() else rf"\u{ord(character):04x}"
     return f"[{character}{_folded_from().get(character, '')}]"
 
 
@@ -99,7 +121,7 @@ def parse(search: str | None) -> list[Word]:
 
 
 def parameters(words: list[Word]) -> dict[str, object]:
-    """For `matches`."""
+    """For `folded`, `matches` and `text_matches`."""
     return {
         "patterns": [word.pattern for word in words],
         "id_starts": [word.text if word.may_be_id else None for word in words],
@@ -148,26 +170,38 @@ def ids_of(item: FromClause, hold: FromClause) -> list[ColumnElement[Any]]:
     return [cast(item.c.id, Text), case((_is_uuid(hold.c.session), hold.c.session))]
 
 
-def matches(item: FromClause, hold: FromClause) -> ColumnElement[bool]:
-    """The item has all the words. Each fence keeps the text from being worked out more than once."""
-    raw = per_row(select(text_of(item, hold).label("text")).correlate(item, hold)).lateral("raw")
-    text = raw.c.text
+def folded(text: ColumnElement[str]) -> ColumnElement[str]:
+    """What patterns are matched against."""
     bounded = func.regexp_replace(text, param("too_many_marks", Text), param("first_group", Text), "g")
     decomposed = func.normalize(bounded, literal_column("NFKD"))
     plain = case(
         (func.octet_length(text) == func.length(text), text),
         else_=func.replace(func.replace(decomposed, "ß", "ss"), "ẞ", "ss"),
     )
-    lowered = func.replace(func.lower(plain.collate("C")), _DOTTED_I, "i")
-    folded = per_row(nested(raw, lowered.label("text"))).lateral("folded")
+    return func.replace(func.lower(plain.collate("C")), _DOTTED_I, "i")
+
+
+_PATTERNS = array_param("patterns", Text)
+NO_WORDS = func.cardinality(_PATTERNS) == 0
+
+
+def text_matches(text: ColumnElement[str]) -> ColumnElement[bool]:
+    """A short text has all the words."""
+    return folded(text).bool_op("~")(all_(_PATTERNS))
+
+
+def matches(item: FromClause, hold: FromClause) -> ColumnElement[bool]:
+    """The item has all the words. Each fence keeps the text from being worked out more than once."""
+    raw = per_row(select(text_of(item, hold).label("text")).correlate(item, hold)).lateral("raw")
+    whole = per_row(nested(raw, folded(raw.c.text).label("text"))).lateral("folded")
     words = (
-        func.unnest(array_param("patterns", Text), array_param("id_starts", Text))
+        func.unnest(_PATTERNS, array_param("id_starts", Text))
         .table_valued("pattern", "id_start")
         .render_derived("word")
     )
     found = or_(
-        folded.c.text.regexp_match(words.c.pattern),
+        whole.c.text.regexp_match(words.c.pattern),
         *(func.starts_with(an_id, words.c.id_start) for an_id in ids_of(item, hold)),
     )
     missing = nested(words, 1).where(found.is_not(True)).exists()
-    return nested(folded, ~missing).scalar_subquery()
+    return nested(whole, ~missing).scalar_subquery()

@@ -16,7 +16,7 @@ from holdhub.db.tables.delivery_tables import (
     webhooks,
 )
 from holdhub.db.tables.event_tables import events, feed_entries, pending_notifications, read_marks
-from holdhub.db.tables.history_tables import search_backlog, search_terms, settled_items
+from holdhub.db.tables.history_tables import filter_choices, search_backlog, search_terms, settled_items
 from holdhub.db.tables.hold_tables import holds
 from holdhub.db.tables.identity_tables import credentials, invitation_roles, invitations, throttles
 from holdhub.db.tables.item_tables import answers, escalations, grants, items, targets, votes
@@ -44,6 +44,7 @@ __all__ = [
     "escalations",
     "events",
     "feed_entries",
+    "filter_choices",
     "former_external_ids",
     "former_names",
     "grants",

@@ -53,7 +53,10 @@ events = Table(
     one_of("audience", Audience),
     Index(None, "workspace_id", "position"),
     Index(None, "subject_id", "position"),
+    Index(None, "actor_id", "workspace_id", "position"),
+    Index("events_by_time", "workspace_id", "at", postgresql_include=["position"]),
     UniqueConstraint("id"),
+    partial_index("events_without_item", "workspace_id", "position", where="item_id IS NULL"),
     partial_index("events_of_item", "item_id", where="item_id IS NOT NULL"),
     partial_index("events_for_everyone", "position", where="audience = 'EVERYONE'"),
 )

@@ -1,5 +1,4 @@
-"""What lists and searches of settled items read. All of it is derived from the items, which never change
-once they are settled."""
+"""What lists and searches of settled items read. All of it is derived from the items."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -14,6 +13,7 @@ from sqlalchemy import (
     DateTime,
     Index,
     Integer,
+    SmallInteger,
     Table,
     Text,
     Uuid,
@@ -69,13 +69,15 @@ settled_items = Table(
     ),
 )
 
-# Settled items that have no search terms yet. A foreign key would need a second index, for pruning.
+# Settled items whose search terms are missing or old. A foreign key would need a second index, for pruning.
 search_backlog = Table(
     "search_backlog",
     metadata,
     key("workspace_id"),
     Column("settled_at", DateTime(timezone=True), primary_key=True),
     key("item_id"),
+    # A row for each change, so that a redemption never waits for a process that is indexing its item.
+    Column("stage", SmallInteger, primary_key=True, server_default="0"),
 )
 
 # A period is 2 ** shift seconds long. Its number is its start in those units, times PERIOD_STEP, plus shift.
@@ -92,6 +94,7 @@ search_terms = Table(
     key("item_id"),
     required("settled_at", DateTime(timezone=True)),
     required("terms", ARRAY(Integer)),
+    required("stage", SmallInteger, server_default="0"),  # See `items/history.py`.
     required("periods", ARRAY(BigInteger), Computed(f"ARRAY[{_PERIODS}]", persisted=True)),
     in_workspace("item_id", "items"),
     Index(
@@ -101,4 +104,15 @@ search_terms = Table(
         postgresql_using="gin",
         postgresql_with={"gin_pending_list_limit": 1024},
     ),
+)
+
+# The tools and actors of each role's settled items: see `items/choices.py`.
+filter_choices = Table(
+    "filter_choices",
+    metadata,
+    key("workspace_id"),
+    key("role_id"),
+    Column("kind", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    required("last_at", DateTime(timezone=True)),
 )

@@ -90,13 +90,15 @@ NAMES = [category.name for category in _CATEGORIES]
 # These can never apply again, so they go without a lock, and are not reported.
 _OUTDATED = [
     Statement(f"""
-        DELETE FROM {table} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {table} WHERE {old} LIMIT {batch}))
+        DELETE FROM {table}
+        WHERE ctid = ANY(ARRAY(SELECT ctid FROM {table} WHERE {old} LIMIT {batch} FOR UPDATE SKIP LOCKED))
         RETURNING true
     """)
     for table, old, batch in (
         # Only what no limit could count, whatever a later version makes its span. So this refills none.
         ("rule_uses", f"at < now() - make_interval(secs => {validation.LONGEST_SPAN_SECONDS})", 50_000),
         ("standing_approvals", "expires_at < $cutoff", _BATCH),
+        ("filter_choices", "last_at < $cutoff", _BATCH),
     )
 ]
 

@@ -15,9 +15,18 @@ from holdhub.db.tables.enums import EventKind
 from holdhub.schema.core.actors import Actor
 from holdhub.schema.core.paging import PageInfo, edges_of
 from holdhub.schema.events.details import EventDetails
+from holdhub.schema.items.filters import SharedFilter
 from holdhub.schema.items.reading import ActionItem
 from holdhub.schema.runtime.context import Info
-from holdhub.schema.runtime.declare import about, field, lazy, long_text, object_type, subscription
+from holdhub.schema.runtime.declare import (
+    about,
+    field,
+    input_type,
+    lazy,
+    long_text,
+    object_type,
+    subscription,
+)
 
 
 @object_type
@@ -84,6 +93,17 @@ class EventConnection:
     nodes: list[Event] = about("The events on this page.")
     edges: object = edges_of(Event)
     page_info: PageInfo = about("An empty page ends at the `after` that was given.")
+
+
+@input_type
+class AuditFilter(SharedFilter):
+    """Filters an audit trail. The dates are the event's, and an agent's events are those about it or its
+    items. `outcome` and `tool` keep all the events of an item that passes, and no event without an item."""
+
+    search: str | None = about(
+        "As in `ActionItemFilter`, for all the events of an item. Other events are found by their `summary`."
+    )
+    person_id: strawberry.ID | None = about("Only events whose actor is this person.")
 
 
 @object_type

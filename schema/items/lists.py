@@ -5,21 +5,23 @@ from collections.abc import AsyncGenerator
 import strawberry
 
 from holdhub.db.core.paging import Page
-from holdhub.db.items import lists, watching
+from holdhub.db.items import choices, lists, watching
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind
+from holdhub.schema.items.filters import FilterChoices, SharedFilter, read_choices
 from holdhub.schema.items.reading import ActionItem, ActionItemConnection
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, input_type, object_type, subscription
 
 
 @input_type
-class ActionItemFilter:
-    """Filters a list of items. Without one, a list has the open items."""
+class ActionItemFilter(SharedFilter):
+    """Filters a list of items. Without one, a list has the open items. An item's date is when it was settled
+    or, while it is open, when it was raised."""
 
     open: bool | None = about("True for open items, false for settled ones, null for both.", default=True)
     kind: ItemKind | None = about("Only approvals, or only questions.")
-    agent_id: strawberry.ID | None = about("Only this agent's.")
+    person_id: strawberry.ID | None = about("Only those that this person settled, voted on or revoked.")
     session: str | None = about("Only this session's.")
     search: str | None = about(
         'Words, parts of words and "quoted phrases", all of which must be in the title, body, tool, '
@@ -41,6 +43,11 @@ class Query:
     ) -> Page[Item]:
         """Items addressed to the caller, in all their workspaces."""
         return await info.context.read_page(lists.addressed, to_filter(filter), first, after)
+
+    @field(FilterChoices)
+    async def item_filter_choices(self, info: Info) -> choices.Choices:
+        """The agents, tools and people of the items that the caller may see, in all their workspaces."""
+        return await read_choices(info, choices.addressed)
 
     @field(ActionItemConnection)
     async def raised_items(

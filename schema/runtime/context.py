@@ -17,7 +17,7 @@ from holdhub.db.core.database import Database
 from holdhub.db.core.errors import InvalidInput, TooLarge, Unauthenticated
 from holdhub.db.core.heavy_work import HeavyWork, of_process
 from holdhub.db.core.large_text import Deferred
-from holdhub.db.core.paging import Page
+from holdhub.db.core.paging import UncountedPage
 from holdhub.db.identity.credentials import SignedIn
 from holdhub.db.items.caps import Caps
 from holdhub.db.live.presence import Link
@@ -36,6 +36,7 @@ _NOT_WAITING = nullcontext()
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
+P = TypeVar("P", bound=UncountedPage[Any])
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,13 +155,11 @@ class Context:
         caller = self.caller
         return await self.shared((operation, arguments), lambda: operation(self.db, caller, *arguments))
 
-    async def read_page(
-        self, operation: Callable[..., Coroutine[Any, Any, Page[T]]], *arguments: Hashable
-    ) -> Page[T]:
+    async def read_page(self, operation: Callable[..., Coroutine[Any, Any, P]], *arguments: Hashable) -> P:
         caller = self.caller
         pages = self._pages = self._pages or asyncio.Semaphore(_PAGES_AT_ONCE)
 
-        async def read() -> Page[T]:
+        async def read() -> P:
             async with pages:
                 self.count_rows(0)  # The result may have become too large meanwhile.
                 return await operation(self.db, caller, *arguments)

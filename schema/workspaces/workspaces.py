@@ -8,11 +8,11 @@ from strawberry import Parent
 from holdhub.db.admin import agents, pauses
 from holdhub.db.core.paging import Page
 from holdhub.db.delivery import webhooks
-from holdhub.db.events import audit
+from holdhub.db.events import audit, audit_filters
 from holdhub.db.events.reading import EventPage
 from holdhub.db.holds.reading import Hold as HoldRecord
 from holdhub.db.identity import invitations
-from holdhub.db.items import lists
+from holdhub.db.items import choices, filters, lists
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import access, members, roles, workspaces
@@ -21,9 +21,10 @@ from holdhub.schema.admin.agents import AgentConnection
 from holdhub.schema.core.node import Node
 from holdhub.schema.delivery.webhooks import Webhook
 from holdhub.schema.events import insights
-from holdhub.schema.events.feed import EventConnection
+from holdhub.schema.events.feed import AuditFilter, EventConnection
 from holdhub.schema.holds import Hold
 from holdhub.schema.identity.invitations import PendingInvitation
+from holdhub.schema.items.filters import FilterChoices, read_choices
 from holdhub.schema.items.lists import ActionItemFilter, to_filter
 from holdhub.schema.items.reading import ActionItemConnection
 from holdhub.schema.policy import standing, versions
@@ -67,6 +68,12 @@ class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.Wor
     ) -> Page[Item]:
         """Items addressed to the caller, in this workspace."""
         return await info.context.read_page(lists.addressed, to_filter(filter), first, after, workspace.id)
+
+    @field(FilterChoices)
+    @staticmethod
+    async def item_filter_choices(workspace: ParentWorkspace, info: Info) -> choices.Choices:
+        """The agents, tools and people of the items here that the caller may see."""
+        return await read_choices(info, choices.addressed, workspace.id)
 
     @field()
     @staticmethod
@@ -125,11 +132,17 @@ class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.Wor
         first: int = 50,
         after: str | None = None,
         newest_first: bool = False,
+        filter: AuditFilter | None = None,
     ) -> EventPage:
         """Every event here, each with its item, whoever it was addressed to. For managers."""
-        page = await info.context.read(audit.page, workspace.id, first, after, newest_first)
-        info.context.count_rows(1 + len(page.nodes))
-        return page
+        wanted = filters.Filter(**vars(filter)) if filter else filters.Filter()
+        return await info.context.read_page(audit.page, workspace.id, first, after, newest_first, wanted)
+
+    @field(FilterChoices)
+    @staticmethod
+    async def audit_filter_choices(workspace: ParentWorkspace, info: Info) -> choices.Choices:
+        """The agents, tools and people of the audit trail. For managers."""
+        return await read_choices(info, audit_filters.choices_in, workspace.id)
 
     @field()
     @staticmethod
