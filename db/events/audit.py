@@ -35,7 +35,6 @@ from holdhub.db.workspaces import access
 
 _EXPORT_BATCH = 100
 _FOUND_AT_ONCE = 5000  # Finding can cost the same for a few events as for many.
-_EVERYTHING = Filter()
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +102,31 @@ async def _read(
     return [reading.from_row(row, audited=True) for row in rows]
 
 
+async def _unfiltered(
+    db: Database, caller: Caller, workspace_id: UUID, start: int, limit: int, newest_first: bool
+) -> list[Event]:
+    horizon = await db.horizon()
+    return await _read(
+        db, caller, workspace_id, _trail(newest_first), start=start, horizon=horizon, limit=limit
+    )
+
+
+async def _filtered(
+    db: Database,
+    caller: Caller,
+    workspace_id: UUID,
+    start: int,
+    limit: int,
+    newest_first: bool,
+    wanted: Filter,
+) -> list[Event]:
+    await access.require_manager(db, caller, workspace_id)  # Or any member could time a search.
+    criteria, end = filters.check(wanted), await db.horizon() + 1
+    span = range(min(start, end)) if newest_first else range(min(start + 1, end), end)
+    found = await audit_filters.find(db, workspace_id, criteria, span, limit, newest_first)
+    return await _read(db, caller, workspace_id, _at_positions(newest_first), positions=found)
+
+
 async def page(
     db: Database,
     caller: Caller,
@@ -110,23 +134,13 @@ async def page(
     first: int,
     after: str | None,
     newest_first: bool,
-    wanted: Filter = _EVERYTHING,
+    wanted: Filter,
 ) -> EventPage:
-    start, limit, horizon = reading.start_of(after, newest_first), paging.limit(first), await db.horizon()
-    read = partial(_read, db, caller, workspace_id)
-    if wanted == _EVERYTHING:
-        events = await read(_trail(newest_first), start=start, horizon=horizon, limit=limit)
-    else:
-        await access.require_manager(db, caller, workspace_id)  # Or anyone could time a search.
-        span = range(min(start, horizon + 1)) if newest_first else range(min(start, horizon) + 1, horizon + 1)
-        found = await audit_filters.find(db, workspace_id, filters.check(wanted), span, limit, newest_first)
-        events = await read(_at_positions(newest_first), positions=found)
-    return reading.page_of(
-        events,
-        first,
-        after,
-        partial(page, db, caller, workspace_id, newest_first=newest_first, wanted=wanted),
-    )
+    read = _unfiltered if wanted == Filter() else partial(_filtered, wanted=wanted)
+    start = reading.start_of(after, newest_first)
+    events = await read(db, caller, workspace_id, start, paging.limit(first), newest_first)
+    again = partial(page, db, caller, workspace_id, newest_first=newest_first, wanted=wanted)
+    return reading.page_of(events, first, after, again)
 
 
 async def each_item(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | None]:

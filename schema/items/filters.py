@@ -8,17 +8,10 @@ from uuid import UUID
 import strawberry
 
 from holdhub.db.items.choices import Choices
-from holdhub.db.items.outcomes import DetailedOutcome
 from holdhub.schema.core.actors import Actor
+from holdhub.schema.items.reading import DetailedOutcome
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, input_type, object_type
-
-strawberry.enum(
-    DetailedOutcome,
-    description="What became of a settled item. An approval is the first of these that applies: ABANDONED "
-    "(its agent gave it up), REVOKED, NEVER_RUN (not redeemed so far), FAILED, EDITED, APPROVED. An "
-    "abandoned item that was dismissed or expired is ABANDONED too. No value is permission to run.",
-)
 
 
 @input_type

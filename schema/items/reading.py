@@ -8,7 +8,8 @@ from strawberry import Parent
 
 from holdhub.db.core.large_text import Deferred
 from holdhub.db.holds import verdicts
-from holdhub.db.items import comments, escalation, sessions, standing_offers
+from holdhub.db.items import comments, escalation, outcomes, sessions, standing_offers
+from holdhub.db.items.outcomes import DetailedOutcome as DetailedOutcome
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import ItemKind, Outcome, Priority
 from holdhub.schema import links
@@ -27,6 +28,12 @@ from holdhub.schema.workspaces.roles import Role
 strawberry.enum(ItemKind, description="An approval is approved or denied; a question gets a reply.")
 strawberry.enum(Priority, description="Open items are listed most urgent first.")
 strawberry.enum(Outcome, description="How an item ended. Only APPROVED approves.")
+strawberry.enum(
+    DetailedOutcome,
+    description="What became of a settled item. An approval is the first of these that applies: ABANDONED "
+    "(its agent gave it up), REVOKED, NEVER_RUN (not redeemed so far), FAILED, EDITED, APPROVED. An "
+    "abandoned item that was dismissed or expired is ABANDONED too. No value is permission to run.",
+)
 
 
 @object_type
@@ -122,6 +129,12 @@ class ActionItem(Node):
         said = await info.context.batched(comments.of_items, item.id)
         info.context.count_rows(len(said))
         return said
+
+    @field()
+    @staticmethod
+    async def detailed_outcome(item: Parent[Item], info: Info) -> DetailedOutcome | None:
+        """What has become of it so far, as a filter's `outcome` names it. Null while it is open."""
+        return None if item.open else await info.context.batched(outcomes.each_unscoped, item.id)
 
     @field(StandingOffer | None)
     @staticmethod

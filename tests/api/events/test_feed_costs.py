@@ -129,7 +129,7 @@ def page(meter, caller, newest_first, start=None):
 
 def trail(meter, world, workspace_id, newest_first, start=None):
     start = start or (END if newest_first else 0)
-    return audit._read(meter, world.operator, workspace_id, start, PAGE, newest_first)
+    return audit._unfiltered(meter, world.operator, workspace_id, start, PAGE, newest_first)
 
 
 async def retarget(meter, world):

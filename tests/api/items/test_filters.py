@@ -115,6 +115,9 @@ async def test_each_outcome_finds_the_items_that_show_it(hub, team, agent, appro
         await index(hub, team)
 
     expected = {item: outcome for outcome, items in shown.items() for item in items}
+    listed = await approver.call("actionItems", "nodes { id detailedOutcome }", filter={"open": None})
+    assert listed["nodes"][0]["detailedOutcome"] is None
+    assert {node["id"]: node["detailedOutcome"] for node in listed["nodes"][1:]} == expected
     exported = {
         line["item"]["id"]: line["item"]["detailedOutcome"]
         for line in await lines(team, manager)
