@@ -1,7 +1,8 @@
-"""Settling items without an answer."""
+"""Clearing many items at once, by dismissing or denying them. Nothing approves in bulk."""
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from sqlalchemy import DateTime, Select, any_, func, select, true
 
@@ -9,34 +10,57 @@ from holdhub.db import tables
 from holdhub.db.admin import agents
 from holdhub.db.core import locks, validation
 from holdhub.db.core.actors import Caller
-from holdhub.db.core.database import Database
-from holdhub.db.core.errors import TooLarge
+from holdhub.db.core.database import Database, Transaction
+from holdhub.db.core.errors import InvalidInput, TooLarge
 from holdhub.db.core.requester import urgent
 from holdhub.db.core.statements import CALLER, WORKSPACE, Statement, array_param, nested, param, per_row
 from holdhub.db.holds import holds
 from holdhub.db.items import eligibility, locking, settling
+from holdhub.db.items.answer_input import Settlement
 from holdhub.db.items.eligibility import Eligibility
 from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
-from holdhub.db.tables.enums import Authority
+from holdhub.db.items.records import Item
+from holdhub.db.tables.enums import Authority, ItemKind, Outcome
 from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access
 from holdhub.db.workspaces.steps import BATCH, batches
 
-MAX_DISMISSED = 1000
+MAX_AT_ONCE = 1000
 
 
 @urgent
 async def dismiss(db: Database, caller: Caller, item_ids: Sequence[str], text: str | None) -> int:
     """All or nothing: one item that the caller may not dismiss refuses the whole list."""
-    if len(item_ids) > MAX_DISMISSED:
-        raise TooLarge(f"itemIds has {len(item_ids)} entries. Dismiss at most {MAX_DISMISSED} at a time.")
-    text = validation.prose(text, "text")
-    ids = {validation.identifier(item_id, "item") for item_id in item_ids}
-    count = 0
+    ids, dismissal = _ids(item_ids, "Dismiss"), Settlement(Outcome.DISMISSED, validation.prose(text, "text"))
     async with locking.lock_for_update(db, caller, ids, "dismiss an item") as (tx, found):
-        for workspace_id in {item.workspace.id for item in found}:
-            hold_ids = [item.hold.id for item in found if item.workspace.id == workspace_id]
-            count += await settling.dismiss(tx, caller, workspace_id, hold_ids, text)
+        return await _settle_all(tx, caller, found, dismissal)
+
+
+@urgent
+async def deny(db: Database, caller: Caller, item_ids: Sequence[str], text: str | None) -> int:
+    """All or nothing too. A denial is an answer, so managing the workspace is not enough."""
+    ids, denial = _ids(item_ids, "Deny"), Settlement(Outcome.DENIED, validation.prose(text, "text"))
+    async with locking.lock(db, caller, ids) as (tx, found):
+        for item in found:
+            eligibility.require_answerer(caller, item.eligibility)
+            if item.kind is ItemKind.QUESTION:
+                raise InvalidInput(
+                    "A question cannot be denied. Reply to it, or dismiss it.", itemId=str(item.id)
+                )
+        return await _settle_all(tx, caller, found, denial)
+
+
+def _ids(item_ids: Sequence[str], verb: str) -> set[UUID]:
+    if len(item_ids) > MAX_AT_ONCE:
+        raise TooLarge(f"itemIds has {len(item_ids)} entries. {verb} at most {MAX_AT_ONCE} at a time.")
+    return {validation.identifier(item_id, "item") for item_id in item_ids}
+
+
+async def _settle_all(tx: Transaction, caller: Caller, items: list[Item], settlement: Settlement) -> int:
+    count = 0
+    for workspace_id in {item.workspace.id for item in items}:
+        hold_ids = [item.hold.id for item in items if item.workspace.id == workspace_id]
+        count += await settling.settle(tx, caller, workspace_id, hold_ids, settlement)
     return count
 
 

@@ -43,6 +43,17 @@ class Dismissal:
 
 
 @object_type
+class Denial:
+    """What denying several approvals did."""
+
+    @field()
+    @staticmethod
+    def count(denied: Parent[int]) -> int:
+        """How many of the items were still open."""
+        return denied
+
+
+@object_type
 class Mutation:
     @field(ActionItem | None)
     async def answer(self, info: Info, input: AnswerInput) -> Item:
@@ -52,6 +63,12 @@ class Mutation:
         fields["standing"] = input.standing and standing_offers.Terms(**vars(input.standing))
         caller, item_id = info.context.caller, fields.pop("item_id")
         return await settling.answer(info.context.db, caller, item_id, await answer_input.validated(**fields))
+
+    @field(Denial | None)
+    async def deny(self, info: Info, item_ids: list[strawberry.ID], text: str | None = None) -> int:
+        """Denies up to 1,000 approvals with one reason, and leaves alone those that are settled already.
+        The caller must be able to answer them all."""
+        return await dismissals.deny(info.context.db, info.context.caller, item_ids, text)
 
     @field(Dismissal | None)
     async def dismiss(self, info: Info, item_ids: list[strawberry.ID], text: str | None = None) -> int:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from graphql import GraphQLInputObjectType, GraphQLList, GraphQLScalarType, GraphQLType, get_nullable_type
 
-from holdhub.db.admin.dismissals import MAX_DISMISSED
+from holdhub.db.admin.dismissals import MAX_AT_ONCE
 from holdhub.db.core import exact_json
 from holdhub.db.core.errors import TooLarge
 from holdhub.db.core.validation import MAX_ROLES_NAMED, MAX_STEPS
@@ -29,7 +29,7 @@ class Variable(NamedTuple):
 
 
 def check_length(name: str, entries: int) -> None:
-    most = _MOST_ENTRIES.get(name, MAX_DISMISSED)
+    most = _MOST_ENTRIES.get(name, MAX_AT_ONCE)
     if entries > _MARGIN * most:
         raise TooLarge(f"{name} has {entries} entries. Give at most {most}.")
 

@@ -6,6 +6,7 @@ import strawberry
 from strawberry import Parent
 
 from holdhub.db.admin import agents, pauses
+from holdhub.db.core import actors
 from holdhub.db.core.paging import Page
 from holdhub.db.delivery import webhooks
 from holdhub.db.events import audit, audit_filters
@@ -15,9 +16,10 @@ from holdhub.db.identity import invitations
 from holdhub.db.items import choices, filters, lists
 from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import Authority
-from holdhub.db.workspaces import access, members, roles, workspaces
+from holdhub.db.workspaces import access, holders, members, roles, workspaces
 from holdhub.schema import live
 from holdhub.schema.admin.agents import AgentConnection
+from holdhub.schema.core.actors import Actor
 from holdhub.schema.core.node import Node
 from holdhub.schema.delivery.webhooks import Webhook
 from holdhub.schema.events import insights
@@ -103,6 +105,12 @@ class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.Wor
     ) -> Page[members.Member]:
         """Who holds a role here. For managers."""
         return await info.context.read_page(members.page, workspace.id, first, after)
+
+    @field(list[Actor])
+    @staticmethod
+    async def who_can_stop_agents(workspace: ParentWorkspace, info: Info) -> list[actors.Actor]:
+        """Up to five members who may stop one of its agents, or all of them. For people."""
+        return await info.context.read(holders.who_can_stop_agents, workspace.id)
 
     @field(AgentConnection)
     @staticmethod
