@@ -220,7 +220,7 @@ async def test_blank_lines_and_right_to_left_words_cannot_hide_or_reorder_a_valu
     item = await agent.ask(arguments={"run": "echo hi" + "\n" * 61 + "rm -rf /", "copy": "cp מקור יעד"})
     page = await visit(approver, f"/items/{item}")
 
-    await expect(pane(page)).to_contain_text("echo hi61 line breaksrm -rf /")
+    await expect(pane(page)).to_contain_text("echo hi60 blank linesrm -rf /")
     source, target = [
         await pane(page).get_by_text(word, exact=True).bounding_box() for word in ("מקור", "יעד")
     ]

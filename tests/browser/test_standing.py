@@ -55,9 +55,9 @@ async def test_one_click_covers_what_the_button_says_until_it_is_revoked(visit, 
     await go(page, covered)
     await expect(pane(page)).to_contain_text("Approved by your standing approval")
     await pane(page).get_by_role("link", name="See the standing approvals in force").click()
-    await expect(dialogs.rows(page, "Your standing approvals").first).to_contain_text('"pytest -q"')
+    await expect(dialogs.rows(page, "Your standing approvals").first).to_contain_text("commandpytest -q")
     await dialogs.button(page, "Revoke standing approval: coder, Bash").click()
-    await expect(page.get_by_role("dialog")).to_contain_text('"pytest -q"')
+    await expect(page.get_by_role("dialog")).to_contain_text("commandpytest -q")
     await dialogs.confirm(page, "Revoke standing approval")
     await expect(page.get_by_text("None is in force.")).to_be_visible()
     assert await agent.outcome(await run(agent, "pytest -q")) is None

@@ -1,7 +1,10 @@
+import { Diff } from "../code/LazyDiff";
 import { Plain } from "../ui/Plain";
 import type { Change } from "./difference";
 import type { Json } from "./json";
 import { JsonTree } from "./JsonTree";
+
+const READ_AT_A_GLANCE = /^\S{0,24}$/;
 
 export function Changes({ changes }: { changes: Change[] }) {
   return (
@@ -13,21 +16,56 @@ export function Changes({ changes }: { changes: Change[] }) {
           <th>To</th>
         </tr>
       </thead>
-      <tbody>
-        {changes.map(({ path, before, after }) => (
-          <tr key={path}>
-            <th scope="row" className="json-key">
-              <Plain exact>{path || "arguments"}</Plain>
-            </th>
-            <Side json={before} />
-            <Side json={after} />
-          </tr>
-        ))}
-      </tbody>
+      {changes.map((change) => (
+        <tbody key={change.path}>
+          <Rows {...change} />
+        </tbody>
+      ))}
     </table>
   );
 }
 
+/** Two texts that are too long to compare by eye get a diff, as wide as the table. */
+function Rows({ path, before, after }: Change) {
+  const name = <Plain exact>{path || "arguments"}</Plain>;
+  const [old, next] = [before, after].map((json) => (json?.kind === "string" ? json.text : undefined));
+  if (!old || !next || [old, next].every((text) => READ_AT_A_GLANCE.test(text)))
+    return (
+      <tr>
+        <th scope="row" className="json-key">
+          {name}
+        </th>
+        <td>
+          <Side json={before} />
+        </td>
+        <td>
+          <Side json={after} />
+        </td>
+      </tr>
+    );
+
+  const sides = (
+    <div className="stack">
+      <small>From</small> <Side json={before} />
+      <small>To</small> <Side json={after} />
+    </div>
+  );
+  return (
+    <>
+      <tr className="json-changed-text">
+        <th scope="rowgroup" colSpan={3} className="json-key">
+          {name}
+        </th>
+      </tr>
+      <tr>
+        <td colSpan={3}>
+          <Diff label="The changed text" before={old} after={next} foldsFrom={2} otherwise={sides} />
+        </td>
+      </tr>
+    </>
+  );
+}
+
 function Side({ json }: { json?: Json }) {
-  return <td>{json ? <JsonTree json={json} /> : <span className="muted">not set</span>}</td>;
+  return json ? <JsonTree json={json} /> : <span className="muted">not set</span>;
 }

@@ -1,6 +1,9 @@
 import { useMemo, useState } from "react";
+import { Code } from "../code/Code";
+import { Diff } from "../code/LazyDiff";
+import { fileTypeIn, languageOf, replacementIn, type Entry } from "../code/shapes";
 import { Plain } from "../ui/Plain";
-import { writeJson, type Json } from "./json";
+import { textOf, writeJson, type Json } from "./json";
 import { LONG, LongValue } from "./LongValue";
 import "./json.css";
 
@@ -10,7 +13,7 @@ const MOST_ROWS = 5_000;
 const MOST_INDENTED_ROWS = 50_000;
 const ROW_CHARACTERS = 20;
 
-/** A value laid out for reading. One with too much in it for that is shown as JSON text. */
+/** A value laid out for reading, with code as code and edits as diffs. One with too much in it for that is shown as JSON text. */
 export function JsonTree({ json }: { json: Json }) {
   const text = useMemo(() => {
     const rows = rowsIn(json);
@@ -23,13 +26,12 @@ export function JsonTree({ json }: { json: Json }) {
 function rowsIn(json: Json): number {
   if ("entries" in json)
     return json.entries.reduce((sum, [key, value]) => sum + key.length / ROW_CHARACTERS + rowsIn(value), 1);
-  return 1 + (json.text.length > LONG ? 0 : json.text.length / ROW_CHARACTERS);
+  if (json.text.length > LONG) return 1;
+  return Math.max(json.text.split("\n").length, 1 + json.text.length / ROW_CHARACTERS);
 }
 
 /** Strings have quotes and a background, so none looks like another type. */
 function Value({ json, depth }: { json: Json; depth: number }) {
-  const [whole, setWhole] = useState(false);
-
   if ("text" in json && json.text.length > LONG)
     return <LongValue text={json.text} quoted={json.kind === "string"} />;
   if (!("entries" in json))
@@ -41,18 +43,54 @@ function Value({ json, depth }: { json: Json; depth: number }) {
   if (json.entries.length === 0)
     return <code className="json-literal">{json.kind === "array" ? "[]" : "{}"}</code>;
 
+  return <Entries json={json} depth={depth} />;
+}
+
+function Entries({ json, depth }: { json: Extract<Json, { entries: unknown }>; depth: number }) {
+  const [whole, setWhole] = useState(false);
   const shown = whole ? json.entries : json.entries.slice(0, FIRST_ENTRIES);
   const folded = json.entries.length - shown.length;
+  const replacement = replacementIn(shown);
+  const fileType = fileTypeIn(shown);
+
+  const named = (key: string) => (
+    <code className="json-key">
+      {json.kind === "array" ? `[${key}]` : /^[\w.-]+$/.test(key) ? key : <Quoted>{key}</Quoted>}
+    </code>
+  );
+  function plainly([key, value]: Entry) {
+    const text = value.kind === "string" && value.text.length <= LONG ? value.text : "";
+    const language = languageOf(key, text, fileType);
+    return (
+      <li key={key}>
+        {named(key)}
+        {language === undefined ? (
+          <Value json={value} depth={depth + 1} />
+        ) : (
+          <Code label={key} text={text} language={language} />
+        )}
+      </li>
+    );
+  }
+  function asDiff({ old, next }: NonNullable<typeof replacement>) {
+    const [before, after] = [textOf(old[1])!, textOf(next[1])!];
+    if (before === after) return [plainly(old), plainly(next)];
+    const label = `${old[0]} → ${next[0]}`;
+    const apart = <ul className="json-entries">{[plainly(old), plainly(next)]}</ul>;
+    return (
+      <li key={old[0]}>
+        <code className="json-key">{label}</code>
+        <Diff label={label} before={before} after={after} otherwise={apart} />
+      </li>
+    );
+  }
+
   return (
     <ul className={depth > INDENTED_LEVELS ? "json-entries deep" : "json-entries"}>
-      {shown.map(([key, value]) => (
-        <li key={key}>
-          <code className="json-key">
-            {json.kind === "array" ? `[${key}]` : /^[\w.-]+$/.test(key) ? key : <Quoted>{key}</Quoted>}
-          </code>
-          <Value json={value} depth={depth + 1} />
-        </li>
-      ))}
+      {shown.flatMap((entry) => {
+        if (entry === replacement?.next) return [];
+        return entry === replacement?.old ? asDiff(replacement) : plainly(entry);
+      })}
       {folded > 0 && (
         <li>
           <button type="button" onClick={() => setWhole(true)}>

@@ -2,8 +2,10 @@ import { applyPatch, structuredPatch } from "diff";
 import { useMemo } from "react";
 import type { PolicyVersionFragment } from "../api/generated";
 import { Plain } from "../ui/Plain";
-import { COMPARING_MS, Difference } from "./Difference";
+import { Difference } from "./Difference";
 import { baseOf, type Draft } from "./draft";
+
+const COMPARING_MS = 500;
 
 type Props = {
   draft: Draft;

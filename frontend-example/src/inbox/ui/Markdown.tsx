@@ -32,6 +32,12 @@ const COMPONENTS: Components = {
     ]),
   ),
   ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, heading])),
+  table: ({ children }) => (
+    // oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex -- The keyboard has to scroll it.
+    <div className="wide-table" tabIndex={0}>
+      <table>{children}</table>
+    </div>
+  ),
   a: ({ href, children }) => link(href, children),
   img: ({ src, alt }) => link(typeof src === "string" ? src : undefined, `[image${alt ? `: ${alt}` : ""}]`),
   input: ({ checked }) => <>{checked ? "[x]" : "[ ]"}</>,
