@@ -54,7 +54,7 @@ async def test_a_manager_adds_a_webhook_sees_it_fail_and_recover_and_deletes_it(
         await dialog.get_by_label("Address").fill(url)
         await dialog.get_by_label("item.settled").uncheck()
         await confirm(page, "Add webhook")
-        await expect(dialog.get_by_role("alert")).to_contain_text("kinds is empty")
+        await expect(dialog.get_by_role("alert")).to_contain_text("The list of events is empty")
         await dialog.get_by_label("item.raised").check()
         await assert_accessible(page)
         await confirm(page, "Add webhook")

@@ -1,6 +1,7 @@
 import { createStore, randomKey, type Operation, type Read, type Snapshot } from "holdhub-client";
 import { useCallback, useEffect, useRef, useState } from "react";
 import { hub, outcomeOf } from "./hub";
+import { tellOfFailure, type About } from "./lateFailures";
 
 const POLL_MS = 5_000;
 
@@ -36,13 +37,21 @@ export function useLiveQuery<Data, Variables>(
   return useLiveRead(JSON.stringify(variables), (query) => query(operation, variables), options);
 }
 
-/** A mutation with its progress. `run` gives the data, or undefined if it was refused or is in progress. */
+/**
+ * A mutation with its progress. `run` gives the data, or undefined if it was refused or is in progress.
+ * If it fails once its component has gone, a banner tells of it as the person's `what`, for the item `itemId`.
+ */
 export function useAction<Data, Variables>(
   operation: Operation<Data, Variables>,
-  { repeatable = false } = {},
+  { repeatable = false, what = "last change", itemId }: Partial<About> & { repeatable?: boolean } = {},
 ) {
   const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
   const running = useRef(false);
+  const shown = useRef(false);
+  useEffect(() => {
+    shown.current = true;
+    return () => void (shown.current = false);
+  }, []);
 
   const run = useCallback(
     async (variables: Variables): Promise<Data | undefined> => {
@@ -52,9 +61,10 @@ export function useAction<Data, Variables>(
       const { data, error } = await outcomeOf(hub.mutate(operation, variables, { repeatable }));
       running.current = false;
       setState({ busy: false, error });
+      if (error && !shown.current) tellOfFailure({ what, itemId }, error);
       return data;
     },
-    [operation, repeatable],
+    [operation, repeatable, what, itemId],
   );
   return { ...state, run };
 }

@@ -1,6 +1,8 @@
-import { useEffect, useEffectEvent, useState } from "react";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { Operation } from "holdhub-client";
-import { hub, outcomeOf } from "./hub";
+import { useEffect, useState } from "react";
+import { cache } from "./cache";
+import { hub } from "./hub";
 
 /** For a query that reads a long history, such as a replay. */
 export const SLOW = { timeoutMs: 120_000 };
@@ -14,30 +16,25 @@ export function useSnapshot<Data, Variables>(
   variables: NoInfer<Variables>,
   { pauseMs = 0, basis = "", timeoutMs }: { pauseMs?: number; basis?: string; timeoutMs?: number } = {},
 ) {
-  const [tries, setTries] = useState(0);
-  const [latest, setLatest] = useState<{ key?: string; data?: Data; error?: Error }>({});
-  const key = JSON.stringify([variables, basis, tries]);
-  const read = useEffectEvent((signal: AbortSignal) =>
-    hub.query(operation, variables, { timeoutMs, signal }),
+  const still = useIsStill(JSON.stringify([variables, basis]), pauseMs);
+  const { data, error, isFetching, refetch } = useQuery(
+    {
+      queryKey: [operation, variables, basis],
+      queryFn: ({ signal }) => hub.query(operation, variables, { timeoutMs, signal }),
+      enabled: still,
+      placeholderData: keepPreviousData,
+    },
+    cache,
   );
+  const stale = !still || isFetching;
+  return { data, error: (!stale && error) || undefined, stale, retry: () => void refetch() };
+}
 
+function useIsStill(value: string, pauseMs: number): boolean {
+  const [earlier, setEarlier] = useState(value);
   useEffect(() => {
-    const reading = new AbortController();
-    const pause = setTimeout(async () => {
-      const outcome = await outcomeOf(read(reading.signal));
-      if (!reading.signal.aborted) setLatest({ key, ...outcome });
-    }, pauseMs);
-    return () => {
-      reading.abort();
-      clearTimeout(pause);
-    };
-  }, [key, pauseMs]);
-
-  const stale = latest.key !== key;
-  return {
-    data: latest.data,
-    error: stale ? undefined : latest.error,
-    stale,
-    retry: () => setTries(tries + 1),
-  };
+    const pause = setTimeout(() => setEarlier(value), pauseMs);
+    return () => clearTimeout(pause);
+  }, [value, pauseMs]);
+  return pauseMs === 0 || earlier === value;
 }

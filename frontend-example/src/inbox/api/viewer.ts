@@ -1,7 +1,8 @@
-import { createContext, use, useEffect, useState } from "react";
-import { codeOf, hub, outcomeOf, sessionChanged, sessionChanges } from "./hub";
+import { useQuery } from "@tanstack/react-query";
+import { createContext, use } from "react";
+import { cache } from "./cache";
+import { codeOf, hub, SESSION, sessionChanged } from "./hub";
 import { SessionDocument, type Authority, type SessionQuery } from "./generated";
-import { useStore } from "./store";
 
 const RETRY_MS = 3_000;
 
@@ -21,25 +22,19 @@ export function may(viewer: Viewer, authority: Authority, slug: string): boolean
 
 /** Who is signed in: null for nobody, and undefined until the hub has said. */
 export function useSession() {
-  const changes = useStore(sessionChanges);
-  const [session, setSession] = useState<{ viewer?: Viewer | null; error?: Error }>({});
+  // An unreachable hub signs nobody out, so the last viewer stays while this tries again.
+  const { data: viewer, failureReason } = useQuery(
+    { ...SESSION, queryFn: ({ signal }) => readViewer(signal), retry: true, retryDelay: RETRY_MS },
+    cache,
+  );
+  return { viewer, error: failureReason, retry: sessionChanged };
+}
 
-  useEffect(() => {
-    let retry: number | undefined;
-    const reading = new AbortController();
-    void outcomeOf(hub.query(SessionDocument, {}, { signal: reading.signal })).then(({ data, error }) => {
-      if (reading.signal.aborted) return;
-      if (data || codeOf(error) === "unauthenticated") return setSession({ viewer: data?.viewer ?? null });
-      // An unreachable hub signs nobody out.
-      setSession((known) => ({ ...known, error }));
-      retry = window.setTimeout(sessionChanged, RETRY_MS);
-    });
-    return () => {
-      reading.abort();
-      clearTimeout(retry);
-    };
-    // oxlint-disable-next-line react/exhaustive-effect-dependencies -- each change is a reason to ask again
-  }, [changes]);
-
-  return { ...session, retry: sessionChanged };
+async function readViewer(signal: AbortSignal): Promise<Viewer | null> {
+  try {
+    return (await hub.query(SessionDocument, {}, { signal })).viewer;
+  } catch (error) {
+    if (codeOf(error as Error) === "unauthenticated") return null;
+    throw error;
+  }
 }

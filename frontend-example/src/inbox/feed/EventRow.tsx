@@ -16,7 +16,7 @@ export function EventRow({ event }: { event: FeedEventFragment }) {
   const line = <Sentence event={event} />;
 
   return (
-    <li className="feed-event">
+    <li className="feed-event" data-row={event.id}>
       {createElement(iconOf(event.kind), { className: "muted" })}
       <div className="grow">
         <p>{event.item ? <Link href={`/items/${event.item.id}`}>{line}</Link> : line}</p>

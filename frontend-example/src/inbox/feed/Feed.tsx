@@ -2,13 +2,16 @@ import { Activity, CheckCheck } from "lucide-react";
 import { FeedEventsDocument, FeedMarkReadDocument } from "../api/generated";
 import { useAction } from "../api/requests";
 import { usePages } from "../api/pages";
+import { More } from "../ui/More";
+import { useReadingPlace } from "../ui/readingPlace";
 import { Empty, Loaded, Refusal } from "../ui/states";
 import { byDay } from "./days";
 import { EventRow } from "./EventRow";
 import "./feed.css";
 
 export default function Feed() {
-  const read = usePages(FeedEventsDocument, {}, (data) => data.events);
+  const place = useReadingPlace("feed");
+  const read = usePages(FeedEventsDocument, {}, (data) => data.events, { place });
   const mark = useAction(FeedMarkReadDocument);
   // The mark goes no further than what is shown, so an event still on its way stays unread.
   const newest = read.data?.nodes[0];
@@ -28,8 +31,8 @@ export default function Feed() {
       </header>
       <Refusal error={mark.error} />
       <Loaded read={read}>
-        {({ nodes, hasMore }) => (
-          <>
+        {({ nodes, ...list }) => (
+          <div ref={place.ref} className="stack">
             {nodes.length === 0 && (
               <Empty icon={Activity} title="Nothing has happened yet">
                 Requests, answers, holds and notices from agents are recorded here.
@@ -45,12 +48,8 @@ export default function Feed() {
                 </ol>
               </section>
             ))}
-            {hasMore && (
-              <button type="button" onClick={read.more}>
-                Show older
-              </button>
-            )}
-          </>
+            <More list={list}>Show older</More>
+          </div>
         )}
       </Loaded>
     </div>

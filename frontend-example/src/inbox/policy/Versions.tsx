@@ -22,8 +22,8 @@ export function Versions({ workspace, policy, onSaved }: Props) {
   return (
     <Section title="Versions" hint="Every version that was saved is kept.">
       <List
-        key={policy.version}
         slug={workspace.slug}
+        newest={policy.version}
         onGoBack={(to) => setGoingBack({ to, base: baseOf(policy) })}
       />
       {goingBack && (
@@ -43,9 +43,10 @@ export function Versions({ workspace, policy, onSaved }: Props) {
   );
 }
 
-function List({ slug, onGoBack }: { slug: string; onGoBack: (version: Version) => void }) {
+function List(props: { slug: string; newest: number; onGoBack: (version: Version) => void }) {
+  const { slug, newest, onGoBack } = props;
   const linked = Number(useSearchParams()[0].get("version")) || undefined;
-  const { versions, hasMore, more, error } = useHistory(slug, linked);
+  const { versions, hasMore, more, error } = useHistory(slug, newest, linked);
   if (error) return <Failure error={error} retry={more} />;
   if (versions.length === 0) return <Loading />;
 

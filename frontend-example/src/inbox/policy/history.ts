@@ -1,27 +1,29 @@
-import { useState } from "react";
-import { PolicyVersionsDocument, type PolicyVersionFragment } from "../api/generated";
-import { useSnapshot } from "../api/snapshots";
+import { useInfiniteQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
+import { cache } from "../api/cache";
+import { PolicyVersionsDocument } from "../api/generated";
+import { hub } from "../api/hub";
 
 const PAGE = 10;
 
 /** The saved versions, as far back as `more` has asked and at least to `oldest`. None changes, so each is read once. */
-export function useHistory(slug: string, oldest = Infinity) {
-  const [earlier, setEarlier] = useState<{ nodes: PolicyVersionFragment[]; after?: string | null }>({
-    nodes: [],
-  });
-  const { data, error, stale, retry } = useSnapshot(PolicyVersionsDocument, {
-    slug,
-    first: PAGE,
-    after: earlier.after,
-  });
-  const page = stale ? undefined : data?.workspace.policyVersions;
-  const versions = [...earlier.nodes, ...(page?.nodes ?? [])];
-  const hasMore = page?.pageInfo.hasNextPage ?? true;
+export function useHistory(slug: string, newest: number, oldest = Infinity) {
+  const { data, error, hasNextPage, fetchNextPage } = useInfiniteQuery(
+    {
+      queryKey: ["policy versions", slug, newest],
+      queryFn: async ({ pageParam: after, signal }) =>
+        (await hub.query(PolicyVersionsDocument, { slug, first: PAGE, after }, { signal })).workspace
+          .policyVersions,
+      initialPageParam: null as string | null,
+      getNextPageParam: ({ pageInfo }) => (pageInfo.hasNextPage ? pageInfo.endCursor : null),
+    },
+    cache,
+  );
+  const versions = data?.pages.flatMap((page) => page.nodes) ?? [];
+  const reached = versions.at(-1)?.version;
 
-  function more() {
-    if (page) setEarlier({ nodes: versions, after: page.pageInfo.endCursor });
-    else if (error) retry();
-  }
-  if (page && hasMore && versions.at(-1)!.version >= oldest) more();
-  return { versions, hasMore, more, error };
+  useEffect(() => {
+    if (reached && reached >= oldest && hasNextPage) void fetchNextPage();
+  }, [reached, oldest, hasNextPage, fetchNextPage]);
+  return { versions, hasMore: hasNextPage, more: () => void fetchNextPage(), error };
 }

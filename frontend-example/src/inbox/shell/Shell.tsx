@@ -8,6 +8,7 @@ import { useViewer } from "../api/viewer";
 import { HoldBanner } from "../holds/HoldBanner";
 import { PauseButton } from "../holds/PauseButton";
 import { usePush } from "../push/usePush";
+import { LateFailures } from "./LateFailures";
 import "./shell.css";
 import { Shortcuts } from "./Shortcuts";
 
@@ -59,8 +60,9 @@ export function Shell({ children }: { children: ReactNode }) {
           </p>
         )}
         <HoldBanner />
+        <LateFailures />
       </aside>
-      <main>{children}</main>
+      <main data-scrolls>{children}</main>
     </div>
   );
 }

@@ -6,12 +6,14 @@ import { useKey } from "../ui/keys";
 const KEYS = [
   ["j", "Open the next item"],
   ["k", "Open the item before"],
+  ["Space ↑ ↓", "Scroll the open item"],
+  ["x", "Select it"],
   ["a", "Approve the open item"],
-  ["d", "Deny it, with a reason"],
+  ["d", "Deny it, or the selected items, with a reason"],
   ["r", "Reply to a question"],
   ["Ctrl Enter", "Send a reply or a denial"],
-  ["/", "Search"],
-  ["Esc", "Close the item"],
+  ["/", "Search the list"],
+  ["Esc", "Leave a field, drop the selection, or close the item"],
   ["?", "Show these keys"],
 ];
 

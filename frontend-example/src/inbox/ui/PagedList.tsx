@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { List } from "../api/pages";
+import { More } from "./More";
 
 export function PagedList<Node>({
   list,
@@ -13,9 +14,7 @@ export function PagedList<Node>({
       <ul className="rows">{list.nodes.map(children)}</ul>
       {list.hasMore && (
         <div className="row">
-          <button type="button" onClick={list.more}>
-            Show more
-          </button>
+          <More list={list}>Show more</More>
           <small>
             {list.nodes.length} of {list.totalCount}
           </small>

@@ -1,0 +1,54 @@
+import { AUTHORITIES } from "../settings/authorities";
+import type { Authority } from "./generated";
+
+/** The hub writes for programmers, and starts a refusal with the field's name in the API. These are ours. */
+const FIELDS: Record<string, string> = {
+  arguments: "The edit",
+  argumentsText: "The edit",
+  current: "The current password",
+  data: "The form",
+  dataText: "The form",
+  email: "The email address",
+  kinds: "The list of events",
+  label: "What it is for",
+  metadata: "The metadata",
+  name: "The name",
+  new: "The new password",
+  password: "The password",
+  reason: "The reason",
+  roles: "The list of roles",
+  search: "The search",
+  session: "The session",
+  slug: "The address",
+  text: "What you wrote",
+  tool: "The tool",
+  url: "The address",
+};
+
+/** Advice that only a programmer could follow, and what to say in its place. */
+const PHRASES: [RegExp, string][] = [
+  [/^current is not your password\./, "That is not your current password."],
+  [/^email (.+) is not an e-mail address\./, "$1 is not an email address."],
+  [/^cap is .*/, "Give a whole number, or 0 for no limit. Leave it empty for the hub’s default."],
+  [/^standing\.uses is .*Give/, "For the number of uses, give"],
+  [/^endpoint is not at a browser's push service\./, "The hub does not know this browser’s push service."],
+  [/Name some, or leave it out for all\.$/, "Choose some, or all."],
+  [/Choose another slug\.$/, "Choose another address."],
+  [/, or leave standing out\.$/, ", or approve only this call."],
+  [/Leave standing out\.$/, "Approve only this call."],
+  [/ Check the id(, or invite them first)?\.$/, ""],
+  [/ viewer\.workspaces lists yours\.$/, ""],
+  [/ \((Wait on verdict|End this work), .*\)$/, ""],
+];
+
+const AUTHORITY = new RegExp(`needs (${Object.keys(AUTHORITIES).join("|")})`);
+
+/** A message from the hub, in the words that the inbox's screens use. */
+export function inScreenWords(message: string): string {
+  return PHRASES.reduce((text, [phrase, ours]) => text.replace(phrase, ours), message)
+    .replace(/^\w+(?= (is|has|holds|must|takes) (?!in use|the default))/, (field) =>
+      Object.hasOwn(FIELDS, field) ? FIELDS[field]! : field,
+    )
+    .replace(/: (APPROVED|DENIED|REPLIED|DISMISSED|EXPIRED)\./, (outcome) => outcome.toLowerCase())
+    .replace(AUTHORITY, (_, name: Authority) => `needs a role that may “${AUTHORITIES[name].label}”`);
+}
