@@ -8,8 +8,8 @@ from playwright.async_api import expect
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
 from tests.browser.dialogs import button, rows
+from tests.browser.lists import expect_open, flood, row, titles
 from tests.browser.test_item import pane
-from tests.browser.test_queue import expect_open, flood, row, titles
 
 CALL = {"tool": "deploy", "arguments": {"version": 7}}
 

@@ -8,6 +8,7 @@ from playwright.async_api import expect
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
 from tests.browser.dialogs import button, confirm, rows
+from tests.browser.lists import row, titles
 from tests.browser.policies import (
     ASK_ALL,
     CODING_AGENT,
@@ -21,7 +22,6 @@ from tests.browser.policies import (
     write,
 )
 from tests.browser.test_item import pane
-from tests.browser.test_queue import row, titles
 from tests.harness import serving
 
 FILL_STORAGE = """() => {

@@ -1,37 +1,12 @@
 """The queue and the settled list, as a person uses them."""
 
 import gzip
-import re
 
 from playwright.async_api import expect
 
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
-
-
-def titles(page):
-    return page.locator(".queue-title")
-
-
-def row(page, title):
-    return page.get_by_role("list", name="Items").get_by_role("link").filter(has=exactly(page, title))
-
-
-def exactly(page, text):
-    return page.get_by_text(text, exact=True)
-
-
-async def expect_open(page, item):
-    await expect(page).to_have_url(re.compile(f"/{item}$"))
-
-
-async def flood(agent, count, prefix="Flood"):
-    """Many items in one call, titled with their numbers."""
-    items = [{"title": f"{prefix} {number}"} for number in range(count)]
-    turn = await agent.call(
-        "parkTurn", "items { id }", input={"session": prefix, "state": "", "items": items}
-    )
-    return [item["id"] for item in turn["items"]]
+from tests.browser.lists import expect_open, flood, row, titles
 
 
 async def test_one_list_spans_workspaces_and_can_be_narrowed(hub, team, approver, visit):
@@ -188,7 +163,7 @@ async def test_a_thousand_items_are_all_reachable_and_changes_keep_the_place(tea
     await approver.dismiss(*floods[0][:30])
     await agents[0].ask("Cuts in", priority="URGENT")
     await expect(titles(page)).to_have_count(971)
-    await expect(reading).to_be_focused()
+    await expect(page.locator(".queue-item")).to_be_focused()
     await expect_open(page, floods[-1][50])
     assert await reading.bounding_box() == place
 

@@ -10,7 +10,7 @@ import { mayDismiss } from "./state";
 /** Takes the answer bar's place. Clear is at the other end from Approve, so a late tap does not land on it. */
 export function AbandonedBar({ item }: { item: ItemDetailFragment }) {
   const viewer = useViewer();
-  const { run, busy, error } = useAction(ItemDismissDocument);
+  const { run, busy, error } = useAction(ItemDismissDocument, { what: "dismissal", itemId: item.id });
   const armed = useArmed(useLive().online);
   return (
     <section className="item-bar stack" aria-label="Abandoned item">

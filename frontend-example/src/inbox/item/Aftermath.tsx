@@ -17,7 +17,7 @@ import { useAction } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
-import { Time } from "../ui/Time";
+import { Moment } from "../ui/Time";
 import { ReasonDialog } from "./ReasonDialog";
 import { RuleName } from "./RuleName";
 
@@ -32,7 +32,7 @@ const OUTCOMES = {
 /** Whether its agent stopped waiting, who settled an item, whether it ran, and how that went. */
 export function Aftermath({ item }: { item: ItemDetailFragment }) {
   const viewer = useViewer();
-  const revocation = useAction(ItemRevokeDocument);
+  const revocation = useAction(ItemRevokeDocument, { what: "revocation", itemId: item.id });
   const [revoking, setRevoking] = useState(false);
   const { answer, redeemedAt, revokedAt, abandonedAt, result } = item;
   // An approval that its agent gives up is revoked in the agent's name.
@@ -152,7 +152,7 @@ function Step(props: {
     <li className={`note ${props.tone ?? ""}`}>
       <props.icon />
       <p className={props.at ? undefined : "row"}>{props.children}</p>
-      {props.at && <Time at={props.at} />}
+      {props.at && <Moment at={props.at} />}
       {props.text && (
         <blockquote>
           <Plain>{props.text}</Plain>

@@ -12,6 +12,7 @@ export function ReasonDialog(props: {
   onConfirm: (text: string | null) => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;
+  details?: ReactNode;
 }) {
   const { online } = useLive();
   const confirm = submitted(async (field) => {
@@ -21,6 +22,7 @@ export function ReasonDialog(props: {
     <Dialog title={props.title} onClose={props.onClose}>
       <form className="stack" onSubmit={confirm}>
         <p className="muted">{props.children}</p>
+        {props.details}
         <label>
           Reason (optional)
           <textarea name="reason" rows={2} data-autofocus />

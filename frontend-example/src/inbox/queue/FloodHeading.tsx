@@ -1,25 +1,38 @@
 import { may, useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
+import type { Clearing } from "./ClearDialog";
 import type { Flood } from "./floods";
 import { Fold } from "./Fold";
+import { SelectAll } from "./SelectAll";
+import type { Selection } from "./selection";
 
-type Props = { flood: Flood; onToggle: (flood: Flood) => void; onStop: (flood: Flood) => void };
+type Props = {
+  flood: Flood;
+  selection: Selection;
+  onToggle?: (flood: Flood) => void;
+  onStop: (flood: Flood) => void;
+  onClear: (clearing: Clearing) => void;
+};
 
-export function FloodHeading({ flood, onToggle, onStop }: Props) {
-  const viewer = useViewer();
+export function FloodHeading({ flood, selection, onToggle, onStop, onClear }: Props) {
+  const { agent, workspace, items, folded } = flood;
+  const mayStop = may(useViewer(), "AGENTS_INHIBIT", workspace.slug);
+  const answerable = items.filter((item) => item.canAnswer);
+  const verb = mayStop ? "Stop" : "Clear";
   return (
     <li className="queue-flood">
-      <Fold folded={flood.folded} onToggle={() => onToggle(flood)}>
-        <Plain>{flood.agent.name}</Plain> <span className="tag accent">{flood.count} items</span>
+      <SelectAll label={`Select all from ${agent.name}`} items={items} selection={selection} />
+      <Fold folded={folded} onToggle={onToggle && (() => onToggle(flood))}>
+        <Plain>{agent.name}</Plain> <span className="tag accent">{items.length} items</span>
       </Fold>
-      {may(viewer, "AGENTS_INHIBIT", flood.workspace.slug) && (
+      {(mayStop || answerable.length > 0) && (
         <button
           type="button"
           className="quiet danger"
-          aria-label={`Stop ${flood.agent.name}`}
-          onClick={() => onStop(flood)}
+          aria-label={`${verb} ${agent.name}`}
+          onClick={() => (mayStop ? onStop(flood) : onClear({ way: "dismiss", items: answerable }))}
         >
-          Stop…
+          {verb}…
         </button>
       )}
     </li>

@@ -1,19 +1,18 @@
-import { useState } from "react";
+import { useFiltering } from "../filters/chosen";
 import { Hint } from "../push/Hint";
 import { Loaded, Refusal } from "../ui/states";
 import { useAddress } from "./address";
-import { Filters, isFiltered, NO_FILTERS } from "./Filters";
+import { Filters } from "./Filters";
 import { useItems } from "./items";
 import { NoItems } from "./NoItems";
-import { Rows } from "./Rows";
+import { OpenRows } from "./OpenRows";
+import { SettledRows } from "./SettledRows";
 import { Workspaces } from "./Workspaces";
 
 export function ListPane() {
-  const { settled, workspace } = useAddress();
-  const [filters, setFilters] = useState(NO_FILTERS);
-  const [withAutomatic, setWithAutomatic] = useState(false);
-  const hidesAutomatic = settled && !withAutomatic;
-  const read = useItems(workspace, { open: !settled, automatic: hidesAutomatic ? false : null, ...filters });
+  const { settled, withAutomatic } = useAddress();
+  const filtering = useFiltering();
+  const { key, read, place } = useItems(filtering.chosen);
   const title = settled ? "Settled" : "Queue";
 
   return (
@@ -21,39 +20,37 @@ export function ListPane() {
       <header>
         <h1 className="for-readers">{title}</h1>
         <Workspaces />
-        <Filters filters={filters} onChange={setFilters} items={read.data?.nodes} />
+        <Filters filtering={filtering} items={read.data?.nodes} />
         {settled && (
           <label className="check">
             <input
               type="checkbox"
               checked={withAutomatic}
-              onChange={() => setWithAutomatic(!withAutomatic)}
+              onChange={() => filtering.choose({ automatic: withAutomatic ? "" : "yes" })}
             />
             Show automatic answers
           </label>
         )}
         {read.data && <Refusal error={read.error} />}
       </header>
-      <div className="queue-scroll">
+      <div key={key} className="queue-scroll" data-scrolls>
         <Loaded read={read}>
-          {({ nodes: items, hasMore }) =>
-            items.length ? (
-              <>
-                <Rows items={items} filters={filters} />
-                {hasMore && (
-                  <button type="button" className="queue-more" onClick={read.more}>
-                    Show older items
-                  </button>
-                )}
-              </>
-            ) : (
-              <NoItems
-                filtered={isFiltered(filters)}
-                stale={Boolean(read.error)}
-                hidesAutomatic={hidesAutomatic}
-              />
-            )
-          }
+          {(list) => (
+            <div ref={place.ref} className="queue-rows">
+              {list.nodes.length === 0 && (
+                <NoItems
+                  filtered={filtering.filtered}
+                  stale={Boolean(read.error)}
+                  hidesAutomatic={settled && !withAutomatic}
+                />
+              )}
+              {settled ? (
+                <SettledRows list={list} />
+              ) : (
+                <OpenRows items={list.nodes} chosen={filtering.chosen} />
+              )}
+            </div>
+          )}
         </Loaded>
       </div>
       <Hint />

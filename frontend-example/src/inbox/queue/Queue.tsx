@@ -1,19 +1,21 @@
-import { ArrowLeft, MousePointerClick } from "lucide-react";
-import { Link, useLocation } from "wouter";
+import { MousePointerClick } from "lucide-react";
+import { useEffect, useRef } from "react";
+import { useLocation } from "wouter";
 import { useKey } from "../ui/keys";
 import { lazy } from "../ui/lazy";
 import { Empty } from "../ui/states";
 import { useAddress } from "./address";
 import { ListPane } from "./ListPane";
 import "./queue.css";
+import { Onward, Steps } from "./Steps";
 
 const ItemView = lazy(() => import("../item/ItemView"));
 
 /** Only the address says which item is open, and only the person changes it: an answer opens nothing. */
 export function Queue() {
-  const { settled, workspace, openId, listIn } = useAddress();
+  const { settled, openId, list } = useAddress();
   const [, navigate] = useLocation();
-  useKey("Escape", () => openId && navigate(listIn(workspace)));
+  useKey("Escape", () => openId && navigate(list));
 
   return (
     <div className={openId ? "queue reading" : "queue"}>
@@ -21,12 +23,8 @@ export function Queue() {
       <section className="queue-detail" aria-label="Item">
         {openId ? (
           <>
-            <Link href={listIn(workspace)} className="button quiet narrow-only queue-back">
-              <ArrowLeft /> Back
-            </Link>
-            <div className="queue-item">
-              <ItemView key={openId} id={openId} />
-            </div>
+            <Steps />
+            <Reading key={openId} id={openId} />
           </>
         ) : (
           <Empty icon={MousePointerClick} title="No item is open">
@@ -35,5 +33,20 @@ export function Queue() {
         )}
       </section>
     </div>
+  );
+}
+
+/** It takes the focus, so that Space, the arrows and the page keys scroll the item and not the list. */
+function Reading({ id }: { id: string }) {
+  const pane = useRef<HTMLDivElement>(null);
+  useEffect(() => pane.current!.focus(), []);
+  return (
+    <>
+      {/* oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex */}
+      <div ref={pane} className="queue-item" tabIndex={0}>
+        <ItemView id={id} />
+      </div>
+      <Onward />
+    </>
   );
 }

@@ -1,8 +1,10 @@
 import { MessageCircleQuestion, ShieldCheck } from "lucide-react";
 import { memo } from "react";
 import { Link } from "wouter";
+import { useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
-import { Time } from "../ui/Time";
+import { Moment, Time } from "../ui/Time";
+import { useAddress } from "./address";
 import type { Item } from "./items";
 import { rowId } from "./stepping";
 
@@ -30,23 +32,37 @@ type Props = {
   item: Item;
   href: string;
   current: boolean;
-  inFlood?: boolean;
   withWorkspace: boolean;
-  onVisit: (id: string) => void;
+  inFlood?: boolean;
+  /** Left out, the row has no box. The list around it handles the box's changes. */
+  selected?: boolean;
 };
 
-/** Only a link, so if the list moves just before a tap, at worst the wrong item opens. */
-export const Row = memo(function Row({ item, href, current, inFlood, withWorkspace, onVisit }: Props) {
+/** What each row of the list in the address is given. */
+export function useRowProps() {
+  const { workspace, openId, itemAt } = useAddress();
+  const withWorkspace = useViewer().workspaces.length > 1 && !workspace;
+  return (item: Item): Props => ({ item, href: itemAt(item.id), current: item.id === openId, withWorkspace });
+}
+
+/** It has no button, so if the list moves just before a tap, at worst the wrong item opens. */
+export const Row = memo(function Row({ item, href, current, inFlood, withWorkspace, selected }: Props) {
   const [tag, tone = ""] = TAGS[stateOf(item)] ?? [];
   const question = item.kind === "QUESTION";
   return (
-    <li className={inFlood ? "queue-row in-flood" : "queue-row"}>
-      <Link
-        id={rowId(item.id)}
-        href={href}
-        aria-current={current || undefined}
-        onFocus={() => onVisit(item.id)}
-      >
+    <li className={inFlood ? "queue-row in-flood" : "queue-row"} data-row={item.id}>
+      {selected !== undefined && (
+        <label className="queue-tick">
+          <input
+            type="checkbox"
+            aria-label={`Select ${item.title}`}
+            checked={selected}
+            disabled={!item.canAnswer}
+            readOnly
+          />
+        </label>
+      )}
+      <Link id={rowId(item.id)} href={href} aria-current={current || undefined}>
         {question ? <MessageCircleQuestion /> : <ShieldCheck />}
         <span className="for-readers">{question ? "Question:" : "Approval:"}</span>
         <span className="queue-title">
@@ -67,7 +83,7 @@ export const Row = memo(function Row({ item, href, current, inFlood, withWorkspa
           )}
         </small>
         <small className="queue-age">
-          <Time at={item.answer?.at ?? item.raisedAt} />
+          {item.answer ? <Moment at={item.answer.at} /> : <Time at={item.raisedAt} />}
         </small>
       </Link>
     </li>
@@ -76,5 +92,5 @@ export const Row = memo(function Row({ item, href, current, inFlood, withWorkspa
 
 /** Each read makes new objects, so rows are compared by what they hold. */
 function sameContent(old: Props, next: Props): boolean {
-  return old.onVisit === next.onVisit && JSON.stringify(old) === JSON.stringify(next);
+  return JSON.stringify(old) === JSON.stringify(next);
 }

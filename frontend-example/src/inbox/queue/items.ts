@@ -2,26 +2,40 @@ import type { Query } from "holdhub-client";
 import {
   QueuePageDocument,
   QueueWorkspacePageDocument,
+  type ItemKind,
   type QueueItemFragment,
   type QueuePageQueryVariables,
 } from "../api/generated";
 import { usePagesRead } from "../api/pages";
+import type { Chosen } from "../filters/chosen";
+import { useReadingPlace } from "../ui/readingPlace";
+import { useAddress } from "./address";
 
 const OPEN_PAGE = 200;
 const SETTLED_PAGE = 50;
+const KINDS: ItemKind[] = ["APPROVAL", "QUESTION"];
 
 export type Item = QueueItemFragment;
-type Filter = QueuePageQueryVariables["filter"];
 
-/** A live list. An open one is read to its end, and a settled one as far as `more` has asked. */
-export function useItems(workspace: string | undefined, filter: Filter) {
-  const first = filter.open ? OPEN_PAGE : SETTLED_PAGE;
-  return usePagesRead(
-    JSON.stringify([workspace, filter]),
+/** The live list that the address names. An open one is read to its end, and a settled one page by page. */
+export function useItems(chosen: Chosen) {
+  const { settled, workspace, withAutomatic } = useAddress();
+  const filter = {
+    open: !settled,
+    automatic: settled && !withAutomatic ? false : null,
+    kind: KINDS.find((kind) => kind === chosen.kind?.toUpperCase()),
+    agentId: chosen.agent,
+    search: chosen.q,
+  };
+  const key = JSON.stringify([workspace, filter]);
+  const place = useReadingPlace(key);
+  const first = settled ? SETTLED_PAGE : OPEN_PAGE;
+  const read = usePagesRead(
+    key,
     (query, after) => readPage(query, workspace, { filter, first, after }),
-    filter.open ? Infinity : 1,
-    { polled: !filter.open && filter.automatic !== false },
+    settled ? { place, polled: withAutomatic } : { whole: true },
   );
+  return { key, read, place };
 }
 
 async function readPage(query: Query, slug: string | undefined, variables: QueuePageQueryVariables) {

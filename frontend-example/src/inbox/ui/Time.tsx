@@ -24,3 +24,18 @@ export function Time({ at, bare }: { at: string; bare?: boolean }) {
     </time>
   );
 }
+
+const THIS_YEAR = new Intl.DateTimeFormat([], {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
+const ANY_YEAR = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+/** The date and the time of day, for history. This year goes without saying. */
+export function Moment({ at }: { at: string }) {
+  const date = new Date(at);
+  const format = date.getFullYear() === new Date(now.get()).getFullYear() ? THIS_YEAR : ANY_YEAR;
+  return <time dateTime={at}>{format.format(date)}</time>;
+}
