@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import BigInteger, ColumnElement, CompoundSelect, Select, func, select
 
 from holdhub.db import tables
-from holdhub.db.core import large_text, paging
+from holdhub.db.core import large_text, paging, validation
 from holdhub.db.core.actors import Actor, Caller
 from holdhub.db.core.byte_shares import MEDIUM_BYTES
 from holdhub.db.core.database import Database, Queries
@@ -145,6 +145,14 @@ async def page(
 
 async def each_item(db: Queries, caller: Caller, ids: Sequence[UUID]) -> list[Item | None]:
     return await items.each(db, caller, ids, or_managed=True)
+
+
+async def find_item(db: Database, caller: Caller, workspace_id: UUID, item_id: str) -> Item:
+    [item] = await each_item(db, caller, [validation.identifier(item_id, "item")])
+    await access.require_manager(db, caller, workspace_id)
+    if item is None or item.workspace.id != workspace_id:
+        raise validation.unknown("item")
+    return item
 
 
 def people_in(event: Event, item: Item | None) -> list[Mention]:

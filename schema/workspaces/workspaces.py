@@ -28,7 +28,7 @@ from holdhub.schema.holds import Hold
 from holdhub.schema.identity.invitations import PendingInvitation
 from holdhub.schema.items.filters import FilterChoices, read_choices
 from holdhub.schema.items.lists import ActionItemFilter, to_filter
-from holdhub.schema.items.reading import ActionItemConnection
+from holdhub.schema.items.reading import ActionItem, ActionItemConnection
 from holdhub.schema.policy import standing, versions
 from holdhub.schema.runtime.context import Info
 from holdhub.schema.runtime.declare import about, field, object_type
@@ -151,6 +151,12 @@ class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.Wor
     async def audit_filter_choices(workspace: ParentWorkspace, info: Info) -> choices.Choices:
         """The agents, tools and people of the audit trail. For managers."""
         return await read_choices(info, audit_filters.choices_in, workspace.id)
+
+    @field(ActionItem)
+    @staticmethod
+    async def audited_item(workspace: ParentWorkspace, info: Info, id: strawberry.ID) -> Item:
+        """One item of the audit trail, whoever it was addressed to. For managers."""
+        return await info.context.read(audit.find_item, workspace.id, id)
 
     @field()
     @staticmethod

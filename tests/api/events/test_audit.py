@@ -123,3 +123,20 @@ async def test_the_trail_outlives_its_people_and_agents(hub, team, agent, approv
 
     row = next(row for row in await rows(team, manager) if row["item_id"] == item)
     assert (row["agent"], row["answered_by"]) == (agent.name, approver.name)
+
+
+async def test_only_a_manager_reads_one_audited_item_and_only_in_its_workspace(
+    hub, team, agent, approver, manager
+):
+    item = await agent.ask("Refund?")
+    await approver.call("commentOnItem", "id", itemId=item, text="Is it due?")
+    select = f'auditedItem(id: "{item}") {{ title comments {{ text }} }}'
+
+    found = await team.read(select, by=manager)
+
+    assert found["auditedItem"] == {"title": "Refund?", "comments": [{"text": "Is it due?"}]}
+    for member in (approver, agent):
+        with refused("forbidden"):
+            await team.read(select, by=member)
+    with refused("not_found"):
+        await (await hub.team()).read(select)
