@@ -163,8 +163,8 @@ async def test_history_says_what_was_given_up(team, agent, approver, manager, vi
     audit = await visit(manager, f"/settings/{team.slug}/audit")
     events = rows(audit, "Audit trail")
     await expect(events.filter(has_text="item.settled").locator(".tag")).to_have_text(
-        ["Given up before it ran", "Abandoned"]
+        ["Approval given up", "Abandoned"]
     )
     await events.filter(has_text="item.abandoned").first.get_by_role("button").click()
-    await expect(audit.locator(".settings-facts")).to_contain_text("The agent stopped waiting")
-    await expect(audit.locator(".settings-facts")).to_contain_text("Argumentsversion7")
+    await expect(audit.locator(".audit-facts")).to_contain_text("The agent stopped waiting")
+    await expect(audit.locator(".audit-facts")).to_contain_text("Argumentsversion7")

@@ -22,10 +22,16 @@ async def test_a_person_renames_themselves_and_sets_then_changes_a_password(visi
     await page.get_by_label("Current password").fill("not what was set")
     await page.get_by_label("New password").fill("the second long password")
     await button(page, "Change password").click()
-    await expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("password")
+    refusal = page.get_by_role("main").get_by_role("alert")
+    await expect(refusal).to_contain_text("That is not your current password.")
     await assert_accessible(page)
 
     await page.get_by_label("Current password").fill("the first long password")
+    await page.get_by_label("New password").fill("short")
+    await button(page, "Change password").click()
+    await expect(refusal).to_contain_text("The new password is too short.")
+
+    await page.get_by_label("New password").fill("the second long password")
     await button(page, "Change password").click()
     await expect(page.get_by_text("Password saved.")).to_be_visible()
     await expect(page.get_by_label("New password")).to_be_empty()

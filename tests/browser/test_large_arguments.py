@@ -103,7 +103,7 @@ async def test_the_audit_trail_loads_arguments_only_for_an_item_that_is_opened(t
         await agent.ask(name, arguments={"name": name, "content": content_of(300_000)})
     page = await visit(manager, "/feed")
     async with page.expect_response(
-        lambda reply: "query SettingsAudit(" in (reply.request.post_data or "")
+        lambda reply: "query AuditEvents(" in (reply.request.post_data or "")
     ) as read:
         await page.evaluate("path => history.pushState(null, '', path)", f"/settings/{team.slug}/audit")
     assert int((await read.value).headers["content-length"]) < 100_000
@@ -111,6 +111,6 @@ async def test_the_audit_trail_loads_arguments_only_for_an_item_that_is_opened(t
     for name in "older", "newer":
         toggle = rows(page, "Audit trail").filter(has_text=name).get_by_role("button")
         await toggle.click()
-        await expect(page.locator(".settings-facts .json-string")).to_have_text(f'"{name}"')
+        await expect(page.locator(".audit-facts .json-string")).to_have_text(f'"{name}"')
         await expect(box(page)).to_be_visible()
         await toggle.click()

@@ -366,6 +366,6 @@ async def test_settled_leaves_automatic_answers_out_until_asked(visit, team, age
 
     audit = await visit(manager, f"/settings/{team.slug}/audit")
     denial = rows(audit, "Audit trail").filter(has_text="item.settled").first
-    await expect(denial.locator(".tag")).to_have_text(["Automatic"])
+    await expect(denial.locator(".tag")).to_have_text(["Denied", "Automatic"])
     await denial.get_by_role("button").click()
-    await expect(audit.locator(".settings-facts")).to_contain_text("Rule<i>no drops</i> (policy version 1)")
+    await expect(audit.locator(".audit-facts")).to_contain_text("Rule<i>no drops</i> (policy version 1)")

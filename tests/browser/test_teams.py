@@ -85,7 +85,7 @@ async def test_a_manager_adds_a_webhook_sees_it_fail_and_recover_and_deletes_it(
 async def test_a_manager_reads_and_downloads_the_audit_trail(visit, team, agent, approver):
     await team.role("auditor", ["WORKSPACES_MANAGE"])
     auditor = await team.person("auditor")
-    for number in range(25):
+    for number in range(50):
         await agent.call("postNotice", "id", title=f"Notice {number}")
     item = await agent.ask("Refund <b>Ada</b>?", tool="refund", arguments={"cents": 2**53 + 1}, editable=True)
     await approver.answer(item, arguments={"cents": 250})
@@ -94,9 +94,9 @@ async def test_a_manager_reads_and_downloads_the_audit_trail(visit, team, agent,
 
     page = await visit(auditor, f"/settings/{team.slug}/audit")
     listed = rows(page, "Audit trail")
-    await expect(listed).to_have_count(25)
+    await expect(listed).to_have_count(50)
     settled = listed.filter(has_text="item.settled")
-    await expect(settled.locator(".tag")).to_have_text(["Edited", "Ran and succeeded"])
+    await expect(settled.locator(".tag")).to_have_text(["Edited"])
     await settled.get_by_role("button").click()
     for name, value in {
         "Title": "Refund <b>Ada</b>?",
@@ -105,6 +105,7 @@ async def test_a_manager_reads_and_downloads_the_audit_trail(visit, team, agent,
         "Answered by": approver.name,
         "Their account": (await approver.call("viewer", "email"))["email"],
         "Edited to": "250",
+        "Run": "Ran and succeeded",
     }.items():
         await expect(page.locator(f"dt:text-is('{name}') + dd")).to_contain_text(value)
     await assert_accessible(page)

@@ -33,6 +33,8 @@ type Options = {
   /** Whether to read every page at once. */
   whole?: boolean;
   polled?: boolean;
+  /** A cheap read whose result changes whenever the list does. While it is the same, no page is read again. */
+  revision?: (query: Query) => Promise<unknown>;
   /** For a list that gains rows at its top. It is kept for Back, and no row leaves from under the reader. */
   place?: { isScrolled: () => boolean };
 };
@@ -42,10 +44,11 @@ type Options = {
  * every row is current, and none stays that the viewer may no longer see.
  */
 export function usePagesRead<Node extends Row>(key: string, readPage: ReadPage<Node>, options: Options = {}) {
-  const { whole, polled, place } = options;
+  const { whole, polled, revision, place } = options;
   const queryKey = [useViewer().id, key];
   const inTurn = useTurns();
   const restUntil = useRef(0);
+  const lastRevision = useRef<string>(undefined);
 
   const reading = (query: Query, kept?: Page<Node>) =>
     infiniteQueryOptions({
@@ -76,7 +79,12 @@ export function usePagesRead<Node extends Row>(key: string, readPage: ReadPage<N
     async (query) => {
       const rest = restUntil.current - Date.now();
       if (rest > 0) await new Promise((wake) => setTimeout(wake, rest));
-      await inTurn(() => readAgain(query));
+      const current = revision && JSON.stringify([key, await revision(query)]);
+      if (!current || current !== lastRevision.current) {
+        lastRevision.current = undefined;
+        await inTurn(() => readAgain(query));
+        lastRevision.current = current;
+      }
       return true;
     },
     { polled },

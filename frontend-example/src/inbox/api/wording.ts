@@ -29,6 +29,7 @@ const FIELDS: Record<string, string> = {
 const PHRASES: [RegExp, string][] = [
   [/^current is not your password\./, "That is not your current password."],
   [/^email (.+) is not an e-mail address\./, "$1 is not an email address."],
+  [/^since is later than until, .*/, "The first day is after the last, so nothing can match."],
   [/^cap is .*/, "Give a whole number, or 0 for no limit. Leave it empty for the hub’s default."],
   [/^standing\.uses is .*Give/, "For the number of uses, give"],
   [/^endpoint is not at a browser's push service\./, "The hub does not know this browser’s push service."],

@@ -1,66 +1,70 @@
 import type { ReactNode } from "react";
-import type { SettingsAuditItemFragment } from "../api/generated";
+import type { AuditedItemFragment as Item } from "../api/generated";
+import { Changes } from "../item/Changes";
+import { changesBetween } from "../item/difference";
 import { readJson } from "../item/json";
 import { JsonTree } from "../item/JsonTree";
 import { namesOf } from "../ui/parts";
 import { Plain } from "../ui/Plain";
-import { Time } from "../ui/Time";
+import { Moment } from "../ui/Time";
 import { accountOf, type People } from "./accounts";
 
-type Props = { item: SettingsAuditItemFragment };
-
-export function ItemTags({ item }: Props) {
-  const run = runOf(item);
-  return (
-    <>
-      {item.answer?.edited && <span className="tag warn">Edited</span>}
-      {item.answer?.automatic && <span className="tag">Automatic</span>}
-      {item.abandonedAt && !run && <span className="tag">Abandoned</span>}
-      {run && <span className={`tag ${run.tone}`}>{run.words}</span>}
-    </>
-  );
-}
-
-/** Who asked, what was shown, who answered, what they changed and whether it ran. */
-export function AuditItem(props: Props & { people: People; asked: string | null; approved?: string | null }) {
-  const { item, people, asked, approved } = props;
+/** Who asked, all that was shown, who answered, what they changed and whether it ran. */
+export function AuditItem({ item, people }: { item: Item; people: People }) {
   const { answer, approvedBy, approvalsRequired, tool, rule } = item;
+  const edit = answer?.edited && answer.argumentsText;
   const votes = `${namesOf(approvedBy) || "Nobody"} (${approvedBy.length} of ${approvalsRequired})`;
   const accounts = (...actors: ({ id: string } | null | undefined)[]) =>
     text(actors.flatMap((actor) => accountOf(actor, people) ?? []).join(", "));
   const facts: Record<string, ReactNode> = {
     Title: text(item.title),
+    Kind: item.kind.toLowerCase() + (item.editable ? ", editable" : ""),
+    Priority: item.priority.toLowerCase(),
+    Asked: <Moment at={item.raisedAt} />,
+    Deadline: item.hold.expiresAt && <Moment at={item.hold.expiresAt} />,
     "Asked by": text(item.raisedBy.name),
     "On behalf of": text(item.requestedBy?.name),
     "Addressed to": text(namesOf(item.targets)),
     Body: text(item.body),
     Options: text(item.options.join("\n")),
     Tool: tool && <Plain exact>{tool}</Plain>,
-    Arguments: json(asked),
+    Arguments: json(item.argumentsText),
+    Metadata: json(item.metadataText),
+    "Form’s schema": item.schemaText && (
+      <details>
+        <summary>Show</summary>
+        {json(item.schemaText)}
+      </details>
+    ),
+    Session: <Plain exact>{item.session}</Plain>,
+    Item: <code>{item.id}</code>,
     Rule: rule && text(`${rule.name} (policy version ${rule.policyVersion})`),
     Abandoned: item.abandonedAt && (
       <>
-        The agent stopped waiting <Time at={item.abandonedAt} />
+        The agent stopped waiting: <Moment at={item.abandonedAt} />
       </>
     ),
+    Comments: item.comments.length > 0 && <Comments comments={item.comments} />,
     Outcome: answer?.outcome.toLowerCase() ?? "still open",
+    Answered: answer && <Moment at={answer.at} />,
     "Answered by": text(answer?.by.name),
     Automatic: answer?.automatic && (answer.by.kind === "HUB" ? "By the rule" : "By their standing approval"),
     "Their account": accounts(answer?.by),
     Approvals: approvalsRequired > 1 && text(votes),
     "Approvers’ accounts": approvalsRequired > 1 && accounts(...approvedBy),
-    "Edited to": answer?.edited && json(approved),
+    "Edited to": edit && json(edit),
+    Changes: edit && <Changes changes={changesBetween(item.argumentsText, edit)} />,
     Choice: text(answer?.option),
     Form: json(answer?.dataText),
     "Their words": text(answer?.text),
     "Revoked by": text(item.revokedBy?.name),
     "Revoker’s account": accounts(item.revokedBy),
     "Revoked because": text(item.revokeText),
-    Run: runOf(item)?.words,
+    Run: runOf(item),
     "Agent’s report": text(item.result?.text),
   };
   return (
-    <dl className="settings-facts">
+    <dl className="audit-facts">
       {Object.entries(facts).map(
         ([name, value]) =>
           value && (
@@ -74,15 +78,24 @@ export function AuditItem(props: Props & { people: People; asked: string | null;
   );
 }
 
-function runOf({ answer, abandonedAt, revokedAt, redeemedAt, result }: Props["item"]) {
+function Comments({ comments }: Pick<Item, "comments">) {
+  return comments.map((comment) => (
+    <div key={comment.id}>
+      <small>
+        <Plain>{comment.by.name}</Plain> · <Moment at={comment.at} />
+      </small>
+      {text(comment.text)}
+    </div>
+  ));
+}
+
+function runOf({ answer, abandonedAt, revokedAt, redeemedAt, result }: Item): string | undefined {
   if (answer?.outcome !== "APPROVED") return undefined;
-  if (abandonedAt) return { words: "Given up before it ran", tone: "warn" };
-  if (revokedAt) return { words: "Revoked before it ran", tone: "warn" };
-  if (!redeemedAt) return { words: "Not run", tone: "" };
-  if (!result) return { words: "Ran, with no report", tone: "accent" };
-  return result.succeeded
-    ? { words: "Ran and succeeded", tone: "good" }
-    : { words: "Ran and failed", tone: "danger" };
+  if (abandonedAt) return "Given up before it ran";
+  if (revokedAt) return "Revoked before it ran";
+  if (!redeemedAt) return "Not run";
+  if (!result) return "Ran, with no report";
+  return result.succeeded ? "Ran and succeeded" : "Ran and failed";
 }
 
 function text(value?: string | null) {

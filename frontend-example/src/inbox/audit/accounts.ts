@@ -1,6 +1,6 @@
-import type { SettingsAuditEventFragment } from "../api/generated";
+import type { AuditEventFragment } from "../api/generated";
 
-export type People = SettingsAuditEventFragment["people"];
+export type People = AuditEventFragment["people"];
 
 /** What tells someone in the audit trail from a namesake: their address, or else their external id. */
 export function accountOf(actor: { id: string } | null | undefined, people: People): string | undefined {

@@ -1,10 +1,14 @@
 import { useState } from "react";
+import { QueueChoicesDocument, QueueWorkspaceChoicesDocument } from "../api/generated";
+import { hub } from "../api/hub";
 import type { Filtering } from "../filters/chosen";
+import { HistoryFilters, useChoices } from "../filters/HistoryFilters";
 import { Menu, type MenuProps, type Option } from "../filters/Menu";
 import { Search } from "../filters/Search";
+import { useAddress } from "./address";
 import type { Item } from "./items";
 
-export const KIND: MenuProps = {
+const KIND: MenuProps = {
   name: "kind",
   label: "Kind",
   any: "Any kind",
@@ -14,8 +18,29 @@ export const KIND: MenuProps = {
   ],
 };
 
-/** The filters of the open items. */
-export function Filters({ filtering, items }: { filtering: Filtering; items?: Item[] }) {
+export function SettledFilters({ filtering }: { filtering: Filtering }) {
+  const { workspace: slug, withAutomatic } = useAddress();
+  const choices = useChoices(["settled", slug], async () =>
+    slug
+      ? (await hub.query(QueueWorkspaceChoicesDocument, { slug })).workspace
+      : hub.query(QueueChoicesDocument, {}),
+  );
+  return (
+    <>
+      <HistoryFilters filtering={filtering} choices={choices} extra={KIND} />
+      <label className="check">
+        <input
+          type="checkbox"
+          checked={withAutomatic}
+          onChange={() => filtering.choose({ automatic: withAutomatic ? "" : "yes" })}
+        />
+        Show automatic answers
+      </label>
+    </>
+  );
+}
+
+export function OpenFilters({ filtering, items }: { filtering: Filtering; items?: Item[] }) {
   const agents = useAgentsSeen(items);
   return (
     <search className="queue-filters">

@@ -1,8 +1,8 @@
-import { useFiltering } from "../filters/chosen";
+import { HISTORY, useFiltering } from "../filters/chosen";
 import { Hint } from "../push/Hint";
 import { Loaded, Refusal } from "../ui/states";
 import { useAddress } from "./address";
-import { Filters } from "./Filters";
+import { OpenFilters, SettledFilters } from "./Filters";
 import { useItems } from "./items";
 import { NoItems } from "./NoItems";
 import { OpenRows } from "./OpenRows";
@@ -11,7 +11,7 @@ import { Workspaces } from "./Workspaces";
 
 export function ListPane() {
   const { settled, withAutomatic } = useAddress();
-  const filtering = useFiltering();
+  const filtering = useFiltering(settled ? [...HISTORY, "kind"] : ["q", "kind", "agent"]);
   const { key, read, place } = useItems(filtering.chosen);
   const title = settled ? "Settled" : "Queue";
 
@@ -20,16 +20,10 @@ export function ListPane() {
       <header>
         <h1 className="for-readers">{title}</h1>
         <Workspaces />
-        <Filters filtering={filtering} items={read.data?.nodes} />
-        {settled && (
-          <label className="check">
-            <input
-              type="checkbox"
-              checked={withAutomatic}
-              onChange={() => filtering.choose({ automatic: withAutomatic ? "" : "yes" })}
-            />
-            Show automatic answers
-          </label>
+        {settled ? (
+          <SettledFilters filtering={filtering} />
+        ) : (
+          <OpenFilters filtering={filtering} items={read.data?.nodes} />
         )}
         {read.data && <Refusal error={read.error} />}
       </header>

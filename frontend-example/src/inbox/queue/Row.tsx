@@ -2,31 +2,18 @@ import { MessageCircleQuestion, ShieldCheck } from "lucide-react";
 import { memo } from "react";
 import { Link } from "wouter";
 import { useViewer } from "../api/viewer";
+import { OutcomeTags } from "../filters/outcomes";
 import { Plain } from "../ui/Plain";
 import { Moment, Time } from "../ui/Time";
 import { useAddress } from "./address";
 import type { Item } from "./items";
 import { rowId } from "./stepping";
 
-const TAGS: Record<string, [label: string, tone?: string]> = {
+const PRIORITIES: Record<string, [label: string, tone?: string]> = {
   URGENT: ["Urgent", "danger"],
   HIGH: ["High", "warn"],
   LOW: ["Low"],
-  APPROVED: ["Approved", "good"],
-  REVOKED: ["Revoked", "warn"],
-  DENIED: ["Denied", "danger"],
-  REPLIED: ["Replied", "accent"],
-  DISMISSED: ["Dismissed"],
-  EXPIRED: ["Expired"],
-  ABANDONED: ["Abandoned"],
-  GIVEN_UP: ["Approval given up", "warn"],
 };
-
-function stateOf({ answer, abandonedAt, revokedAt, priority }: Item): string {
-  if (revokedAt) return abandonedAt ? "GIVEN_UP" : "REVOKED";
-  if (abandonedAt && answer?.outcome !== "DENIED") return "ABANDONED";
-  return answer?.outcome ?? priority;
-}
 
 type Props = {
   item: Item;
@@ -47,7 +34,7 @@ export function useRowProps() {
 
 /** It has no button, so if the list moves just before a tap, at worst the wrong item opens. */
 export const Row = memo(function Row({ item, href, current, inFlood, withWorkspace, selected }: Props) {
-  const [tag, tone = ""] = TAGS[stateOf(item)] ?? [];
+  const [tag, tone = ""] = item.abandonedAt ? ["Abandoned"] : (PRIORITIES[item.priority] ?? []);
   const question = item.kind === "QUESTION";
   return (
     <li className={inFlood ? "queue-row in-flood" : "queue-row"} data-row={item.id}>
@@ -68,10 +55,18 @@ export const Row = memo(function Row({ item, href, current, inFlood, withWorkspa
         <span className="queue-title">
           <Plain>{item.title}</Plain>
         </span>
-        {tag && <span className={`tag ${tone}`}>{tag}</span>}
+        <span className="queue-tags">
+          {item.answer ? <OutcomeTags item={item} /> : tag && <span className={`tag ${tone}`}>{tag}</span>}
+        </span>
         <small className="queue-source">
           {item.answer?.automatic && "Automatic · "}
           <Plain>{item.raisedBy.name}</Plain>
+          {item.answer && !item.answer.automatic && item.answer.outcome !== "EXPIRED" && (
+            <>
+              {" · by "}
+              <Plain>{item.answer.by.name}</Plain>
+            </>
+          )}
           {!item.answer &&
             item.approvalsRequired > 1 &&
             ` · ${item.approvedBy.length} of ${item.approvalsRequired} approvals`}

@@ -7,13 +7,12 @@ import {
   type QueuePageQueryVariables,
 } from "../api/generated";
 import { usePagesRead } from "../api/pages";
-import type { Chosen } from "../filters/chosen";
+import { toApi, type Chosen } from "../filters/chosen";
 import { useReadingPlace } from "../ui/readingPlace";
 import { useAddress } from "./address";
 
 const OPEN_PAGE = 200;
 const SETTLED_PAGE = 50;
-const KINDS: ItemKind[] = ["APPROVAL", "QUESTION"];
 
 export type Item = QueueItemFragment;
 
@@ -23,9 +22,8 @@ export function useItems(chosen: Chosen) {
   const filter = {
     open: !settled,
     automatic: settled && !withAutomatic ? false : null,
-    kind: KINDS.find((kind) => kind === chosen.kind?.toUpperCase()),
-    agentId: chosen.agent,
-    search: chosen.q,
+    kind: chosen.kind?.toUpperCase() as ItemKind | undefined,
+    ...toApi(chosen),
   };
   const key = JSON.stringify([workspace, filter]);
   const place = useReadingPlace(key);

@@ -1,9 +1,9 @@
 import type { ComponentType } from "react";
+import { Audit } from "../audit/Audit";
 import { Insights } from "../insights/Insights";
 import { StandingApprovals } from "../standing/StandingApprovals";
 import { lazy } from "../ui/lazy";
 import { Agents } from "./Agents";
-import { Audit } from "./Audit";
 import { General } from "./General";
 import { Members } from "./Members";
 import { People } from "./People";
