@@ -1,9 +1,10 @@
 import { diffArrays } from "diff";
 import { byLine, runsOf, textOf, type Line, type Span } from "./spans";
 
-// Comparing takes time by the square of these. Past them, the texts are shown as replaced whole.
-const MOST_CHANGED_LINES = 2_000;
+// Comparing takes time by the length times the changes. Past these, the texts are shown as replaced whole.
+const COMPARING_LINES = { maxEditLength: 2_000, timeout: 2_000 };
 const MOST_CHANGED_WORDS = 600;
+const MOST_CHARACTERS_BY_WORD = 100_000;
 // With less than this in common, marks on the words would only be noise.
 const LEAST_SHARE_KEPT = 0.25;
 
@@ -13,7 +14,7 @@ const WORD = /(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}\p{N}_
 /** Every line of both texts. A removed one has its number in `before`, and any other its number in `after`. */
 export function compare(before: string, after: string): Line[] {
   const [old, next] = [linesOf(before), linesOf(after)];
-  const parts = diffArrays(old, next, { maxEditLength: MOST_CHANGED_LINES }) ?? [
+  const parts = diffArrays(old, next, COMPARING_LINES) ?? [
     { value: old, removed: true, added: false },
     { value: next, removed: false, added: true },
   ];
@@ -50,6 +51,7 @@ function joined(lines: Line[]): string {
 }
 
 function compareWords(before: string, after: string): { before: Span[]; after: Span[] } | undefined {
+  if (before.length + after.length > MOST_CHARACTERS_BY_WORD) return undefined;
   const parts = diffArrays(before.match(WORD) ?? [], after.match(WORD) ?? [], {
     maxEditLength: MOST_CHANGED_WORDS,
   })?.map(({ value, ...part }) => ({ ...part, text: value.join("") }));

@@ -29,12 +29,9 @@ function named(entries: Entry[], fits: (name: string) => boolean): Entry | undef
 
 /** An object's old text and the new one that replaces it, if it has them. */
 export function replacementIn(entries: Entry[]): { old: Entry; next: Entry } | undefined {
-  for (const [oldName, newName] of REPLACED_BY) {
-    const old = named(entries, (name) => name === oldName);
-    const next = old && named(entries, (name) => name === newName);
-    if (old && next) return { old, next };
-  }
-  return undefined;
+  const old = named(entries, (name) => REPLACED_BY.has(name));
+  const next = old && named(entries, (name) => name === REPLACED_BY.get(plain(old[0])));
+  return next && { old, next };
 }
 
 /** The extension of the file that an object names, or "" if it has none. */

@@ -22,11 +22,16 @@ export function JsonTree({ json }: { json: Json }) {
   return text ? <LongValue text={text} /> : <Value json={json} depth={0} />;
 }
 
-/** Roughly the work of laying it out. A long value is laid out only as far as it is read. */
-function rowsIn(json: Json): number {
-  if ("entries" in json)
-    return json.entries.reduce((sum, [key, value]) => sum + key.length / ROW_CHARACTERS + rowsIn(value), 1);
-  if (json.text.length > LONG) return 1;
+/** Roughly the work of laying it out. A long value is laid out only as far as it is read, unless it is compared. */
+function rowsIn(json: Json, compared = false): number {
+  if ("entries" in json) {
+    const { old, next } = replacementIn(json.entries) ?? {};
+    return json.entries.reduce(
+      (sum, entry) => sum + entry[0].length / ROW_CHARACTERS + rowsIn(entry[1], entry === old || entry === next),
+      1,
+    );
+  }
+  if (json.text.length > LONG) return compared ? LONG / ROW_CHARACTERS : 1;
   return Math.max(json.text.split("\n").length, 1 + json.text.length / ROW_CHARACTERS);
 }
 
