@@ -57,6 +57,6 @@ class Subscription:
     @subscription(QueueChange)
     def queue_changed(self, info: Info) -> AsyncGenerator[queue_changes.QueueChange, None]:
         """Comes now, and after anything changes in the caller's open or settled items: votes, targets,
-        roles, pauses and results too. Any other event in their feed also brings one. An automatic answer does
-        not. Changes that come together share one."""
+        roles, pauses and results too. A change in their `unattendedItems` brings one, as does any other
+        event in their feed. An automatic answer does not. Changes that come together share one."""
         return queue_changes.follow(info.context.hub.live, info.context.caller)

@@ -7,17 +7,17 @@ from enum import StrEnum
 from functools import reduce
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Select, and_, any_, case, distinct, func
+from sqlalchemy import ColumnElement, FromClause, Select, and_, any_, case, distinct, func, true
 from sqlalchemy.dialects.postgresql import array
 
 from holdhub.db import tables
 from holdhub.db.core import validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.errors import Forbidden
-from holdhub.db.core.statements import CALLER, array_of, nested
+from holdhub.db.core.statements import CALLER, array_of, nested, per_row
 from holdhub.db.items import visibility
 from holdhub.db.tables.enums import ActorKind, Authority
-from holdhub.db.workspaces import access
+from holdhub.db.workspaces import access, role_match
 
 
 class Eligibility(StrEnum):
@@ -98,12 +98,14 @@ def asked_of(item: FromClause, person_id: ColumnElement[Any]) -> ColumnElement[b
 
 def unattended(item: FromClause) -> ColumnElement[bool]:
     """Too few people can answer the item today."""
-    member = tables.memberships.alias("member")
-    eligible = nested(member, func.count(distinct(member.c.person_id))).where(
-        member.c.workspace_id == item.c.workspace_id,
-        of_person(item, member.c.person_id) == Eligibility.ELIGIBLE.value,
+    target = tables.targets.alias("asked")
+    holder = per_row(role_match.holders(item.c.workspace_id, target.c.role_id)).lateral("candidate")
+    eligible = nested(target.join(holder, true()), holder.c.person_id).where(
+        target.c.workspace_id == item.c.workspace_id,
+        target.c.item_id == item.c.id,
+        of_person(item, holder.c.person_id) == Eligibility.ELIGIBLE.value,
     )
-    return (
-        item.c.approvals_required
-        > votes_on(item, func.count()).scalar_subquery() + eligible.scalar_subquery()
-    )
+    count = eligible.with_only_columns(func.count(distinct(holder.c.person_id))).scalar_subquery()
+    needed = item.c.approvals_required - votes_on(item, func.count()).scalar_subquery()
+    # Most items need one person, and the first member of the role will usually do.
+    return case((needed == 1, ~per_row(eligible).exists()), else_=count < needed)

@@ -52,6 +52,7 @@ from holdhub.db.items import eligibility, filters, history, outcomes, reading, s
 from holdhub.db.items.reading import HOLDS_WITH_ITEMS, ITEM_OF_HOLD
 from holdhub.db.items.records import Item
 from holdhub.db.items.search_terms import Fact
+from holdhub.db.items.unattended import looked_after
 from holdhub.db.tables.enums import ActorKind, ItemKind
 from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access, role_match
@@ -73,7 +74,8 @@ class _Listing(Enum):
     ADDRESSED_ANYWHERE = auto()
     ADDRESSED_HERE = auto()
     RAISED = auto()
-    UNATTENDED = auto()
+    UNATTENDED_ANYWHERE = auto()
+    UNATTENDED_HERE = auto()
 
 
 class _Section(StrEnum):
@@ -90,6 +92,7 @@ class _FilteredBy(Flag):
     ABANDONMENT = auto()
 
 
+_UNATTENDED = (_Listing.UNATTENDED_ANYWHERE, _Listing.UNATTENDED_HERE)
 _SECTIONS = {True: [_Section.OPEN], False: [_Section.SETTLED], None: [_Section.OPEN, _Section.SETTLED]}
 _SEARCHED_FIRST = 50  # Beyond a page's worth of items.
 _MOST_ARGUMENTS_BYTES = paging.MAX_FIRST * exact_json.MAX_BYTES  # Of a page that is read whole.
@@ -128,10 +131,13 @@ async def raised(db: Database, caller: Caller, wanted: Filter, first: int, after
 
 
 async def unattended(
-    db: Database, caller: Caller, workspace_id: UUID, first: int, after: str | None
+    db: Database, caller: Caller, first: int, after: str | None, workspace_id: UUID | None = None
 ) -> Page[Item]:
-    await access.require_manager(db, caller, workspace_id)
-    return await _page(db, caller, _Listing.UNATTENDED, workspace_id, Filter(), first, after)
+    """What too few people can answer, in one workspace or in all that the caller looks after."""
+    if workspace_id:
+        await access.require_manager(db, caller, workspace_id)
+    listing = _Listing.UNATTENDED_HERE if workspace_id else _Listing.UNATTENDED_ANYWHERE
+    return await _page(db, caller, listing, workspace_id, Filter(), first, after)
 
 
 async def _page(
@@ -247,6 +253,8 @@ def _passes(
 def _workspaces(listing: _Listing) -> Subquery:
     if listing is _Listing.ADDRESSED_ANYWHERE:
         return access.workspaces_of(CALLER).distinct().subquery("listed")
+    if listing is _Listing.UNATTENDED_ANYWHERE:
+        return looked_after().subquery("listed")
     return select(WORKSPACE.label("workspace_id")).subquery("listed")
 
 
@@ -255,7 +263,7 @@ def _caller_kind(listing: _Listing) -> ActorKind:
 
 
 def _whole(listing: _Listing, ids: Select[Any]) -> Select[*tuple[Any, ...]]:
-    or_managed = listing is _Listing.UNATTENDED
+    or_managed = listing in _UNATTENDED
     return reading.select_visible_among(_caller_kind(listing), array_of(ids), or_managed=or_managed)
 
 
@@ -266,8 +274,8 @@ def _open_in(listed: Subquery, listing: _Listing, filtered_by: _FilteredBy) -> S
     belongs: ColumnElement[bool]
     if listing is _Listing.RAISED:
         belongs = _hold.agent_id == CALLER
-    elif listing is _Listing.UNATTENDED:
-        belongs = and_(access.manages(CALLER, WORKSPACE), eligibility.unattended(ITEM_OF_HOLD))
+    elif listing in _UNATTENDED:
+        belongs = and_(access.manages(CALLER, listed.c.workspace_id), eligibility.unattended(ITEM_OF_HOLD))
     else:
         belongs = eligibility.asked_of(ITEM_OF_HOLD, CALLER)
     return nested(HOLDS_WITH_ITEMS, _item.id, _item.priority, _hold.taken_at).where(

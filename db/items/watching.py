@@ -9,9 +9,10 @@ from uuid import UUID
 from holdhub.db.core import validation
 from holdhub.db.core.actors import Caller
 from holdhub.db.core.database import Database
+from holdhub.db.core.errors import NotFound
 from holdhub.db.holds import verdicts
 from holdhub.db.holds.verdicts import Verdict, VerdictKind
-from holdhub.db.items import comments, reading
+from holdhub.db.items import comments, reading, unattended
 from holdhub.db.items.records import Item
 from holdhub.db.pubsub import keys
 from holdhub.db.pubsub.waiting import PubSub
@@ -34,7 +35,10 @@ async def wait_for(pubsub: PubSub, caller: Caller, item_id: str, seconds: int) -
     """The item once it is settled or abandoned or its session is stopped, or else when the time is up."""
     wanted = validation.identifier(item_id, "item")
     if seconds == 0:
-        return await reading.find(pubsub.db, caller, wanted)
+        try:
+            return await reading.find(pubsub.db, caller, wanted)
+        except NotFound:
+            return await unattended.find(pubsub.db, caller, wanted)
     until = partial(pubsub.until, caller, _keys(caller, wanted), partial(_read, pubsub.db, caller, wanted))
     was_awaited = False
 

@@ -63,6 +63,15 @@ def operates(person_id: ColumnElement[Any]) -> ColumnElement[bool]:
     return manages(person_id, literal(PLATFORM))
 
 
+def has_own_manager(workspace_id: ColumnElement[Any]) -> Exists:
+    """Whether a role of the workspace itself makes anyone its manager."""
+    return row_exists(
+        _membership.join(_role),
+        _membership.c.workspace_id == workspace_id,
+        literal(Authority.WORKSPACES_MANAGE.value) == any_(_role.c.authorities),
+    )
+
+
 def workspaces_of(person_id: ColumnElement[Any]) -> Select[Any]:
     """The ids of the workspaces in which the person holds a role, once for each role."""
     return nested(_membership, _membership.c.workspace_id).where(_membership.c.person_id == person_id)

@@ -124,6 +124,31 @@ async def member_counts(db: Queries, _: Caller, roles: Sequence[Role]) -> list[i
     )
 
 
+def answerers(workspace_id: ColumnElement[Any], role_id: ColumnElement[Any]) -> Select[Any]:
+    """The role's members who may answer. Another of their roles can give them the authority."""
+    holders = role_match.holders(workspace_id, role_id)
+    return holders.where(access.has(Authority.APPROVALS_ANSWER, holders.selected_columns[0], workspace_id))
+
+
+def _count_answerers() -> Select[Any]:
+    role = (
+        func.unnest(array_param("workspaces"), array_param("ids"))
+        .table_valued("workspace_id", "id", with_ordinality="number")
+        .render_derived("wanted")
+    )
+    count = answerers(role.c.workspace_id, role.c.id).with_only_columns(func.count())
+    return select(count.scalar_subquery()).select_from(role).order_by(role.c.number)
+
+
+_ANSWERER_COUNTS = Statement(_count_answerers())
+
+
+async def answerer_counts(db: Queries, _: Caller, roles: Sequence[Role]) -> list[int]:
+    return await db.column(
+        _ANSWERER_COUNTS, workspaces=[role.workspace_id for role in roles], ids=[role.id for role in roles]
+    )
+
+
 _HOLDS_ONE_OF = Statement(select(role_match.holds_role(CALLER, WORKSPACE, any_(array_param("roles")))))
 
 

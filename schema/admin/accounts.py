@@ -6,11 +6,12 @@ from datetime import datetime
 import strawberry
 from strawberry import Parent
 
-from holdhub.db.admin import accounts, agents
+from holdhub.db.admin import access_effects, accounts, agents
 from holdhub.db.core import actors
 from holdhub.db.core.paging import Page
 from holdhub.db.delivery import webhooks
 from holdhub.db.identity import credentials
+from holdhub.schema.admin.access_effects import ROWS_OF_EFFECT, AccessEffect
 from holdhub.schema.admin.agents import Agent
 from holdhub.schema.core.actors import Actor
 from holdhub.schema.core.paging import Connection, edges_of
@@ -40,6 +41,15 @@ class Person:
     async def webhooks(person: Parent[accounts.Person], info: Info) -> list[webhooks.Webhook]:
         """The webhooks that they made. Disabling them leaves these working."""
         return await info.context.read(accounts.webhooks_of, person.id)
+
+    @field(list[AccessEffect])
+    @staticmethod
+    async def effects_of_disabling(
+        person: Parent[accounts.Person], info: Info
+    ) -> list[access_effects.AccessEffect]:
+        """What `disablePerson` would do in each workspace where they hold a role or have voted."""
+        info.context.count_rows(ROWS_OF_EFFECT)
+        return await info.context.read(access_effects.of_disabling, person.id)
 
 
 @object_type

@@ -44,6 +44,12 @@ class Query:
         """Items addressed to the caller, in all their workspaces."""
         return await info.context.read_page(lists.addressed, to_filter(filter), first, after)
 
+    @field(ActionItemConnection)
+    async def unattended_items(self, info: Info, first: int = 50, after: str | None = None) -> Page[Item]:
+        """Open items that too few people can answer, in all the workspaces that the caller is in and manages.
+        An operator also gets those of workspaces that have no manager of their own."""
+        return await info.context.read_page(lists.unattended, first, after)
+
     @field(FilterChoices)
     async def item_filter_choices(self, info: Info) -> choices.Choices:
         """The agents, tools and people of the items that the caller may see, in all their workspaces."""
@@ -59,7 +65,8 @@ class Query:
     @field(ActionItem)
     async def action_item(self, info: Info, id: strawberry.ID, wait_seconds: int = 0) -> Item:
         """One item. With `waitSeconds` (at most 60) it returns as soon as the item is settled or
-        abandoned or its session is stopped, or else in its current state when the time is up."""
+        abandoned or its session is stopped, or else in its current state when the time is up.
+        Without it, a manager also gets an item that is in their workspace's `unattendedItems`."""
         return await watching.wait_for(info.context.hub.live, info.context.caller, id, wait_seconds)
 
 

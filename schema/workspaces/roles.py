@@ -27,6 +27,12 @@ class Role:
         """How many people hold it."""
         return await info.context.batched(roles.member_counts, role)
 
+    @field()
+    @staticmethod
+    async def answerer_count(role: Parent[roles.Role], info: Info) -> int:
+        """How many of those may answer, by this or another of their roles."""
+        return await info.context.batched(roles.answerer_counts, role)
+
 
 @object_type
 class Mutation:

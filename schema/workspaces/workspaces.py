@@ -18,6 +18,7 @@ from holdhub.db.items.records import Item
 from holdhub.db.tables.enums import Authority
 from holdhub.db.workspaces import access, holders, members, roles, workspaces
 from holdhub.schema import live
+from holdhub.schema.admin import access_effects
 from holdhub.schema.admin.agents import AgentConnection
 from holdhub.schema.core.actors import Actor
 from holdhub.schema.core.node import Node
@@ -39,7 +40,13 @@ ParentWorkspace = Parent[workspaces.Workspace]
 
 
 @object_type
-class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.WorkspaceFields, Node):
+class Workspace(
+    versions.WorkspaceFields,
+    standing.WorkspaceFields,
+    insights.WorkspaceFields,
+    access_effects.WorkspaceFields,
+    Node,
+):
     """A team's space, with its own roles, agents and items."""
 
     id: strawberry.ID = about("Never changes.")
@@ -90,7 +97,7 @@ class Workspace(versions.WorkspaceFields, standing.WorkspaceFields, insights.Wor
         workspace: ParentWorkspace, info: Info, first: int = 50, after: str | None = None
     ) -> Page[Item]:
         """Open items that too few people can currently answer. For managers."""
-        return await info.context.read_page(lists.unattended, workspace.id, first, after)
+        return await info.context.read_page(lists.unattended, first, after, workspace.id)
 
     @field(list[Hold])
     @staticmethod

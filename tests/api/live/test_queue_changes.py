@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.harness import PROTOCOLS
+from tests.harness import PROTOCOLS, refused
+
+NEW = object()  # Stands for the item that a change raises.
 
 
 async def revision_of(person):
@@ -96,3 +98,58 @@ async def test_marking_the_feed_read_reaches_the_same_person_elsewhere_and_nobod
 
         await colleague.call("markRead", cursor=await colleague.newest_cursor())
         assert await other.next() == {"unreadCount": 0}
+
+
+async def unattended(person):
+    page = await person.call("unattendedItems", "totalCount nodes { id }")
+    assert page["totalCount"] == len(page["nodes"])
+    return [node["id"] for node in page["nodes"]]
+
+
+async def test_a_manager_is_told_of_each_change_in_what_nobody_can_answer(hub, twin, team, agent, manager):
+    other, legal = await hub.team(), await team.role("legal")
+    await other.grant("admin", manager)
+    await (await (await hub.team()).agent()).ask("In a workspace that they do not manage")
+    first, second = await team.people(2)
+    async with manager.on(twin).subscribe("queueChanged", "revision") as changes:
+        await changes.next()
+
+        async def then(change, *left):
+            result = await signalled(changes, manager, change)
+            assert await unattended(manager) == [result if item is NEW else item for item in left]
+            return result
+
+        elsewhere = await then((await other.agent()).ask(), NEW)
+        item = await then(agent.ask(roles=[legal]), elsewhere, NEW)
+        await then(manager.dismiss(elsewhere), item)
+        assert await manager.item(item, "canAnswer") == {"canAnswer": False}
+        await then(manager.call("addTarget", itemId=item, role="approver"))
+        with refused("not_found"):
+            await manager.item(item)
+        await then(first.call("removeTarget", itemId=item, role="approver"), item)
+        for outsider in (first, await other.person("admin")):
+            with refused("not_found"):
+                await outsider.item(item)
+        assert await unattended(first) == await unattended(agent) == []
+        await then(team.grant(legal, first))
+
+        own = await then(agent.ask(roles=[legal], requestedBy=first.id), NEW)
+        await then(agent.abandon(own), own)
+        await then(manager.dismiss(own))
+        for_three = await then(agent.ask(approvalsRequired=3), NEW)
+        await then(second.answer(for_three), for_three)
+        await then(team.grant("approver", manager))
+        await then(hub.operator.call("disablePerson", personId=first.id), item, for_three)
+        await then(team.revoke("admin", manager))
+
+
+async def test_an_operator_is_told_of_a_workspace_that_has_no_manager(hub, team, agent):
+    operator, item = await hub.person(operator=True), await agent.ask()
+    assert item not in await unattended(operator)
+    async with operator.subscribe("queueChanged", "revision") as changes:
+        await changes.next()
+        await signalled(changes, operator, team.revoke("admin", hub.operator))
+        later = await signalled(changes, operator, agent.ask())
+        assert {item, later} <= set(await unattended(operator))
+        await signalled(changes, operator, team.person("admin"))
+        assert item not in await unattended(operator)
