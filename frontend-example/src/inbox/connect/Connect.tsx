@@ -3,9 +3,12 @@ import { ConnectCreateAgentDocument, type ConnectCreateAgentMutation } from "../
 import { useAction } from "../api/requests";
 import { Copy } from "../ui/Copy";
 import { submitted } from "../ui/forms";
+import { Choice } from "../ui/parts";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
+import { useUnansweredDefault } from "./defaultRole";
 import { Examples } from "./Examples";
+import { NobodyAnswers } from "./NobodyAnswers";
 import { Trial } from "./Trial";
 
 export default function Connect({ workspace }: { workspace: string }) {
@@ -16,8 +19,11 @@ export default function Connect({ workspace }: { workspace: string }) {
 function Panel({ workspace }: { workspace: string }) {
   const create = useAction(ConnectCreateAgentDocument);
   const [made, setMade] = useState<ConnectCreateAgentMutation["createAgent"]>();
+  const unanswered = useUnansweredDefault(workspace);
   const submit = submitted(async (field) => {
-    setMade((await create.run({ workspace, name: field("name") }))?.createAgent);
+    const created = await create.run({ workspace, name: field("name") });
+    if (created && field("join")) await unanswered?.join();
+    setMade(created?.createAgent);
   });
 
   return (
@@ -30,6 +36,7 @@ function Panel({ workspace }: { workspace: string }) {
           </p>
           <Copy label="token">{made.token}</Copy>
           <Trial workspace={workspace} token={made.token} />
+          {unanswered && <NobodyAnswers workspace={workspace} role={unanswered} />}
           <Examples token={made.token} />
           <div className="row end">
             <button type="button" onClick={() => setMade(undefined)}>
@@ -49,10 +56,15 @@ function Panel({ workspace }: { workspace: string }) {
               autoComplete="off"
               required
             />
-            <button className="primary" disabled={create.busy}>
+            <button className="primary" disabled={create.busy || unanswered?.busy}>
               Create agent
             </button>
           </div>
+          {unanswered?.joiningHelps && (
+            <Choice name="join" value="yes" label={`Give me the role ${unanswered.name}`} on>
+              Agents ask that role unless they name another, and nobody in it can answer yet.
+            </Choice>
+          )}
           <Refusal error={create.error} />
         </form>
       )}

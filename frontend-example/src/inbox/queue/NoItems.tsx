@@ -1,8 +1,10 @@
-import { CheckCheck, CloudOff, SearchX } from "lucide-react";
+import { CheckCheck, CloudOff, Inbox, SearchX } from "lucide-react";
 import { useLive } from "../api/live";
 import { lazy } from "../ui/lazy";
+import { counted } from "../ui/parts";
 import { Empty, Loading } from "../ui/states";
 import { useAddress } from "./address";
+import { useUnattended } from "./unattendedItems";
 import { useOpenCount } from "./Workspaces";
 
 const Welcome = lazy(() => import("../connect/Welcome"));
@@ -10,7 +12,7 @@ const Welcome = lazy(() => import("../connect/Welcome"));
 /** Says that the list is empty only while connected, since otherwise it may be stale. */
 export function NoItems(props: { filtered: boolean; stale: boolean; hidesAutomatic: boolean }) {
   const { filtered, stale, hidesAutomatic } = props;
-  const { settled, workspace, openId } = useAddress();
+  const { settled, workspace } = useAddress();
   const count = useOpenCount(workspace);
   const { offline } = useLive();
   const certain = !stale && (filtered || settled ? count !== undefined : count === 0);
@@ -29,6 +31,20 @@ export function NoItems(props: { filtered: boolean; stale: boolean; hidesAutomat
       </Empty>
     );
   if (settled) return <Empty icon={CheckCheck} title="Nothing is settled yet" />;
+  return <EmptyQueue />;
+}
+
+/** A manager's queue can be empty while items wait that nobody can answer. */
+function EmptyQueue() {
+  const { workspace, openId } = useAddress();
+  const { data: unattended, error } = useUnattended(workspace, 0);
+  if (!unattended) return error ? <OutOfTouch /> : <Loading />;
+  if (unattended.totalCount)
+    return (
+      <Empty icon={Inbox} title="No item is addressed to you">
+        But as a manager, you have {counted(unattended.totalCount, "waiting item")} to find an approver for.
+      </Empty>
+    );
   if (workspace || openId) return <Empty icon={CheckCheck} title="Nothing waits here" />;
   return (
     <div className="queue-welcome">

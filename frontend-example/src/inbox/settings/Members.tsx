@@ -10,6 +10,7 @@ import { useViewer } from "../api/viewer";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
 import { Action } from "../ui/Action";
+import { EffectOfRevoking } from "./Effects";
 import { Invitations } from "./Invitations";
 import { usePages } from "../api/pages";
 import { PagedList } from "../ui/PagedList";
@@ -54,9 +55,7 @@ function Member({ workspace, member }: Pick<Place, "workspace"> & { member: Sett
       )}
     </>
   );
-  const caution = isViewer && (
-    <p className="note warn">This is you. You may be unable to undo it yourself.</p>
-  );
+  const caution = isViewer && <p>This is you.</p>;
 
   const roles = member.roles.map((role) => (
     <Action
@@ -79,6 +78,7 @@ function Member({ workspace, member }: Pick<Place, "workspace"> & { member: Sett
         {member.roles.length === 1 && " It is their only role, so they leave the workspace."}
       </p>
       {caution}
+      <EffectOfRevoking {...target} role={role.name} />
     </Action>
   ));
 
@@ -114,6 +114,7 @@ function Member({ workspace, member }: Pick<Place, "workspace"> & { member: Sett
       >
         <p>{who} loses every role here, and needs an invitation to come back.</p>
         {caution}
+        <EffectOfRevoking {...target} />
       </Action>
     </Entry>
   );

@@ -13,6 +13,7 @@ import { Entry, Name, Section } from "../ui/parts";
 import { Plain } from "../ui/Plain";
 import { Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
+import { EffectsOfDisabling } from "./Effects";
 import { MadeBy } from "./MadeBy";
 import { Unfolding } from "./Unfolding";
 
@@ -78,6 +79,7 @@ function Person({ person }: { person: SettingsPersonFragment }) {
         on open items.
       </p>
       {isViewer && <p className="note warn">This is you. You cannot undo it yourself.</p>}
+      <EffectsOfDisabling id={id} />
       <MadeBy id={id} />
     </Action>
   );

@@ -8,9 +8,10 @@ export function RoleSelect({ roles }: { roles: SettingsRoleFragment[] }) {
       Role
       <select name="role" required data-autofocus>
         <option value="">Choose a role</option>
-        {roles.map(({ id, name, memberCount }) => (
+        {roles.map(({ id, name, memberCount, answererCount }) => (
           <option key={id} value={name}>
-            {name} ({counted(memberCount, "member")})
+            {name} ({counted(memberCount, "member")}
+            {memberCount > 0 && !answererCount && ", who cannot answer"})
           </option>
         ))}
       </select>

@@ -1,3 +1,4 @@
+import { useState } from "react";
 import {
   SettingsCreateRoleDocument,
   SettingsDefaultRoleDocument,
@@ -8,6 +9,7 @@ import {
 } from "../api/generated";
 import { Action } from "../ui/Action";
 import { AUTHORITIES, inWords } from "./authorities";
+import { EffectOfAuthorities } from "./Effects";
 import { Choice, counted, Entry, Name, Section, ticked } from "../ui/parts";
 import type { Place } from "./place";
 
@@ -42,6 +44,9 @@ export function Roles({ workspace, manages }: Place) {
                 <span className={role.memberCount ? "tag" : "tag warn"}>
                   {counted(role.memberCount, "member")}
                 </span>
+                {role.memberCount > 0 && !role.answererCount && (
+                  <span className="tag warn">Nobody can answer</span>
+                )}
               </>
             }
           >
@@ -68,6 +73,7 @@ function RoleActions({ workspace, role }: RoleProps) {
             From now on, items that name no role go to <Name>{role.name}</Name>. Open items stay where they
             are.
           </p>
+          {!role.answererCount && <p className="note warn">Nobody in this role can answer them.</p>}
         </Action>
       )}
       <Action
@@ -93,6 +99,11 @@ function RoleActions({ workspace, role }: RoleProps) {
             Agents that ask for <Name>{role.name}</Name> will be refused. A role can be deleted only if no
             member, invitation or item uses it.
           </p>
+          {role.memberCount > 0 && (
+            <p className="note warn">
+              It has {counted(role.memberCount, "member")}. Revoke it from them first.
+            </p>
+          )}
         </Action>
       )}
     </>
@@ -101,6 +112,8 @@ function RoleActions({ workspace, role }: RoleProps) {
 
 function RoleFields({ workspace, role }: Pick<RoleProps, "workspace"> & Partial<RoleProps>) {
   const held: string[] = role?.authorities ?? ["APPROVALS_ANSWER"];
+  const [chosen, setChosen] = useState<Authority[]>();
+  const takesAway = chosen && role?.authorities.some((authority) => !chosen.includes(authority));
   return (
     <>
       <label>
@@ -108,7 +121,10 @@ function RoleFields({ workspace, role }: Pick<RoleProps, "workspace"> & Partial<
         <input name="name" defaultValue={role?.name} required autoCapitalize="none" data-autofocus />
         {role && <small>If you rename it, agents that ask for it by name must use the new one.</small>}
       </label>
-      <fieldset className="stack">
+      <fieldset
+        className="stack"
+        onChange={({ currentTarget }) => setChosen(ticked(currentTarget.form!, "authorities"))}
+      >
         <legend>Its members may</legend>
         {Object.entries(AUTHORITIES).map(([authority, { label, detail, onPlatform }]) => (
           <Choice
@@ -122,6 +138,9 @@ function RoleFields({ workspace, role }: Pick<RoleProps, "workspace"> & Partial<
           </Choice>
         ))}
       </fieldset>
+      {role && takesAway && (
+        <EffectOfAuthorities slug={workspace.slug} role={role.name} authorities={chosen} />
+      )}
     </>
   );
 }
