@@ -17,11 +17,13 @@ from tests.browser.conftest import PHONE
 from tests.harness import pending
 
 
-async def connected(visit, team, manager, **options):
+async def connected(visit, team, manager, joining=None, **options):
     """The panel, just after it has made an agent."""
     page = await visit(manager, f"/settings/{team.slug}/agents", **options)
     panel = page.get_by_role("region", name="Connect an agent")
     await panel.get_by_label("Agent's name").fill("refund-bot")
+    if joining is not None:
+        await panel.get_by_label("Give me the role approver").set_checked(joining)
     await panel.get_by_role("button", name="Create agent").click()
     await expect(panel.get_by_text("shown only this once")).to_be_visible()
     return panel
@@ -45,13 +47,12 @@ async def output_of_typescript(code, project):
     return await output_of(*node(project / "agent.mjs"))
 
 
-async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(
-    team, manager, approver, visit, tmp_path
-):
+async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(team, manager, visit, tmp_path):
+    """In a new workspace, where nobody holds the default role yet."""
     client_js.build()
     (tmp_path / "node_modules").mkdir()
     (tmp_path / "node_modules/holdhub-client").symlink_to(client_js.FOLDER)  # As npm installs a folder.
-    panel = await connected(visit, team, manager)
+    panel = await connected(visit, team, manager, joining=True)
     in_page = """async () => {
         let output = "";
         const console = {log: (line) => output += line};
@@ -72,12 +73,12 @@ async def test_each_snippet_runs_as_shown_and_goes_on_only_if_approved(
         await expect(panel.get_by_label(f"Copy {language} snippet")).to_be_visible()
         code = await panel.locator("pre").last.inner_text()
         for decision in ("APPROVE", "DENY"):
-            output = await pending(run(code), until=approver.queue)
-            [item] = await approver.queue()
-            await approver.answer(item, decision)
+            output = await pending(run(code), until=manager.queue)
+            [item] = await manager.queue()
+            await manager.answer(item, decision)
 
             went_on = "Approved. Run the refund here." in await output
-            spent = bool((await approver.item(item, "redeemedAt"))["redeemedAt"])
+            spent = bool((await manager.item(item, "redeemedAt"))["redeemedAt"])
             assert went_on == spent == (decision == "APPROVE"), language
 
 
@@ -96,7 +97,7 @@ async def test_the_mcp_settings_reach_the_tools(team, manager, visit):
 
 
 async def test_a_new_token_sends_its_maker_a_request_and_sees_it_through(team, manager, visit):
-    panel = await connected(visit, team, manager, **PHONE)
+    panel = await connected(visit, team, manager, joining=False, **PHONE)
     token = await panel.locator("pre").first.inner_text()
     agent = await team.hub.client(token).identified()
 
@@ -105,7 +106,9 @@ async def test_a_new_token_sends_its_maker_a_request_and_sees_it_through(team, m
         await expect(panel.get_by_text("The agent is waiting for you")).to_be_visible()
         [item] = await manager.queue()  # The manager does not hold the default role.
         assert await agent.raised() == [item]
-        await expect(panel.get_by_role("link")).to_have_attribute("href", f"items/{item}")
+        await expect(panel.get_by_role("link", name="Open the request")).to_have_attribute(
+            "href", f"items/{item}"
+        )
         return item
 
     await manager.answer(await sent(), "DENY")
@@ -118,6 +121,11 @@ async def test_a_new_token_sends_its_maker_a_request_and_sees_it_through(team, m
     await manager.release(pause)
     await expect(panel.get_by_text("spent it and reported back")).to_be_visible()
     assert await manager.item(item, "result { succeeded }") == {"result": {"succeeded": True}}
+
+    warning = panel.get_by_text("would wait with nobody to answer it")
+    await expect(warning).to_be_visible()
+    await panel.get_by_role("button", name="Join approver").click()
+    await expect(warning).to_have_count(0)
 
     await panel.get_by_role("button", name="Done").click()
     await expect(panel.get_by_label("Agent's name")).to_be_visible()
@@ -141,7 +149,14 @@ async def test_the_empty_queue_offers_what_each_person_can_do(hub, team, visit):
         "agents": {"nodes": [{"name": "Inbox test agent"}]}
     }
 
-    await team.agent()
+    agent = await team.agent()
     await page.goto("/")
-    await expect(page.get_by_role("heading", name="Nothing is waiting for you")).to_be_visible()
+    nothing = page.get_by_role("heading", name="Nothing is waiting for you")
+    await expect(nothing).to_be_visible()
     await expect(offer).to_have_count(0)
+
+    item = await agent.ask()  # Of the default role, which is empty.
+    await expect(page.get_by_text("1 waiting item")).to_be_visible()
+    await expect(nothing).to_have_count(0)
+    await person.dismiss(item)
+    await expect(nothing).to_be_visible()

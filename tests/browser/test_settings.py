@@ -1,5 +1,6 @@
 """A workspace's settings."""
 
+import asyncio
 import re
 
 from playwright.async_api import expect
@@ -119,8 +120,49 @@ async def test_items_that_nobody_can_answer_are_listed_page_by_page_and_mended(
     settled = await agent.item(items[0], "answer { outcome text }")
     assert settled["answer"] == {"outcome": "DISMISSED", "text": "Out of date"}
 
-    await team.grant("legal", approver)
+    await button(page, "Join the role: Sign contract 1?").click()
+    await page.get_by_role("dialog").get_by_role("combobox").select_option("legal")
+    await confirm(page, "Join the role")
     await expect(listed).to_have_count(0)
+
+
+async def test_taking_access_away_warns_of_what_it_leaves_undone(visit, hub, team, manager, agent, approver):
+    await agent.ask()
+    page = await visit(manager, f"/settings/{team.slug}/members", **PHONE)
+    dialog = page.get_by_role("dialog")
+    stranded = re.compile("Nobody will be left to answer for approver.*1 open item will have too few people")
+
+    checked = asyncio.Event()
+
+    async def delay_the_check(route):
+        if "effectOfRevoking" in route.request.post_data:
+            await checked.wait()
+        await route.continue_()
+
+    await page.route("**/graphql", delay_the_check)
+    await button(page, f"Remove member: {approver.name}").click()
+    await confirm(page, "Remove member")
+    checked.set()
+    await expect(dialog).to_contain_text(stranded)
+    await assert_accessible(page)
+    assert await approver.badge() == 1, "A press before the warning must not go through."
+    await confirm(page, "Cancel")
+
+    await button(page, f"Revoke role: admin from {manager.name}").click()
+    await expect(dialog).to_contain_text("You will no longer manage this workspace")
+    await confirm(page, "Cancel")
+
+    await page.get_by_role("link", name="Roles").click()
+    await button(page, "Edit role: admin").click()
+    await dialog.get_by_label("Manage the workspace").uncheck()
+    await expect(dialog).to_contain_text(re.compile("You will no longer manage.*will have no manager"))
+
+    page = await visit(hub.operator, f"/settings/{team.slug}/people")
+    await page.get_by_label("Search people").fill(approver.email)
+    await button(page, f"Disable person: {approver.name}").click()
+    await expect(page.get_by_role("dialog")).to_contain_text(stranded)
+    await confirm(page, "Disable person")
+    await expect(page.get_by_role("heading", name="Nobody can answer 1 item")).to_be_visible()
 
 
 async def test_someone_who_is_no_manager_reads_and_is_told_why_not_more(visit, team, agent, approver):

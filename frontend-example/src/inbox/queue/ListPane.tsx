@@ -7,6 +7,7 @@ import { useItems } from "./items";
 import { NoItems } from "./NoItems";
 import { OpenRows } from "./OpenRows";
 import { SettledRows } from "./SettledRows";
+import { Unattended } from "./Unattended";
 import { Workspaces } from "./Workspaces";
 
 export function ListPane() {
@@ -28,6 +29,7 @@ export function ListPane() {
         {read.data && <Refusal error={read.error} />}
       </header>
       <div key={key} className="queue-scroll" data-scrolls>
+        {!settled && <Unattended />}
         <Loaded read={read}>
           {(list) => (
             <div ref={place.ref} className="queue-rows">
