@@ -74,6 +74,14 @@ class Verdict:
         return verdict.holds
 
 
+@object_type
+class RecentSession:
+    """A session that an agent has used."""
+
+    name: str = about("Its exact name, for `takeHold`.")
+    active_at: datetime = about("When something last happened to one of its items, or a turn was parked.")
+
+
 @input_type
 class HoldInput:
     """A pause or a stop."""
@@ -107,6 +115,13 @@ class Query:
     async def holds(self, info: Info) -> list[reading.Hold]:
         """The pauses and stops in effect in the caller's workspaces and on the platform, strongest first."""
         return await info.context.read(pauses.in_force)
+
+    @field(list[RecentSession])
+    async def recent_sessions(self, info: Info, agent_id: strawberry.ID) -> list[session_names.RecentSession]:
+        """Up to 100 of an agent's sessions, the most recently active first. Needs AGENTS_INHIBIT."""
+        found = await info.context.read(session_names.recent, agent_id)
+        info.context.count_rows(len(found))
+        return found
 
 
 @object_type

@@ -140,3 +140,28 @@ async def test_finding_a_session_reads_a_few_rows(database, analysed):
                     found, rows, _ = await db.cost(session_names.resolve_unscoped(db, UUID(agent.id), typed))
                     assert found == [meant]
                     assert rows <= 10
+
+
+async def test_whoever_may_hold_an_agent_is_offered_its_recent_sessions(hub, team, agent, approver, manager):
+    async def offered(person, agent_id=agent.id):
+        return [each["name"] for each in await person.call("recentSessions", "name", agentId=agent_id)]
+
+    await team.policy("rules: [{ name: reads, tool: read, then: allow }]")
+    await agent.ask(session="waiting")
+    async with hub.sql() as sql:  # As if the agent had made many events since.
+        await sql.execute("UPDATE events SET subject_id = NULL WHERE subject_id = $1", UUID(agent.id))
+    late = await agent.ask(session="answered late")
+    await park(agent, "parked")
+    await agent.ask(tool="read", session="automatic")
+    await approver.answer(late)
+    await (await team.agent()).ask(session="another agent's")
+    await stop(manager, agent, "mistyped")
+
+    assert await offered(manager) == ["answered late", "automatic", "parked", "waiting"]
+    for caller in (approver, agent):
+        with refused("forbidden"):
+            await offered(caller)
+    with refused("not_found"):
+        await offered(await (await hub.team()).person("admin"))
+    with refused("not_found"):
+        await offered(manager, "x")
