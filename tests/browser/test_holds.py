@@ -1,5 +1,6 @@
 """Pausing, stopping and releasing from the inbox, and a manager's view of unfinished turns."""
 
+import asyncio
 import re
 from datetime import datetime, timedelta
 
@@ -8,7 +9,8 @@ from playwright.async_api import expect
 from tests.browser.axe import assert_accessible
 from tests.browser.conftest import PHONE
 from tests.browser.dialogs import button
-from tests.harness import own_hub
+from tests.harness import eventually, own_hub
+from tests.harness.relay import relay
 from tests.harness.turns import ids, listed, park
 
 hub = own_hub.hub
@@ -88,10 +90,14 @@ async def test_an_operator_holds_a_session_an_agent_and_the_platform(visit, hub,
     assert (await agent.verdict(), await other.verdict()) == ("SUSPENDED", "PROCEED")
 
     await start_pausing(page)
-    await picker(dialog, "Covers").select_option("PLATFORM")
+    await picker(dialog, "Workspace").select_option(label="Platform (operators only)")
+    await expect(dialog).to_contain_text("Agents in every other workspace carry on")
+    await assert_accessible(page)
+    await button(dialog, "Cover every agent on this hub").click()
     await button(dialog, "Pause now").click()
     everything = rows(page).filter(has_text="every agent on this hub")
     await expect(everything).to_be_visible()
+    await expect(page.get_by_label("Alerts")).to_contain_text("Paused: every agent on this hub")
     assert await outsider.verdict() == "SUSPENDED"
     await button(everything, "Release").click()
     await button(dialog, "Release").click()
@@ -106,7 +112,7 @@ async def test_people_are_offered_only_what_they_may_do(visit, team, agent, mana
     await manager.hold("WORKSPACE", workspace=team.slug)
     await manager.stop(agent)
     await expect(rows(page)).to_have_count(2)
-    await expect(page.get_by_label("Alerts")).to_contain_text(re.compile(f"Stopped: {agent.name}.*2 holds"))
+    await expect(page.get_by_label("Alerts")).to_contain_text(re.compile("Paused: every agent in.*2 holds"))
     await expect(page.get_by_role("button", name=re.compile("Pause|Release"))).to_have_count(0)
     await expect(page.get_by_text("Unfinished turns")).to_have_count(0)
 
@@ -142,3 +148,103 @@ async def test_a_manager_sees_what_holds_each_turn_and_discards_one(visit, team,
     await park(agent, "chat-3")
     await button(page, "Refresh the turns").click()
     await expect(turns).to_contain_text(["chat-2", "chat-3"])
+
+
+async def test_a_refusal_stays_on_screen_when_its_row_or_its_button_has_gone(visit, team, agent, manager):
+    turn = await park(agent, "chat-1")
+    await manager.pause(agent)
+    page = await visit(manager, "/holds", service_workers="block")
+    dialog = page.get_by_role("dialog")
+
+    await picker(page, "Agent").select_option(agent.id)
+    await button(page, "Discard").click()
+    await team.hub.operator.call("discardTurn", id=turn["id"])
+    await expect(rows(page, "Unfinished turns")).to_have_count(0)
+    await button(dialog, "Discard").click()
+    await expect(dialog.get_by_role("alert")).to_contain_text("has ended already")
+    await page.keyboard.press("Escape")
+
+    await button(page, "Release").click()
+    await manager.call("revokeAgent", agentId=agent.id)
+    await expect(rows(page)).to_have_count(0)
+    await button(dialog, "Release").click()
+    await expect(dialog.get_by_role("alert")).to_contain_text("No such agent")
+    await page.keyboard.press("Escape")
+
+    # The dialog is closed while the pause is on its way, and its taker loses the right meanwhile.
+    delayed = asyncio.Queue()
+    await page.route(
+        "**/graphql",
+        lambda route: delayed.put(route) if "takeHold" in route.request.post_data else route.continue_(),
+    )
+    await start_pausing(page)
+    await picker(dialog, "Covers").select_option("WORKSPACE")
+    await button(dialog, "Pause now").click()
+    await page.keyboard.press("Escape")
+    await expect(dialog).to_be_hidden()
+    await team.grant("approver", manager)
+    await team.revoke("admin", manager)
+    await expect(button(page, "Pause")).to_be_hidden()
+    await (await delayed.get()).continue_()
+    await expect(dialog.get_by_role("alert")).to_contain_text("Ask one of its managers")
+
+
+async def test_pause_starts_from_what_is_on_screen_and_never_from_another_team(visit, hub, team, agent):
+    other, watched = await hub.team(), await hub.team()
+    person, far = await team.person("admin", "approver"), await other.agent()
+    for role in ("admin", "approver"):
+        await other.grant(role, person)
+    await watched.grant("approver", person)
+    item = await far.ask(session="chat-7")
+    await far.ask(session="chat-8")
+    page = await visit(person, **PHONE | {"viewport": {"width": 360, "height": 560}})
+
+    for path, scope, slug in [
+        ("/feed", "WORKSPACE", ""),
+        (f"/settings/{other.slug}/roles", "WORKSPACE", other.slug),
+        (f"/?workspace=+{team.slug.upper()}", "WORKSPACE", team.slug),
+        (f"/?workspace={watched.slug}", "WORKSPACE", ""),
+        (f"/?agent={far.id}", "AGENT", other.slug),
+        (f"/items/{item}?workspace={team.slug}&agent={agent.id}", "AGENT", other.slug),
+    ]:
+        await page.goto(path)
+        if item in path:
+            await expect(button(page, "Approve")).to_be_visible()
+        dialog = await start_pausing(page)
+        await expect(picker(dialog, "Covers")).to_have_value(scope)
+        await expect(picker(dialog, "Workspace")).to_have_value(slug)
+        await expect(dialog.get_by_text("You may not")).to_have_count(int(watched.slug in path))
+        if scope == "AGENT":
+            await expect(picker(dialog, "Agent")).to_have_value(far.id)
+
+    await picker(dialog, "Covers").select_option("SESSION")
+    await expect(dialog.get_by_role("textbox", name="Session")).to_have_value("chat-7")
+    await expect(rows(dialog, "Recent sessions")).to_contain_text(["chat-8", "chat-7"])
+    await expect(button(dialog, "Pause now")).to_be_in_viewport(ratio=1)
+    await assert_accessible(page)
+    await dialog.get_by_role("button", name="chat-8").click()
+    await button(dialog, "Pause now").click()
+    await expect(dialog).to_be_hidden()
+    assert await person.call("holds", "session agent { id }") == [
+        {"session": "chat-8", "agent": {"id": far.id}}
+    ]
+
+
+async def test_a_pause_whose_reply_was_lost_is_not_doubled_after_a_reload_with_another_reason(
+    visit, hub, manager
+):
+    async with relay(hub.url) as wire:
+        page = await visit(manager, wire.url)
+        dialog = await start_pausing(page)
+        await dialog.get_by_label("Reason").fill("Looping")
+        with wire.losing_replies(to="takeHold"):
+            await button(dialog, "Pause now").click()
+            await expect(dialog.get_by_role("alert")).to_contain_text("cannot be reached")
+        taken = await eventually(manager.holds)
+
+        await page.reload()
+        await start_pausing(page)
+        await button(dialog, "Pause now").click()
+
+        await expect(dialog).to_be_hidden()
+        assert await manager.holds() == taken

@@ -50,6 +50,8 @@ def _hold_command(name: str, strength: str, summary: str) -> click.Command:
         if renamed:
             names = " and ".join(ascii(each["session"]) for each in taken)
             output.note(f"No session is named exactly {session!a}, so this holds {names}.")
+        if hold["scope"] == "WORKSPACE" and hold["workspace"]["slug"] == "platform":
+            output.note("Warning: this is only the operators' workspace. For the whole hub, give --platform.")
         _warn_if_unknown(hold)
 
     return take

@@ -121,6 +121,10 @@ async def test_an_items_link_leads_through_sign_in_to_a_live_inbox(proxy, page, 
     await sign_in(page, person)
     [cookie] = await page.context.cookies()
     assert (cookie["name"], cookie["path"], cookie["secure"]) == ("holdhub.tools.approvals", PATH, True)
+    await page.get_by_role("button", name="Copy link").click()
+    await page.get_by_role("button", name="Add a comment").click()
+    await page.keyboard.press("Control+V")
+    await expect(page.get_by_role("textbox", name="Your comment")).to_have_value(url)
     await page.get_by_role("button", name="Approve", exact=True).click()
     assert await agent.outcome(item, wait=20) == "APPROVED"
     await agent.ask("One that arrives on the socket")

@@ -2,27 +2,25 @@ import { useState } from "react";
 import { HoldsReleaseDocument, type CheckedHoldFragment } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
-import { Dialog } from "../ui/Dialog";
 import { submitted } from "../ui/forms";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
+import { ActionDialog } from "./ActionDialog";
 import { mayRelease } from "./authority";
 import { UnknownSession } from "./SessionNotes";
 import { STATES, Target } from "./Target";
 
-export function HoldRow({ hold }: { hold: CheckedHoldFragment }) {
+export function HoldRow({ hold, onRelease }: { hold: CheckedHoldFragment; onRelease: () => void }) {
   const viewer = useViewer();
-  const [releasing, setReleasing] = useState(false);
   return (
     <li className="row">
       <Facts hold={hold} />
       {mayRelease(viewer, hold) && (
-        <button type="button" onClick={() => setReleasing(true)}>
+        <button type="button" onClick={onRelease}>
           Release
         </button>
       )}
-      {releasing && <Release hold={hold} onClose={() => setReleasing(false)} />}
     </li>
   );
 }
@@ -56,30 +54,33 @@ function deadline(at: string) {
 }
 
 /** Asks for confirmation, since the list is live and may have moved just before the tap. */
-function Release({ hold, onClose }: { hold: CheckedHoldFragment; onClose: () => void }) {
+export function Release({ hold, onClose }: { hold: CheckedHoldFragment; onClose: () => void }) {
   const release = useAction(HoldsReleaseDocument);
-  const submit = submitted(async (field) => {
-    if (await release.run({ id: hold.id, text: field("text").trim() || null })) onClose();
+  const [note, setNote] = useState("");
+  const submit = submitted(async () => {
+    if (await release.run({ id: hold.id, text: note.trim() || null })) onClose();
   });
   return (
-    <Dialog title="Release this hold?" onClose={onClose}>
-      <form className="stack" onSubmit={submit}>
-        <Facts hold={hold} />
-        <p className="muted">Work goes on at once, unless another hold covers it.</p>
-        <label>
-          Note (optional)
-          <input name="text" autoComplete="off" />
-        </label>
-        <Refusal error={release.error} />
-        <div className="row end">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" className="primary" disabled={release.busy}>
-            Release
-          </button>
-        </div>
-      </form>
-    </Dialog>
+    <ActionDialog title="Release this hold?" busy={release.busy} onClose={onClose}>
+      {(close) => (
+        <form className="stack" onSubmit={submit}>
+          <Facts hold={hold} />
+          <p className="muted">Work goes on at once, unless another hold covers it.</p>
+          <label>
+            Note (optional)
+            <input value={note} onChange={(event) => setNote(event.target.value)} autoComplete="off" />
+          </label>
+          <Refusal error={release.error} />
+          <div className="row end">
+            <button type="button" onClick={close}>
+              Cancel
+            </button>
+            <button type="submit" className="primary" disabled={release.busy}>
+              Release
+            </button>
+          </div>
+        </form>
+      )}
+    </ActionDialog>
   );
 }

@@ -1,14 +1,21 @@
 import { CirclePlay } from "lucide-react";
-import { HoldsListDocument } from "../api/generated";
+import { useState } from "react";
+import { HoldsListDocument, type CheckedHoldFragment, type HoldsTurnFragment } from "../api/generated";
 import { useLiveQuery } from "../api/requests";
 import { Empty, Loaded } from "../ui/states";
-import { HoldRow } from "./HoldRow";
+import { HoldRow, Release } from "./HoldRow";
 import "./holds.css";
+import { widestFirst } from "./order";
 import { PauseButton } from "./PauseButton";
+import { Discard } from "./TurnRow";
 import { Turns } from "./Turns";
 
 export default function Holds() {
   const read = useLiveQuery(HoldsListDocument, {});
+  // The dialogs are not in their rows. What makes the hub refuse often removes the row too, and a dialog that
+  // closed with it would look like success.
+  const [releasing, setReleasing] = useState<CheckedHoldFragment>();
+  const [discarding, setDiscarding] = useState<HoldsTurnFragment>();
   return (
     <div className="page stack loose">
       <section className="stack">
@@ -20,8 +27,8 @@ export default function Holds() {
           {({ holds }) =>
             holds.length > 0 ? (
               <ul className="rows" aria-label="Holds in force">
-                {holds.map((hold) => (
-                  <HoldRow key={hold.id} hold={hold} />
+                {widestFirst(holds).map((hold) => (
+                  <HoldRow key={hold.id} hold={hold} onRelease={() => setReleasing(hold)} />
                 ))}
               </ul>
             ) : (
@@ -32,7 +39,21 @@ export default function Holds() {
           }
         </Loaded>
       </section>
-      <Turns />
+      <Turns onDiscard={setDiscarding} />
+      {releasing && (
+        <Release
+          key={releasing.id}
+          hold={releasing}
+          onClose={() => setReleasing((open) => (open === releasing ? undefined : open))}
+        />
+      )}
+      {discarding && (
+        <Discard
+          key={discarding.id}
+          turn={discarding}
+          onClose={() => setDiscarding((open) => (open === discarding ? undefined : open))}
+        />
+      )}
     </div>
   );
 }

@@ -6,15 +6,21 @@ import { TakeHold } from "./TakeHold";
 
 /** The button for an emergency pause or stop, for those who may take one. */
 export function PauseButton({ label = "Pause" }: { label?: string }) {
-  const [open, setOpen] = useState(false);
-  if (scopesFor(useViewer()).length === 0) return null;
+  // Each press has a dialog of its own, since an earlier one may be closed and still waiting for the hub.
+  const [press, setPress] = useState<number>();
+  const offered = scopesFor(useViewer()).length > 0;
   return (
     <>
-      <button type="button" aria-haspopup="dialog" onClick={() => setOpen(true)}>
-        <Pause />
-        {label}
-      </button>
-      {open && <TakeHold onClose={() => setOpen(false)} />}
+      {offered && (
+        <button type="button" aria-haspopup="dialog" onClick={(event) => setPress(event.timeStamp)}>
+          <Pause />
+          {label}
+        </button>
+      )}
+      {/* It outlasts the right to pause, or else its refusal would vanish with it. */}
+      {press !== undefined && (
+        <TakeHold key={press} onClose={() => setPress((open) => (open === press ? undefined : open))} />
+      )}
     </>
   );
 }

@@ -1,5 +1,6 @@
 import type { HoldFactsFragment } from "../api/generated";
 import { Plain } from "../ui/Plain";
+import { PLATFORM } from "./authority";
 
 export const STATES = {
   SUSPENDED: { label: "Paused", tone: "warn" },
@@ -9,6 +10,8 @@ export const STATES = {
 /** What a hold covers, as a phrase. */
 export function Target({ hold }: { hold: HoldFactsFragment }) {
   if (hold.scope === "PLATFORM") return "every agent on this hub";
+  // "Every agent in Platform" would read as the whole hub, also where a team has taken that name.
+  if (hold.scope === "WORKSPACE" && hold.workspace?.slug === PLATFORM) return "the operators’ workspace only";
   return (
     <>
       {hold.scope === "SESSION" && (
@@ -20,7 +23,8 @@ export function Target({ hold }: { hold: HoldFactsFragment }) {
       {hold.workspace && (
         <>
           {" "}
-          in <Plain>{hold.workspace.name}</Plain>
+          in {hold.workspace.name.toLowerCase() === PLATFORM && "the workspace "}
+          <Plain>{hold.workspace.name}</Plain>
         </>
       )}
     </>

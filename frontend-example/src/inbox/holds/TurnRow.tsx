@@ -1,14 +1,12 @@
-import { useState } from "react";
 import { HoldsDiscardTurnDocument, type HoldsTurnFragment } from "../api/generated";
 import { useAction } from "../api/requests";
-import { Dialog } from "../ui/Dialog";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
+import { ActionDialog } from "./ActionDialog";
 import { STATES } from "./Target";
 
-export function TurnRow({ turn }: { turn: HoldsTurnFragment }) {
-  const [discarding, setDiscarding] = useState(false);
+export function TurnRow({ turn, onDiscard }: { turn: HoldsTurnFragment; onDiscard: () => void }) {
   const { label, tone } = stateOf(turn);
   return (
     <li className="row">
@@ -32,10 +30,9 @@ export function TurnRow({ turn }: { turn: HoldsTurnFragment }) {
           {turn.attempt > 0 && ` · attempt ${turn.attempt}`}
         </small>
       </div>
-      <button type="button" className="danger" onClick={() => setDiscarding(true)}>
+      <button type="button" className="danger" onClick={onDiscard}>
         Discard
       </button>
-      {discarding && <Discard turn={turn} onClose={() => setDiscarding(false)} />}
     </li>
   );
 }
@@ -49,34 +46,36 @@ function stateOf({ running, keyBusy, verdict }: HoldsTurnFragment) {
   return { label: keyBusy ? "Behind another turn" : "Ready for a worker", tone: "" };
 }
 
-function Discard({ turn, onClose }: { turn: HoldsTurnFragment; onClose: () => void }) {
+export function Discard({ turn, onClose }: { turn: HoldsTurnFragment; onClose: () => void }) {
   const discard = useAction(HoldsDiscardTurnDocument);
   async function confirm() {
     if (await discard.run({ id: turn.id })) onClose();
   }
   return (
-    <Dialog title="Discard this turn?" onClose={onClose}>
-      <div className="stack">
-        <p>
-          The turn in the session{" "}
-          <b>
-            <Plain exact>{turn.session}</Plain>
-          </b>{" "}
-          ends for good. Its open items are dismissed, and its unspent approvals revoked.
-        </p>
-        {turn.running && (
-          <p className="note warn">A worker has it now. A tool that is already running is not interrupted.</p>
-        )}
-        <Refusal error={discard.error} />
-        <div className="row end">
-          <button type="button" data-autofocus onClick={onClose}>
-            Keep it
-          </button>
-          <button type="button" className="danger" disabled={discard.busy} onClick={confirm}>
-            Discard
-          </button>
+    <ActionDialog title="Discard this turn?" busy={discard.busy} onClose={onClose}>
+      {(close) => (
+        <div className="stack">
+          <p>
+            The turn in the session{" "}
+            <b>
+              <Plain exact>{turn.session}</Plain>
+            </b>{" "}
+            ends for good. Its open items are dismissed, and its unspent approvals revoked.
+          </p>
+          <p className={turn.running ? "note warn" : "muted"}>
+            {turn.running && "A worker has it now. "}A tool that is already running is not interrupted.
+          </p>
+          <Refusal error={discard.error} />
+          <div className="row end">
+            <button type="button" data-autofocus onClick={close}>
+              {discard.error ? "Close" : "Keep it"}
+            </button>
+            <button type="button" className="danger" disabled={discard.busy} onClick={confirm}>
+              Discard
+            </button>
+          </div>
         </div>
-      </div>
-    </Dialog>
+      )}
+    </ActionDialog>
   );
 }

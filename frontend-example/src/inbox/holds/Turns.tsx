@@ -1,22 +1,27 @@
 import { RefreshCw } from "lucide-react";
 import { useState } from "react";
-import { HoldsTurnsDocument } from "../api/generated";
+import { HoldsTurnsDocument, type HoldsTurnFragment } from "../api/generated";
 import { hub } from "../api/hub";
 import { may, useViewer } from "../api/viewer";
 import { Loaded } from "../ui/states";
+import { useShowing } from "./inView";
 import { AgentPicker, likeliest, WorkspacePicker } from "./pickers";
 import { TurnRow } from "./TurnRow";
 import { usePages } from "../api/pages";
 
+type Props = { onDiscard: (turn: HoldsTurnFragment) => void };
+
 /** For managers: a chosen agent's unfinished turns. */
-export function Turns() {
+export function Turns({ onDiscard }: Props) {
   const viewer = useViewer();
   const managed = viewer.workspaces.filter(({ slug }) => may(viewer, "WORKSPACES_MANAGE", slug));
   const [chosen, choose] = useState({ slug: "", agentId: "" });
-  if (managed.length === 0) return null;
   const { slug, agentId } = managed.some((own) => own.slug === chosen.slug)
     ? chosen
     : { slug: likeliest(managed), agentId: "" };
+  // Until someone picks, the workspace is only a guess.
+  useShowing(slug === chosen.slug ? chosen : {});
+  if (managed.length === 0) return null;
 
   return (
     <section className="stack">
@@ -42,12 +47,12 @@ export function Turns() {
           onChange={(event) => choose({ slug, agentId: event.target.value })}
         />
       </div>
-      {agentId && <TurnList key={agentId} agentId={agentId} />}
+      {agentId && <TurnList key={agentId} agentId={agentId} onDiscard={onDiscard} />}
     </section>
   );
 }
 
-function TurnList({ agentId }: { agentId: string }) {
+function TurnList({ agentId, onDiscard }: { agentId: string } & Props) {
   const read = usePages(HoldsTurnsDocument, { agentId }, (data) => data.turns);
   return (
     <Loaded read={read}>
@@ -56,7 +61,7 @@ function TurnList({ agentId }: { agentId: string }) {
           <>
             <ul className="rows" aria-label="Unfinished turns">
               {nodes.map((turn) => (
-                <TurnRow key={turn.id} turn={turn} />
+                <TurnRow key={turn.id} turn={turn} onDiscard={() => onDiscard(turn)} />
               ))}
             </ul>
             {hasMore && (

@@ -1,7 +1,7 @@
 import type { HoldFactsFragment, HoldScope } from "../api/generated";
 import { may, type Viewer } from "../api/viewer";
 
-const PLATFORM = "platform";
+export const PLATFORM = "platform";
 
 /** Taking and releasing need the same authority. A hold on the platform has no workspace of its own. */
 function mayHold(viewer: Viewer, scope: HoldScope, slug = PLATFORM): boolean {

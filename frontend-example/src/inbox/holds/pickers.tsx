@@ -17,9 +17,9 @@ export function WorkspacePicker(props: { among: Workspaces; slug: string; onPick
       Workspace
       <select required value={props.slug} onChange={(event) => props.onPick(event.target.value)}>
         {!props.among.some(({ slug }) => slug === props.slug) && <option value="">Choose a workspace</option>}
-        {props.among.map(({ slug, name }) => (
-          <option key={slug} value={slug}>
-            {name}
+        {props.among.map((workspace) => (
+          <option key={workspace.slug} value={workspace.slug}>
+            {labelOf(workspace, props.among)}
           </option>
         ))}
       </select>
@@ -27,7 +27,17 @@ export function WorkspacePicker(props: { among: Workspaces; slug: string; onPick
   );
 }
 
-export function AgentPicker({ slug, ...select }: { slug: string } & ComponentProps<"select">) {
+function labelOf({ slug, name, isPlatform }: Workspaces[number], among: Workspaces): string {
+  if (isPlatform) return `${name} (operators only)`;
+  return among.some((other) => other.name === name && other.slug !== slug) ? `${name} (${slug})` : name;
+}
+
+/** An agent that is chosen from the start can be used before the list has come, under `chosenName`. */
+export function AgentPicker({
+  slug,
+  chosenName = "The agent on screen",
+  ...select
+}: { slug: string; chosenName?: string } & ComponentProps<"select">) {
   const { data, error } = usePages(HoldsAgentsDocument, { slug }, (got) => got.workspace.agents, Infinity);
   return (
     <div className="stack grow">
@@ -35,6 +45,7 @@ export function AgentPicker({ slug, ...select }: { slug: string } & ComponentPro
         Agent
         <select required {...select}>
           <option value="">{data?.nodes.length === 0 ? "No agents here yet" : "Choose an agent"}</option>
+          {!data && select.value && <option value={select.value}>{chosenName}</option>}
           {data?.nodes.map(({ id, name }) => (
             <option key={id} value={id}>
               {name}

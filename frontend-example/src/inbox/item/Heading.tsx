@@ -2,6 +2,7 @@ import { Bot } from "lucide-react";
 import type { ItemDetailFragment } from "../api/generated";
 import { Plain } from "../ui/Plain";
 import { Time } from "../ui/Time";
+import { CopyLink } from "./CopyLink";
 import { RuleName } from "./RuleName";
 import { isAwaited } from "./state";
 
@@ -27,7 +28,7 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
       <h1>
         <Plain>{item.title}</Plain>
       </h1>
-      <p className="row">
+      <div className="row">
         {item.priority === "URGENT" && <span className="tag danger">Urgent</span>}
         {item.priority === "HIGH" && <span className="tag warn">High priority</span>}
         <span className="tag">
@@ -48,7 +49,8 @@ export function Heading({ item }: { item: ItemDetailFragment }) {
             To <Plain>{role.name}</Plain>
           </span>
         ))}
-      </p>
+        <CopyLink itemId={item.id} />
+      </div>
       {item.rule?.effect === "ASK" && (
         <small>
           Routed by <RuleName rule={item.rule} slug={item.workspace.slug} />

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "react";
 import { codeOf } from "../api/hub";
 import type { ItemDetailFragment } from "../api/generated";
 import { useViewer } from "../api/viewer";
-import { workspaceInView } from "../holds/inView";
+import { useShowing } from "../holds/inView";
 import { GivenWith } from "../standing/GivenWith";
 import { Copy } from "../ui/Copy";
 import { Markdown } from "../ui/LazyMarkdown";
@@ -13,6 +13,7 @@ import { AbandonedBar } from "./AbandonedBar";
 import { Aftermath } from "./Aftermath";
 import { AnswerBar } from "./AnswerBar";
 import { useAnswering } from "./answering";
+import { Comments, PinnedComments, useDiscussion } from "./Comments";
 import { CoveringHolds } from "./CoveringHolds";
 import { Details } from "./Details";
 import { FilledForm, Form } from "./Form";
@@ -39,6 +40,7 @@ export default function ItemView({ id }: { id: string }) {
 function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
   const viewer = useViewer();
   const answering = useAnswering(item, !stale);
+  const discussion = useDiscussion(item);
   const [dismissedLate, setDismissedLate] = useState(false);
   const settled = Boolean(item.answer);
   const awaited = isAwaited(item);
@@ -50,10 +52,8 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
   useEffect(() => {
     if (settled || !awaited) news.current?.scrollIntoView({ block: "nearest" });
   }, [settled, awaited]);
-  useEffect(() => {
-    workspaceInView.set(item.workspace.slug);
-    return () => workspaceInView.set(undefined);
-  }, [item.workspace.slug]);
+  const { workspace, raisedBy, session } = item;
+  useShowing({ slug: workspace.slug, agentId: raisedBy.id, agentName: raisedBy.name, session });
 
   return (
     <article className="item-view" aria-label="Item">
@@ -93,10 +93,16 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
         )}
         {answerable && item.kind === "QUESTION" && <Form answering={answering} />}
         {item.answer?.dataText && <FilledForm dataText={item.answer.dataText} />}
+        <Comments discussion={discussion} />
         <Details item={item} />
         {awaited && <Handling item={item} onLate={() => setDismissedLate(true)} />}
       </div>
-      {answerable && <AnswerBar item={item} answering={answering} />}
+      {answerable && (
+        <div className="comments-foot">
+          <PinnedComments discussion={discussion} />
+          <AnswerBar item={item} answering={answering} />
+        </div>
+      )}
       {item.abandonedAt && !settled && <AbandonedBar item={item} />}
       {awaited && !answerable && <p className="item-bar muted">{whyNotAsked(item, viewer)}</p>}
     </article>
