@@ -26,6 +26,7 @@ from holdhub.db.core.shares import Shares
 _PROGRAM = Path(__file__).with_name("schema_check.py")
 _TIMEOUT_SECONDS = 15  # Generous: processor time is the real limit, and the machine may be busy.
 _MAX_KNOWN_GOOD = 10_000
+_MAX_NAMED_FAULTS = 10
 
 
 class _Limits(NamedTuple):
@@ -69,13 +70,15 @@ async def _check(workspace_id: UUID, field: str, schema: str, value: str | None)
         if faults is None:
             faults = await _run(_FULL, share, documents)
     if faults is None:
-        raise InvalidInput(f"{field} could not be checked within the limits. The schema must be simpler.")
-    if faults:
-        named = [f"{'.'.join(map(str, [field, *path]))}: {message}" for path, message in faults]
         raise InvalidInput(
-            f"{'; '.join(named)}. Correct it and send it again.",
-            faults=[{"path": path, "message": message} for path, message in faults],
+            f"{field} could not be checked within the limits. The schema must be simpler.", unchecked=True
         )
+    if faults:
+        named = [
+            f"{'.'.join(map(str, [field, *fault['path']]))}: {fault['message']}"
+            for fault in faults[:_MAX_NAMED_FAULTS]
+        ]
+        raise InvalidInput(f"{'; '.join(named)}. Correct it and send it again.", faults=faults)
 
 
 async def _run(limits: _Limits, share: Hashable, documents: list[str]) -> list[Any] | None:

@@ -15,14 +15,18 @@ import jsonschema_rs
 
 from holdhub.db.core import own_limits
 
-_MAX_FAULTS = 10
+_MAX_FAULTS = 100
+_LONGEST_TEXT = 300
+
+_Fault = jsonschema_rs.ValidationError
+_Kind = jsonschema_rs.ValidationErrorKind
 
 
 def _never_fetch(address: str) -> NoReturn:
     raise LookupError("the hub follows no reference that leaves the schema")
 
 
-def _faults(schema: Any, values: list[Any]) -> list[jsonschema_rs.ValidationError]:
+def _faults(schema: Any, values: list[Any]) -> list[_Fault]:
     try:
         validator = jsonschema_rs.validator_for(schema, retriever=_never_fetch, validate_formats=True)
     except jsonschema_rs.ValidationError as fault:
@@ -31,23 +35,60 @@ def _faults(schema: Any, values: list[Any]) -> list[jsonschema_rs.ValidationErro
     return list(islice(found, _MAX_FAULTS))
 
 
-def _deepest(fault: jsonschema_rs.ValidationError) -> list[jsonschema_rs.ValidationError]:
-    """If only one alternative has the value's type, as for an optional object, the faults are there."""
-    kinds = jsonschema_rs.ValidationErrorKind
-    if not isinstance(fault.kind, kinds.AnyOf | kinds.OneOfNotValid):
+def _deepest(fault: _Fault) -> list[_Fault]:
+    """If the value was clearly meant as one alternative of a union, the faults are those of that one."""
+    if not isinstance(fault.kind, _Kind.AnyOf | _Kind.OneOfNotValid):
         return [fault]
-    fitting = [
-        branch
-        for branch in fault.kind.context
-        if not any(
-            isinstance(each.kind, kinds.Type) and each.instance_path == fault.instance_path for each in branch
-        )
-    ]
-    return [inner for each in fitting[0] for inner in _deepest(each)] if len(fitting) == 1 else [fault]
+    depth = len(fault.instance_path)
+    branches = fault.kind.context
+    # From the surest sign to the weakest: another type, another constant, another tag, other fields.
+    for kinds, level in (
+        (_Kind.Type, depth),
+        (_Kind.Constant | _Kind.Enum, depth),
+        (_Kind.Constant, depth + 1),
+        (_Kind.Required | _Kind.AdditionalProperties, depth),
+        (_Kind.Enum, depth + 1),
+    ):
+        branches = [
+            branch
+            for branch in branches
+            if not any(isinstance(each.kind, kinds) and len(each.instance_path) == level for each in branch)
+        ]
+        if len(branches) == 1:
+            return [inner for each in branches[0] for inner in _deepest(each)]
+    return [fault]
 
 
-def _path(fault: jsonschema_rs.ValidationError) -> list[str | int]:
-    if isinstance(fault.kind, jsonschema_rs.ValidationErrorKind.Required):
+def _expected(fault: _Fault) -> str | None:
+    """What the keyword asks for, or the names that it refuses, for a front end to word the fault."""
+    match fault.kind.name, fault.kind.value:
+        case "propertyNames", inner:
+            return _quoted(inner.instance)
+        case "additionalProperties" | "unevaluatedProperties", names:
+            return ", ".join(map(_quoted, names))
+        case "const", value:
+            return _quoted(value)
+        case _, str() | int() | float() | Decimal() as value:
+            return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return None
+
+
+def _quoted(value: object) -> str:
+    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _described(fault: _Fault) -> dict[str, Any]:
+    expected = _expected(fault)
+    return {
+        "path": _path(fault),
+        "message": fault.message[-_LONGEST_TEXT:],
+        "keyword": fault.kind.name,
+        "expected": expected and expected[:_LONGEST_TEXT],
+    }
+
+
+def _path(fault: _Fault) -> list[str | int]:
+    if isinstance(fault.kind, _Kind.Required):
         return [*fault.instance_path, fault.kind.property]
     return fault.instance_path
 
@@ -57,4 +98,4 @@ if __name__ == "__main__":
     own_limits.begin(int(sys.argv[2]))
     own_limits.end_after(float(sys.argv[1]))
     schema, *values = json.load(sys.stdin.buffer, parse_float=Decimal)
-    json.dump([[_path(fault), fault.message[-300:]] for fault in _faults(schema, values)], sys.stdout)
+    json.dump([_described(fault) for fault in _faults(schema, values)], sys.stdout)

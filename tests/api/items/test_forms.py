@@ -138,3 +138,31 @@ async def test_a_fault_inside_an_optional_object_names_its_own_field(agent, appr
 
     with refused("invalid_input", "data.address.zip"):
         await approver.answer(item, "REPLY", data={"address": {"zip": 5}})
+
+
+async def test_a_fault_says_which_rule_is_broken_in_the_alternative_that_was_meant(agent, approver):
+    def tagged(tag, rule):
+        return {"type": "object", "properties": {"by": {"const": tag}, "n": rule}}
+
+    def needing(name):
+        return {"type": "object", "required": [name], "properties": {name: {"minLength": 2}}}
+
+    properties = {
+        "pay": {"oneOf": [tagged("card", {"minimum": 9}), tagged("bill", {"maximum": 1.5})]},
+        "to": {"anyOf": [needing("mail"), needing("phone"), {"type": "null"}]},
+        "names": {"propertyNames": {"maxLength": 1}},
+        "many": {"items": {"type": "string"}},
+    }
+    item = await form(agent, {"properties": properties})
+    wrong = {"pay": {"by": "bill", "n": 2}, "to": {"phone": "1"}, "names": {"ab": 1}, "many": [0] * 20}
+
+    with refused("invalid_input") as caught:
+        await approver.answer(item, "REPLY", data=wrong)
+
+    faults = caught.value.extensions["faults"]
+    assert {(*fault["path"], fault["keyword"], fault["expected"]) for fault in faults} == {
+        ("pay", "n", "maximum", "1.5"),
+        ("to", "phone", "minLength", "2"),
+        ("names", "propertyNames", '"ab"'),
+        *(("many", index, "type", None) for index in range(20)),
+    }
