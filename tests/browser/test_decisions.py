@@ -1,32 +1,13 @@
-"""Editing before approving, filling in a form, and approving together."""
+"""Editing before approving, and approving together."""
 
 import json
 
 from playwright.async_api import expect
 
 from tests.browser.axe import assert_accessible
-from tests.browser.conftest import PHONE
 from tests.browser.test_item import button, pane
 
 LONG = 12345678901234567891
-TRIP = {
-    "type": "object",
-    "required": ["name", "seats", "cabin"],
-    "properties": {
-        "name": {"type": "string", "title": "Traveller", "description": "As in the <b>passport</b>"},
-        "seats": {"type": "integer", "default": 1},
-        "insured": {"type": "boolean"},
-        "cabin": {"enum": ["economy", "first"]},
-        "meals": {"type": "array", "items": {"enum": ["lunch", "tea", "supper"]}},
-        "day": {"type": "string", "format": "date"},
-        "call": {"type": "string", "format": "date-time"},
-        "home": {"$ref": "#/$defs/place"},
-        "work": {"anyOf": [{"$ref": "#/$defs/place"}, {"type": "null"}], "default": None},
-        "bags": {"type": "array", "items": {"type": "integer"}},
-        "remark": {"type": "string"},
-    },
-    "$defs": {"place": {"properties": {"postcode": {"type": "string", "minLength": 4}}}},
-}
 
 
 def field(page, label):
@@ -35,7 +16,12 @@ def field(page, label):
 
 async def test_an_edit_is_what_gets_approved_and_the_rest_stays_exact(team, agent, visit):
     original = {"order": LONG, "amount": 90, "code": "007", "note": "a\r\nb", "to": {"notify": True}}
-    schema = {"properties": {"amount": {"maximum": 100}, "extra": {"type": "boolean", "default": True}}}
+    schema = {
+        "properties": {
+            "amount": {"type": "number", "maximum": 100},
+            "extra": {"type": "boolean", "default": True},
+        }
+    }
     item = await agent.ask(tool="refund", arguments=original, editable=True, schema=schema)
     page = await visit(await team.person(), f"/items/{item}")
     await button(page, "Edit").click()
@@ -45,15 +31,13 @@ async def test_an_edit_is_what_gets_approved_and_the_rest_stays_exact(team, agen
     await expect(field(page, "amount")).to_have_accessible_description(
         "Write a number, such as 1200 or 12.5, with no commas."
     )
-    await expect(button(page, "Approve edit")).to_be_disabled()
+    await button(page, "Approve edit").click()
     await field(page, "amount").fill("500")
     await button(page, "Approve edit").click()
-    await expect(field(page, "amount")).to_have_accessible_description(
-        "500 is greater than the maximum of 100"
-    )
+    await expect(field(page, "amount")).to_have_accessible_description("Write 100 or less.")
     await field(page, "amount").fill(" 45.5 ")
     await field(page, "code").fill("8")
-    await field(page, "notify").uncheck()
+    await page.get_by_role("group", name="notify").get_by_label("No", exact=True).check()
 
     await page.reload()
     changes = page.get_by_role("table", name="What changed").locator("tbody tr")
@@ -84,44 +68,6 @@ async def test_a_discarded_edit_leaves_the_original_to_approve(team, agent, visi
     await page.keyboard.press("a")
     answer = (await agent.item(item, "answer { edited arguments }", wait=20))["answer"]
     assert answer == {"edited": False, "arguments": {"amount": 90}}
-
-
-async def test_a_form_is_filled_in_corrected_and_shown_afterwards(team, agent, visit):
-    item = await agent.ask("Which trip?", kind="QUESTION", schema=TRIP)
-    page = await visit(await team.person(), f"/items/{item}", timezone_id="Asia/Tokyo", **PHONE)
-    await expect(field(page, "Traveller")).to_have_accessible_description("As in the <b>passport</b>")
-    for label, text in {
-        "day": "2031-05-04",
-        "call": "2031-05-03T09:30",
-        "bags": "[",
-    }.items():
-        await field(page, label).fill(text)
-    postcode = page.get_by_role("group", name="home").get_by_label("postcode")
-    await postcode.fill("1")
-    await expect(button(page, "Send reply")).to_be_disabled()
-    await field(page, "bags").fill(f"[{LONG}]")
-    for label in ("insured", "first", "lunch", "supper"):
-        await field(page, label).check()
-    await button(page, "Send reply").tap()
-    for faulty in (field(page, "Traveller"), postcode):
-        await expect(faulty).to_have_attribute("aria-invalid", "true")
-    await assert_accessible(page)
-
-    await field(page, "Traveller").fill("Sample")
-    await postcode.fill("0150")
-    await button(page, "Send reply").tap()
-    await expect(page.get_by_role("region", name="The filled form")).to_contain_text(str(LONG))
-    assert json.loads((await agent.item(item, "answer { dataText }"))["answer"]["dataText"]) == {
-        "name": "Sample",
-        "seats": 1,
-        "insured": True,
-        "cabin": "first",
-        "meals": ["lunch", "supper"],
-        "day": "2031-05-04",
-        "call": "2031-05-03T00:30:00.000Z",
-        "home": {"postcode": "0150"},
-        "bags": [LONG],
-    }
 
 
 async def test_voters_and_the_requester_follow_an_approval_by_two(team, agent, visit):

@@ -1,38 +1,89 @@
+/** Reading a JSON Schema for what it allows. Only the hub validates a value, so a guess is safe. */
 import { entriesOf, member, textOf, writeJson, type Json } from "../item/json";
 
-const MOST_HOPS = 8;
+// Unions within unions multiply. A schema that takes more work than this counts as allowing anything.
+const MOST_WORK = 20_000;
 
-/** A value that can be chosen, as JSON text. */
-export type Choice = { value: string; label: string };
+/** Schemas that all apply to one value, the nearest first. */
+export type Parts = Json[];
 
-/** Unwraps local references and nullable types. Only the hub validates a value, so a guess is safe. */
-export function resolved(schema: Json | undefined, root: Json | undefined, hops = 0): Json | undefined {
-  const branches = listed(schema, "anyOf", "oneOf", "allOf").filter((branch) => typeOf(branch) !== "null");
-  const reference = textOf(member(schema, "$ref"));
-  const inner = reference?.startsWith("#/")
-    ? reference.split("/").slice(1).reduce(member, root)
-    : branches.length === 1 && branches[0];
-  if (!inner || hops >= MOST_HOPS) return schema;
-  return { kind: "object", entries: [...entriesOf(schema), ...entriesOf(resolved(inner, root, hops + 1))] };
+/** Each way to satisfy all of `schemas`, with references followed and a branch taken of each union. */
+export function alternativesOf(schemas: Parts, root: Json | undefined): Parts[] {
+  const found: Parts[] = [];
+  const open = [{ parts: [] as Parts, pending: schemas.map((schema) => [schema]) }];
+
+  for (let work = 0; open.length > 0;) {
+    const { parts, pending } = open.pop()!;
+    const [branches, ...rest] = pending;
+    work += (branches?.length ?? 0) * (parts.length + pending.length);
+    if (work > MOST_WORK) return [[]];
+    if (!branches) found.push(parts);
+    for (const branch of (branches ?? []).filter(allowsSomething).toReversed())
+      open.push(
+        parts.includes(branch)
+          ? { parts, pending: rest }
+          : { parts: [...parts, branch], pending: [...demandsOf(branch, root), ...rest] },
+      );
+  }
+  return found;
 }
 
-export function typeOf(schema: Json | undefined): string | undefined {
-  const types = listed(schema, "type").filter((type) => textOf(type) !== "null");
-  if (types.length === 1) return textOf(types[0]);
-  return textOf(member(schema, "type")) ?? (member(schema, "properties") && "object");
+/** The further schemas that a value must fit: one of each list. */
+function demandsOf(schema: Json, root: Json | undefined): Json[][] {
+  const target = referenced(textOf(member(schema, "$ref")), root);
+  const all = [...(target ? [target] : []), ...listed([schema], "allOf")];
+  const unions = [listed([schema], "anyOf"), listed([schema], "oneOf")];
+  return [...all.map((each) => [each]), ...unions.filter((union) => union.length > 0)];
 }
 
-export function choicesOf(schema: Json | undefined): Choice[] {
-  const branches = listed(schema, "oneOf", "anyOf");
-  if (branches.length > 0 && branches.every((branch) => member(branch, "const")))
-    return branches.map((branch) => choice(member(branch, "const")!, textOf(member(branch, "title"))));
-  return listed(schema, "enum").map((value) => choice(value));
+function referenced(reference: string | undefined, root: Json | undefined): Json | undefined {
+  if (reference !== "#" && !reference?.startsWith("#/")) return undefined;
+  const steps = reference.split("/").slice(1);
+  try {
+    return steps
+      .map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"))
+      .reduce(member, root);
+  } catch {
+    return undefined;
+  }
 }
 
-function choice(value: Json, title?: string): Choice {
-  return { value: writeJson(value), label: title || textOf(value) || writeJson(value) };
+/** zod writes a value that cannot occur as `{"not": {}}`. */
+export function allowsSomething(schema: Json): boolean {
+  const not = member(schema, "not");
+  return textOf(schema) !== "false" && !(not && writeJson(not) === "{}");
 }
 
-export function listed(schema: Json | undefined, ...keywords: string[]): Json[] {
-  return keywords.flatMap((keyword) => entriesOf(member(schema, keyword)).map(([, value]) => value));
+/** Whether every part that names types names this one. */
+export function allowsType(parts: Parts, type: string): boolean {
+  return keyword(parts, "type").every((types) =>
+    [types, ...valuesOf(types)]
+      .map(textOf)
+      .some((named) => named === type || (named === "number" && type === "integer")),
+  );
+}
+
+export function typeOf(value: Json): string {
+  if (value.kind !== "literal") return value.kind;
+  if (value.text === "null") return "null";
+  if (value.text === "true" || value.text === "false") return "boolean";
+  return /^-?\d+$/.test(value.text) ? "integer" : "number";
+}
+
+/** The keyword's value in each part that has it. */
+export function keyword(parts: Parts, name: string): Json[] {
+  return parts.flatMap((part) => member(part, name) ?? []);
+}
+
+export function firstText(parts: Parts, name: string): string | undefined {
+  return textOf(keyword(parts, name)[0]);
+}
+
+/** The entries of a keyword that holds a list, from all the parts. */
+export function listed(parts: Parts, name: string): Json[] {
+  return keyword(parts, name).flatMap(valuesOf);
+}
+
+export function valuesOf(json: Json | undefined): Json[] {
+  return entriesOf(json).map(([, value]) => value);
 }

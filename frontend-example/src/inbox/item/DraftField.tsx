@@ -1,15 +1,17 @@
 import { useRef, type KeyboardEvent, type Ref } from "react";
 import type { Answering } from "./answering";
 
-/** Where a reply or a reason is typed. Ctrl+Enter or ⌘+Enter sends it, and Esc leaves the field. */
+/** Where a reply, a reason or a note is typed. */
 export function DraftField({
   label,
   hint,
+  part = "text",
   answering,
   ref,
 }: {
   label: string;
   hint: string;
+  part?: "text" | "note";
   answering: Answering;
   ref?: Ref<HTMLTextAreaElement>;
 }) {
@@ -21,9 +23,6 @@ export function DraftField({
     // The shortcut that led here may still be held down.
     typing.current ||= !event.repeat;
     if (!typing.current) event.preventDefault();
-    if (event.repeat) return;
-    if (event.key === "Escape") event.currentTarget.blur();
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit();
   }
 
   return (
@@ -33,8 +32,8 @@ export function DraftField({
       dir="auto"
       aria-label={label}
       placeholder={hint}
-      value={draft.text ?? ""}
-      onChange={(event) => setDraft({ ...draft, text: event.target.value })}
+      value={draft[part] ?? ""}
+      onChange={(event) => setDraft({ ...draft, [part]: event.target.value })}
       onKeyDown={pressed}
       onBlur={() => (typing.current = false)}
     />

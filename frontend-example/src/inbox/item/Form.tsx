@@ -1,28 +1,37 @@
-import { useEffect, useRef } from "react";
-import { FormField } from "../form/FormField";
+import { lazy } from "../ui/lazy";
+import { Loading } from "../ui/states";
 import type { Answering } from "./answering";
 import { readJson } from "./json";
 import { JsonTree } from "./JsonTree";
 
-/** The fields of an edit or a question. They are in no <form>, so Enter in one of them sends nothing. */
-export function Form({ answering }: { answering: Answering }) {
-  const { form, draft, setDraft, faults } = answering;
-  const card = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    if (faults) card.current?.querySelector(".form-fault")?.scrollIntoView({ block: "center" });
-  }, [faults]);
+const SchemaForm = lazy(() => import("../form/SchemaForm"), FieldsNotLoaded);
 
+/** A question's form, or the pending edit. */
+export function Form({ answering }: { answering: Answering }) {
+  const { form, draft, setDraft } = answering;
+  if (!form) return null;
+  const { schemaText, edit, onFilled, attempts, refused } = form;
   return (
-    form && (
-      <div ref={card} className="card item-form">
-        <FormField
-          field={form.layout}
-          typed={draft.fields ?? {}}
-          faults={[...form.faults, ...(faults ?? [])]}
-          onChange={(fields) => setDraft({ ...draft, fields })}
-        />
-      </div>
-    )
+    <div className="card item-form" data-answer>
+      <SchemaForm
+        {...{ schemaText, edit, onFilled, attempts, refused }}
+        entry={draft.form}
+        onChange={(entry) => setDraft({ ...draft, form: entry })}
+      />
+    </div>
+  );
+}
+
+/** Only a reload fetches a script again, since browsers remember one that failed. */
+function FieldsNotLoaded({ failed }: { failed: boolean }) {
+  if (!failed) return <Loading />;
+  return (
+    <div className="row spread" role="alert">
+      The fields did not load. What you have typed is kept.
+      <button type="button" onClick={() => location.reload()}>
+        Reload
+      </button>
+    </div>
   );
 }
 

@@ -8,10 +8,10 @@ import {
 } from "../api/generated";
 import { useLive } from "../api/live";
 import { useAction } from "../api/requests";
-import { fill, type Fault, type Typed } from "../form/filling";
-import { layOut } from "../form/layout";
-import { useDraft } from "./draft";
-import { readJson, writeJson } from "./json";
+import type { HubFault } from "../form/faults";
+import type { Filled } from "../form/SchemaForm";
+import { changesBetween } from "./difference";
+import { useDraft, type Draft } from "./draft";
 
 // Longer than a double tap, and shorter than anyone takes to read an item.
 const ARMING_MS = 400;
@@ -20,47 +20,70 @@ export type Answering = ReturnType<typeof useAnswering>;
 
 /** One person's attempt to answer an item that is on screen. */
 export function useAnswering(item: ItemDetailFragment, current: boolean) {
-  const [draft, setDraft] = useDraft(item.id);
-  const form = useForm(item, draft.fields);
+  const [draft, keepDraft] = useDraft(item.id);
   const { run, busy, error } = useAction(ItemAnswerDocument);
   const [sent, setSent] = useState(false);
+  const [changedSinceSending, setChangedSinceSending] = useState(false);
+  const form = useForm(item, draft, error);
   const online = useLive().online && current;
   const armed = useArmed(online);
   const refusal = detailsOf(error);
   const late = refusal.code === "already_answered" || refusal.abandoned === true;
-  const faults = refusal.faults as Fault[] | undefined;
   const ready = armed && !busy && !sent && !late;
+
+  function setDraft(next: Draft) {
+    keepDraft(next);
+    setChangedSinceSending(true);
+  }
 
   async function send(decision: Decision, standing?: StandingInput) {
     if (!ready) return;
-    if (form && !form.text && decision !== "DENY") return;
+    const withForm = form && decision !== "DENY";
+    const filled = withForm ? form.attempt() : undefined;
+    if (withForm && !filled) return;
     const words = { text: draft.text?.trim() || null, option: draft.option };
     const said = {
-      APPROVE: { argumentsText: form?.text, standing },
+      APPROVE: { text: draft.note?.trim() || null, argumentsText: filled, standing },
       DENY: words,
-      REPLY: { ...words, dataText: form?.text },
+      REPLY: { ...words, dataText: filled },
     };
+    setChangedSinceSending(false);
     if (!(await run({ input: { itemId: item.id, decision, ...said[decision] } }))) return;
     setSent(true);
-    setDraft({});
+    keepDraft({});
   }
-  return { draft, setDraft, form, send, ready, online, late, error, faults };
+
+  // Faults are shown beside their fields. Any other refusal goes once the person changes their answer.
+  const shownError = refusal.faults || (changedSinceSending && !late) ? undefined : error;
+  return { draft, setDraft, form, send, ready, online, late, error: shownError };
 }
 
-/** The question's form, or the pending edit. It has `text` once every field can be read. */
-function useForm({ kind, schemaText, argumentsText }: ItemDetailFragment, typed?: Typed) {
+/**
+ * The question's form, or the pending edit. Its value comes only from the fields on screen, through `onFilled`.
+ * So if their script has not loaded, there is nothing to send.
+ */
+function useForm({ kind, schemaText, argumentsText }: ItemDetailFragment, draft: Draft, error?: Error) {
   const question = kind === "QUESTION";
-  const wanted = Boolean(question ? schemaText : typed);
-  const layout = useMemo(() => {
-    if (!wanted) return undefined;
-    const schema = schemaText ? readJson(schemaText) : undefined;
-    return question
-      ? layOut("Answer", schema)
-      : layOut("Arguments", schema, argumentsText ? readJson(argumentsText) : undefined);
-  }, [wanted, question, schemaText, argumentsText]);
-  if (!layout) return undefined;
-  const { value, faults } = fill(layout, typed ?? {});
-  return { layout, faults, text: value && faults.length === 0 ? writeJson(value) : undefined };
+  const [filled, onFilled] = useState<Filled>();
+  const [attempts, setAttempts] = useState({ count: 0, text: "" });
+  const faults = detailsOf(error).faults as HubFault[] | undefined;
+  const refused = useMemo(() => faults && { text: attempts.text, faults }, [faults, attempts.text]);
+  const edited = question ? undefined : filled?.text;
+  const changes = useMemo(
+    () => (edited ? changesBetween(argumentsText, edited) : []),
+    [argumentsText, edited],
+  );
+
+  /** The JSON text to send. If there is none, the form points out what is missing. */
+  function attempt(): string | undefined {
+    const text = filled?.complete ? filled.text : undefined;
+    setAttempts({ count: attempts.count + 1, text: text ?? attempts.text });
+    return text;
+  }
+
+  if (!(question ? schemaText : draft.editing)) return undefined;
+  const edit = question ? undefined : { argumentsText };
+  return { schemaText, edit, filled, onFilled, attempt, attempts: attempts.count, refused, changes };
 }
 
 /** True once `wanted` has been true for a moment, so input meant for the previous screen does nothing. */
