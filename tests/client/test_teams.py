@@ -216,6 +216,26 @@ async def test_hold_edits_shows_and_audits(hold, team, agent):
     assert (missing.stdout, "workspace" in missing.stderr) == ("", True)
 
 
+async def test_hold_filters_the_audit_trail(hold, team, agent):
+    person = await team.person("approver", "admin")
+    paid, denied = [await agent.ask(f"Pay {whom}?", tool="pay") for whom in ("Åse & Co", "Bo")]
+    await person.answer(paid, "APPROVE")
+    await person.answer(denied, "DENY")
+    await sign_in(hold, person)
+
+    async def items_in(*filters):
+        lines = (await hold("audit", team.slug, *filters)).stdout.splitlines()
+        return [json.loads(line)["item"]["id"] for line in lines]
+
+    found = await asyncio.gather(
+        items_in("--search", "åse &", "--agent", agent.name.upper()),
+        items_in("--outcome", "denied", "--tool", "pay", "--person", f" {person.name}"),
+        items_in("--until", "2020-01-31"),
+    )
+    assert found == [[paid, paid], [denied], []]
+    assert "nobody else" in (await hold("audit", team.slug, "--person", "nobody else", status=209)).stderr
+
+
 async def test_hold_asks_for_a_form_and_fills_it(hold, approver, tmp_path):
     (tmp_path / "form.json").write_text(json.dumps(FORM))
     asking = await hold.start("ask", "Seats?", "--schema", "@form.json")

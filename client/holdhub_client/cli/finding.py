@@ -37,6 +37,11 @@ def workspace_slugs(hub: Hub, given: str | None) -> list[str]:
     return [each["slug"] for each in viewer["workspaces"]]
 
 
+def names(given: str, actor: Mapping[str, str]) -> bool:
+    """Whether `given` is this agent's or person's name or id."""
+    return given.strip().casefold() in (actor["id"], actor["name"].casefold())
+
+
 def item_id(hub: Hub, given: str, among: Literal["actionItems", "raisedItems"] = "actionItems") -> str:
     """`given` is an id, the start of one, or the item's URL."""
     linked = re.search(r"/items/([^/?#]*)", given)

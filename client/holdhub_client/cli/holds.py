@@ -116,7 +116,7 @@ def _agent_id(hub: Hub, given: str, workspace: str | None) -> str:
         for slug in slugs
         for page in finding.pages(hub, document("Agents"), {"slug": slug})
         for agent in page
-        if given.strip().casefold() in (agent["id"], agent["name"].casefold())
+        if finding.names(given, agent)
     }
     if not found:
         raise errors.NotFound(f"No agent is called {given!r} in: {', '.join(slugs)}.")
