@@ -75,7 +75,7 @@ async def test_voters_and_the_requester_follow_an_approval_by_two(team, agent, v
     item, other = [await agent.ask(approvalsRequired=2, requestedBy=requester.id) for _ in range(2)]
     hers, theirs = await visit(ada, f"/items/{item}"), await visit(requester, f"/items/{item}")
     await expect(pane(theirs)).to_contain_text("asked on your behalf")
-    await expect(pane(theirs).get_by_role("button")).to_have_count(0)
+    await expect(pane(theirs).get_by_role("button")).to_have_text(["Copy link", "Add a comment"])
     await expect(pane(hers)).to_contain_text(f"on behalf of {requester.name}")
     await expect(button(hers, "Change who is asked")).to_have_count(0)
 

@@ -155,7 +155,7 @@ async def test_an_item_is_handed_to_a_role_that_may_only_look_and_then_dismissed
     targets = (await agent.item(item, "targets { name }"))["targets"]
     assert {role["name"] for role in targets} == {"approver", "audit"}
     await expect(pane(theirs)).to_contain_text("but not answer it")
-    await expect(pane(theirs).get_by_role("button")).to_have_count(0)
+    await expect(pane(theirs).get_by_role("button")).to_have_text(["Copy link", "Add a comment"])
 
     await button(page, "Dismiss").click()
     await page.get_by_label("Reason").fill("Asked twice")

@@ -108,12 +108,11 @@ export function usePages<Data, Variables, Node extends Row>(
   operation: Operation<Data, Variables>,
   variables: NoInfer<Variables>,
   pageOf: (data: Data) => Page<Node>,
-  options?: Options | number,
+  options?: Options,
 ) {
   const readPage = async (query: Query, after: string | null) =>
     pageOf(await query(operation, { ...variables, after }));
-  const given = typeof options === "number" ? { whole: true } : options;
-  return usePagesRead(JSON.stringify([operation, variables]), readPage, given);
+  return usePagesRead(JSON.stringify([operation, variables]), readPage, options);
 }
 
 /** The first page. It ends where `kept` did, however many rows have come since, so the others stay as they were. */

@@ -38,7 +38,9 @@ export function AgentPicker({
   chosenName = "The agent on screen",
   ...select
 }: { slug: string; chosenName?: string } & ComponentProps<"select">) {
-  const { data, error } = usePages(HoldsAgentsDocument, { slug }, (got) => got.workspace.agents, Infinity);
+  const { data, error } = usePages(HoldsAgentsDocument, { slug }, (got) => got.workspace.agents, {
+    whole: true,
+  });
   return (
     <div className="stack grow">
       <label>

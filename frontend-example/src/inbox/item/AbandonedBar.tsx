@@ -3,8 +3,8 @@ import { ItemDismissDocument, type ItemDetailFragment } from "../api/generated";
 import { useLive } from "../api/live";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
+import { useArmed } from "../ui/armed";
 import { Refusal } from "../ui/states";
-import { useArmed } from "./answering";
 import { mayDismiss } from "./state";
 
 /** Takes the answer bar's place. Clear is at the other end from Approve, so a late tap does not land on it. */

@@ -98,7 +98,8 @@ function Decide({ item, answering }: Props) {
             answering={answering}
           />
           <small>
-            {readersOfNote(item)} It is no condition: an approved call can run whatever the note says.
+            The agent and everyone who sees this item can read it. It is no condition: an approved call can
+            run whatever the note says.
           </small>
         </div>
       )}
@@ -152,13 +153,6 @@ function Decide({ item, answering }: Props) {
       </div>
     </>
   );
-}
-
-/** The agent gets the text of the answer that settles an item, and not that of an earlier vote. */
-function readersOfNote({ approvalsRequired }: ItemDetailFragment): string {
-  return approvalsRequired > 1
-    ? "Everyone who sees this item can read it, and the agent too if yours is the last approval."
-    : "The agent and everyone who sees this item can read it.";
 }
 
 type OpenForm = NonNullable<Answering["form"]>;

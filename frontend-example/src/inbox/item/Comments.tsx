@@ -101,7 +101,11 @@ function Author({ item, comment }: { item: ItemDetailFragment; comment: Comment 
 
 /** It is closed until it is wanted, so that nobody takes it for the field that the agent reads. */
 function Composer({ discussion: { item, draft, setDraft } }: { discussion: Discussion }) {
-  const { run, busy, error } = useAction(ItemCommentDocument, { repeatable: true });
+  const { run, busy, error } = useAction(ItemCommentDocument, {
+    repeatable: true,
+    what: "comment",
+    itemId: item.id,
+  });
   const [open, setOpen] = useState(Boolean(draft));
   const field = useRef<HTMLTextAreaElement>(null);
   const hint = useId();

@@ -10,8 +10,8 @@ import { Targets } from "./Targets";
 /** Actions on an open item other than answering it, and denial by someone who has already voted. */
 export function Handling({ item, onLate }: { item: ItemDetailFragment; onLate: () => void }) {
   const [dialog, setDialog] = useState<"targets" | "dismiss" | "deny">();
-  const dismissal = useAction(ItemDismissDocument);
-  const denial = useAction(ItemAnswerDocument);
+  const dismissal = useAction(ItemDismissDocument, { what: "dismissal", itemId: item.id });
+  const denial = useAction(ItemAnswerDocument, { what: "denial", itemId: item.id });
   const viewer = useViewer();
   const manager = may(viewer, "WORKSPACES_MANAGE", item.workspace.slug);
   const voter = mayDenyAfterVoting(item, viewer);

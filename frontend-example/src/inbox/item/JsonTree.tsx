@@ -27,7 +27,8 @@ function rowsIn(json: Json, compared = false): number {
   if ("entries" in json) {
     const { old, next } = replacementIn(json.entries) ?? {};
     return json.entries.reduce(
-      (sum, entry) => sum + entry[0].length / ROW_CHARACTERS + rowsIn(entry[1], entry === old || entry === next),
+      (sum, entry) =>
+        sum + entry[0].length / ROW_CHARACTERS + rowsIn(entry[1], entry === old || entry === next),
       1,
     );
   }

@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useState } from "react";
+import { useMemo, useState } from "react";
 import { detailsOf } from "../api/hub";
 import {
   ItemAnswerDocument,
@@ -10,18 +10,16 @@ import { useLive } from "../api/live";
 import { useAction } from "../api/requests";
 import type { HubFault } from "../form/faults";
 import type { Filled } from "../form/SchemaForm";
+import { useArmed } from "../ui/armed";
 import { changesBetween } from "./difference";
 import { useDraft, type Draft } from "./draft";
-
-// Longer than a double tap, and shorter than anyone takes to read an item.
-const ARMING_MS = 400;
 
 export type Answering = ReturnType<typeof useAnswering>;
 
 /** One person's attempt to answer an item that is on screen. */
 export function useAnswering(item: ItemDetailFragment, current: boolean) {
   const [draft, keepDraft] = useDraft(item.id);
-  const { run, busy, error } = useAction(ItemAnswerDocument);
+  const { run, busy, error } = useAction(ItemAnswerDocument, { what: "answer", itemId: item.id });
   const [sent, setSent] = useState(false);
   const [changedSinceSending, setChangedSinceSending] = useState(false);
   const form = useForm(item, draft, error);
@@ -84,18 +82,4 @@ function useForm({ kind, schemaText, argumentsText }: ItemDetailFragment, draft:
   if (!(question ? schemaText : draft.editing)) return undefined;
   const edit = question ? undefined : { argumentsText };
   return { schemaText, edit, filled, onFilled, attempt, attempts: attempts.count, refused, changes };
-}
-
-/** True once `wanted` has been true for a moment, so input meant for the previous screen does nothing. */
-export function useArmed(wanted: boolean): boolean {
-  const [armed, setArmed] = useState(false);
-  useEffect(() => {
-    if (!wanted) return undefined;
-    const timer = setTimeout(() => setArmed(true), ARMING_MS);
-    return () => {
-      clearTimeout(timer);
-      setArmed(false);
-    };
-  }, [wanted]);
-  return wanted && armed;
 }

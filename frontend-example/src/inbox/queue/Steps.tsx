@@ -1,7 +1,7 @@
 import { ArrowLeft, ArrowRight, ChevronDown, ChevronUp } from "lucide-react";
 import { Link } from "wouter";
 import { useStore } from "../api/store";
-import { useArmed } from "../item/answering";
+import { useArmed } from "../ui/armed";
 import { useAddress } from "./address";
 import { neighbours, useOpening } from "./stepping";
 import { useOpenCount } from "./Workspaces";

@@ -51,7 +51,7 @@ export function Picker({ current, tab }: { current: Listed; tab?: string }) {
 
 function EveryWorkspace(props: Choosing) {
   const { workspaces } = useViewer();
-  const { data } = usePages(SettingsEveryWorkspaceDocument, {}, ({ page }) => page, Infinity);
+  const { data } = usePages(SettingsEveryWorkspaceDocument, {}, ({ page }) => page, { whole: true });
   return <Choices listed={data?.nodes ?? workspaces} {...props} />;
 }
 

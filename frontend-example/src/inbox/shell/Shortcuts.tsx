@@ -11,7 +11,7 @@ const KEYS = [
   ["a", "Approve the open item"],
   ["d", "Deny it, or the selected items, with a reason"],
   ["r", "Reply to a question"],
-  ["Ctrl Enter", "Send a reply or a denial"],
+  ["Ctrl Enter", "Send a reply, a denial or a comment"],
   ["/", "Search the list"],
   ["Esc", "Leave a field, drop the selection, or close the item"],
   ["?", "Show these keys"],
