@@ -21,11 +21,12 @@ _RETIRED_UNTIL = _COPIES // 5  # A quarter of the items up to this copy have a t
 
 _NODE = "id title tool detailedOutcome raisedBy { name } answer { at by { name } }"
 _LISTS = {
-    "Settled": "query($filter: ActionItemFilter) { actionItems(filter: $filter) { nodes { %s } } }" % _NODE,  # noqa: UP031
-    "Audit": """query($slug: String!, $filter: AuditFilter) { workspace(slug: $slug) {
-        auditTrail(filter: $filter, newestFirst: true) { nodes { id summary item { %s } } }
-    } }"""
-    % _NODE,  # noqa: UP031
+    "Settled": f"""query($filter: ActionItemFilter) {{
+        actionItems(filter: $filter) {{ nodes {{ {_NODE} }} }}
+    }}""",
+    "Audit": f"""query($slug: String!, $filter: AuditFilter) {{ workspace(slug: $slug) {{
+        auditTrail(filter: $filter, newestFirst: true) {{ nodes {{ id summary item {{ {_NODE} }} }} }}
+    }} }}""",
 }
 _CHOICES = "{ agents { name } tools people { name } }"
 _DENY = "mutation($id: ID!) { answer(input: {itemId: $id, decision: DENY}) { id } }"
