@@ -6,7 +6,9 @@ Its arguments are its limits: seconds of processor time, megabytes of memory, an
 
 import json
 import os
+import re
 import sys
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from typing import Any, NoReturn
@@ -77,20 +79,25 @@ def _quoted(value: object) -> str:
     return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _described(fault: _Fault) -> dict[str, Any]:
+def _described(fault: _Fault, document: Any) -> dict[str, Any]:
     expected = _expected(fault)
     return {
-        "path": _path(fault),
+        "path": _path(fault, document),
         "message": fault.message[-_LONGEST_TEXT:],
         "keyword": fault.kind.name,
         "expected": expected and expected[:_LONGEST_TEXT],
     }
 
 
-def _path(fault: _Fault) -> list[str | int]:
-    if isinstance(fault.kind, _Kind.Required):
-        return [*fault.instance_path, fault.kind.property]
-    return fault.instance_path
+def _path(fault: _Fault, document: Any) -> list[str | int]:
+    """The validator reports names such as "007" and "+47" as numbers, so those are looked up again."""
+    path = list(fault.instance_path)
+    with suppress(LookupError, TypeError):  # It omits an empty name, so a path may lead nowhere.
+        for depth, step in enumerate(path):
+            if isinstance(document, dict) and isinstance(step, int) and str(step) not in document:
+                path[depth] = next(filter(re.compile(rf"\+?0*{step}").fullmatch, document), step)
+            document = document[str(path[depth]) if isinstance(document, dict) else step]
+    return [*path, fault.kind.property] if isinstance(fault.kind, _Kind.Required) else path
 
 
 if __name__ == "__main__":
@@ -98,4 +105,5 @@ if __name__ == "__main__":
     own_limits.begin(int(sys.argv[2]))
     own_limits.end_after(float(sys.argv[1]))
     schema, *values = json.load(sys.stdin.buffer, parse_float=Decimal)
-    json.dump([_described(fault) for fault in _faults(schema, values)], sys.stdout)
+    checked = values[0] if values else schema
+    json.dump([_described(fault, checked) for fault in _faults(schema, values)], sys.stdout)

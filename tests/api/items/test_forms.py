@@ -140,6 +140,15 @@ async def test_a_fault_inside_an_optional_object_names_its_own_field(agent, appr
         await approver.answer(item, "REPLY", data={"address": {"zip": 5}})
 
 
+async def test_a_fault_keeps_a_name_that_looks_like_a_number(agent, approver):
+    item = await form(agent, {"additionalProperties": {"items": {"minimum": 1}}})
+
+    with refused("invalid_input", "data.007.1") as caught:
+        await approver.answer(item, "REPLY", data={"007": [1, 0], "+47": [0], "": [0]})
+
+    assert {tuple(fault["path"]) for fault in caught.value.extensions["faults"]} > {("007", 1), ("+47", 0)}
+
+
 async def test_a_fault_says_which_rule_is_broken_in_the_alternative_that_was_meant(agent, approver):
     def tagged(tag, rule):
         return {"type": "object", "properties": {"by": {"const": tag}, "n": rule}}
