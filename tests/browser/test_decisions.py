@@ -56,6 +56,24 @@ async def test_an_edit_is_what_gets_approved_and_the_rest_stays_exact(team, agen
     assert json.loads(answer["argumentsText"]) == edited
 
 
+async def test_a_row_that_is_removed_or_moved_is_the_only_one_marked(team, agent, visit):
+    original = {
+        "to": [f"user{index}@example.com" for index in range(30)],
+        "steps": [{"run": name} for name in ("build", "ship", "test")],
+    }
+    item = await agent.ask(tool="send", arguments=original, editable=True)
+    page = await visit(await team.person(), f"/items/{item}")
+    await button(page, "Edit").click()
+    await button(page, "Remove to 14").click()
+    await button(page, "Move steps 1 down").click()
+    await button(page, "Move steps 2 down").click()
+
+    changes = page.get_by_role("table", name="What changed")
+    await expect(changes.locator(".removed code")).to_have_text(['"user13@example.com"', '{"run": "build"}'])
+    await expect(changes.locator(".added code")).to_have_text(['{"run": "build"}'])
+    await expect(changes.locator(".removed").first).to_have_attribute("data-number", "14")
+
+
 async def test_a_discarded_edit_leaves_the_original_to_approve(team, agent, visit):
     item = await agent.ask(tool="refund", arguments={"amount": 90}, editable=True)
     page = await visit(await team.person(), f"/items/{item}")

@@ -178,7 +178,7 @@ function EditStatus({ edit }: { edit: OpenForm }) {
 }
 
 function showChanges() {
-  document.getElementById(CHANGES_ID)?.scrollIntoView({ block: "nearest" });
+  document.getElementById(CHANGES_ID)?.scrollIntoView({ block: "start" });
 }
 
 function FaultCount({ form }: { form: OpenForm }) {

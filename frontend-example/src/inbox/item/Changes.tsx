@@ -1,6 +1,6 @@
 import { Diff } from "../code/LazyDiff";
 import { Plain } from "../ui/Plain";
-import type { Change } from "./difference";
+import { entryTexts, type Change } from "./difference";
 import type { Json } from "./json";
 import { JsonTree } from "./JsonTree";
 
@@ -25,10 +25,11 @@ export function Changes({ changes }: { changes: Change[] }) {
   );
 }
 
-/** Two texts that are too long to compare by eye get a diff, as wide as the table. */
+/** Two texts or lists that are too long to compare by eye get a diff, as wide as the table. */
 function Rows({ path, before, after }: Change) {
   const name = <Plain exact>{path || "arguments"}</Plain>;
-  const [old, next] = [before, after].map((json) => (json?.kind === "string" ? json.text : undefined));
+  const [old, next] = before?.kind === after?.kind ? [before, after].map(asLines) : [];
+  const isList = before?.kind === "array";
   if (!old || !next || [old, next].every((text) => READ_AT_A_GLANCE.test(text)))
     return (
       <tr>
@@ -59,11 +60,24 @@ function Rows({ path, before, after }: Change) {
       </tr>
       <tr>
         <td colSpan={3}>
-          <Diff label="The changed text" before={old} after={next} foldsFrom={2} otherwise={sides} />
+          <Diff
+            label={isList ? "The changed list" : "The changed text"}
+            numbered={isList}
+            before={old}
+            after={next}
+            foldsFrom={2}
+            otherwise={sides}
+          />
         </td>
       </tr>
     </>
   );
+}
+
+/** A list has a line for each entry, so its lines have the numbers of the form's rows. */
+function asLines(json: Json | undefined): string | undefined {
+  if (json?.kind === "array") return entryTexts(json).join("\n");
+  return json?.kind === "string" ? json.text : undefined;
 }
 
 function Side({ json }: { json?: Json }) {

@@ -15,9 +15,21 @@ function compare(path: string, before?: Json, after?: Json): Change[] {
       return compare(path ? `${path}.${name}` : name, old.get(key), next.get(key));
     });
   }
-  if (before?.kind === "array" && after?.kind === "array" && before.entries.length === after.entries.length)
+  if (before?.kind === "array" && after?.kind === "array" && keepPlaces(before, after))
     return before.entries.flatMap(([key, old], index) =>
       compare(`${path}[${key}]`, old, after.entries[index]?.[1]),
     );
   return before && after && writeJson(before) === writeJson(after) ? [] : [{ path, before, after }];
+}
+
+/** Whether no entry was added, removed or moved. Otherwise every entry after it would count as changed. */
+function keepPlaces(before: Json, after: Json): boolean {
+  const [old, next] = [entryTexts(before), entryTexts(after)];
+  if (old.length !== next.length) return false;
+  const gone = new Set(old.filter((text, index) => text !== next[index]));
+  return !next.some((text, index) => text !== old[index] && gone.has(text));
+}
+
+export function entryTexts(list: Json): string[] {
+  return entriesOf(list).map(([, entry]) => writeJson(entry));
 }
