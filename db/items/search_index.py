@@ -120,7 +120,7 @@ def _select_batch() -> Select[*tuple[Any, ...]]:
 
 def _store() -> Insert:
     place = [column("workspace_id", Uuid), column("settled_at", _TIME), column("item_id", Uuid)]
-    stages = [column("stage", SmallInteger), column("stages", ARRAY(SmallInteger))]
+    stages = (column("stage", SmallInteger), column("stages", ARRAY(SmallInteger)))
     new = (
         func.json_to_recordset(param("items", JSON))
         .table_valued(*place, *stages, column("terms", ARRAY(Integer)))
