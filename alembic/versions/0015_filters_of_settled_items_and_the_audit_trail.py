@@ -28,6 +28,12 @@ def upgrade() -> None:
         ["workspace_id", "position"],
         postgresql_where=sa.text("item_id IS NULL"),
     )
+    op.create_index(
+        "comments_and_votes",
+        "events",
+        ["workspace_id", "position"],
+        postgresql_where=sa.text("kind IN ('item.commented', 'item.voted')"),
+    )
 
 
 def _index_items_again() -> None:

@@ -46,7 +46,7 @@ from holdhub.db.events.reading import in_order
 from holdhub.db.items import choices, filters, outcomes, search_index, search_words
 from holdhub.db.items.choices import Choices
 from holdhub.db.items.filters import AGENT, PERSON, Criteria
-from holdhub.db.tables.enums import Audience
+from holdhub.db.tables.enums import Audience, EventKind
 from holdhub.db.tables.hold_tables import OPEN_ITEM
 from holdhub.db.workspaces import access
 
@@ -58,6 +58,7 @@ _DISORDER = 10_000
 _event, _hold, _item = tables.events.c, tables.holds.c, tables.items.c
 _FIRST, _LAST = param("first", BigInteger), param("last", BigInteger)
 _ITEMS_ONLY = param("items_only", Boolean)
+_IS_COMMENT_OR_VOTE = _event.kind.in_([EventKind.ITEM_COMMENTED, EventKind.ITEM_VOTED])
 
 
 class _Of(Enum):
@@ -107,12 +108,18 @@ def _is_in_trail() -> ColumnElement[bool]:
     return or_(_event.workspace_id == WORKSPACE, _event.audience == Audience.EVERYONE)
 
 
+def _agent_or_subject() -> ColumnElement[Any]:
+    """A comment has no subject, since an event is shown to its subject."""
+    its_items_agent = nested(tables.items, _item.agent_id).where(_item.id == _event.item_id)
+    return func.coalesce(_event.subject_id, its_items_agent.scalar_subquery())
+
+
 def _passes_itself() -> ColumnElement[bool]:
-    """Whatever needs neither the event's item nor its text. With IS TRUE, no plan starts from these."""
+    """Whatever needs no text and no outcome. With IS TRUE, no plan starts from these."""
     return and_(
         filters.within_dates(_event.at),
         or_(PERSON.is_(None), _event.actor_id == PERSON),
-        or_(AGENT.is_(None), _event.subject_id == AGENT),
+        or_(AGENT.is_(None), _agent_or_subject() == AGENT),
     ).is_(True)
 
 
@@ -152,13 +159,23 @@ def _positions(whose: _Of, newest_first: bool, limit: ColumnElement[int]) -> Sel
         own.append((_event.workspace_id == WORKSPACE).is_(True))
     else:
         key, value, own = _event.workspace_id, workspace_id, []
-    found = merged(
+    sources = [
         of_events_with(key, value, *own, *conditions, newest_first=newest_first, limit=limit),
         of_events_for_everyone(*conditions, newest_first=newest_first, limit=limit),
-        newest_first=newest_first,
-        limit=limit,
+    ]
+    if whose is _Of.AGENT:
+        sources.append(_of_comments_and_votes(*conditions, newest_first=newest_first, limit=limit))
+    return select(merged(*sources, newest_first=newest_first, limit=limit).subquery("in_order"))
+
+
+def _of_comments_and_votes(
+    *conditions: ColumnElement[bool], newest_first: bool, limit: ColumnElement[int]
+) -> Select[int]:
+    """People write these, so they are few enough to read in order."""
+    key, value = _event.workspace_id, hidden(WORKSPACE)
+    return of_events_with(
+        key, value, _IS_COMMENT_OR_VOTE, *conditions, newest_first=newest_first, limit=limit
     )
-    return select(found.subquery("in_order"))
 
 
 @Variants
@@ -170,11 +187,19 @@ def _sentence_matches() -> ColumnElement[bool]:
     return and_(~_ITEMS_ONLY, search_words.text_matches(_event.summary))
 
 
+def _says_the_words() -> ColumnElement[bool]:
+    return and_(_IS_COMMENT_OR_VOTE, ~search_words.NO_WORDS, search_words.text_matches(_event.body))
+
+
+def _its_item_matches() -> ColumnElement[Any]:
+    item, hold = outcomes.item_and_hold(_event.item_id)
+    matches = filters.matches(item, hold, _says_the_words())
+    return nested(item.join(hold, true()), matches).scalar_subquery()
+
+
 def _first_that_match(ordered: FromClause) -> ColumnElement[Any]:
     """An array of `$limit` of these positions. The lookups keep their order, and stop once it is full."""
-    item, hold = outcomes.item_and_hold(_event.item_id)
-    its_item_matches = nested(item.join(hold, true()), filters.matches(item, hold)).scalar_subquery()
-    matches = case((_event.item_id.is_(None), _sentence_matches()), else_=its_item_matches)
+    matches = case((_event.item_id.is_(None), _sentence_matches()), else_=_its_item_matches())
     event = per_row(nested(tables.events, 1).where(_event.position == ordered.c.position, matches))
     matching = nested(ordered.join(event.lateral("matching"), true()), ordered.c.position)
     return array_of(matching.limit(LIMIT))
@@ -210,6 +235,7 @@ def _by_index(newest_first: bool) -> Select[Any]:
         nested(tables.events, _event.position).where(_event.item_id == candidates.c.item_id, passes)
     ).lateral("its_event")
     without_item = [_is_in_span(), _passes_itself(), _sentence_matches()]
+    said = [_is_in_span(), _passes_itself(), case((_says_the_words(), _its_item_matches()))]
     limit = hidden(LIMIT)
     found = union(
         nested(candidates.join(its_events, true()), its_events.c.position),
@@ -222,6 +248,7 @@ def _by_index(newest_first: bool) -> Select[Any]:
             limit=limit,
         ),
         of_events_for_everyone(*without_item, newest_first=newest_first, limit=limit),
+        _of_comments_and_votes(*said, newest_first=newest_first, limit=limit),
     ).subquery("found")
     ordered = per_row(select(found).order_by(in_order(found.c.position, newest_first))).subquery("ordered")
     too_many = nested(offered, func.count()).scalar_subquery() > most

@@ -97,13 +97,17 @@ def within_dates(time: ColumnElement[datetime]) -> ColumnElement[bool]:
     return and_(time >= SINCE, time < UNTIL)
 
 
-def matches(item: FromClause, hold: FromClause) -> ColumnElement[bool]:
-    """The item has the `$tool`, the `$outcome` and the words, where given. Its text is read last."""
+def matches(item: FromClause, hold: FromClause, *words_elsewhere: ColumnElement[bool]) -> ColumnElement[bool]:
+    """The item has the `$tool`, the `$outcome` and the words, where given. Its text is read last.
+
+    If one of `words_elsewhere` holds, the item itself need not have the words.
+    """
     cheap = and_(
         or_(_TOOL.is_(None), search_words.folded(item.c.tool).regexp_match(_TOOL)),
         or_(_OUTCOME.is_(None), any_(outcomes.filed_under(item, hold)) == _OUTCOME),
     )
-    return case((cheap, or_(search_words.NO_WORDS, search_words.matches(item, hold))), else_=false())
+    has_words = or_(search_words.NO_WORDS, *words_elsewhere, search_words.matches(item, hold))
+    return case((cheap, has_words), else_=false())
 
 
 def decided_by_person(item: FromClause, hold: FromClause) -> ColumnElement[bool]:

@@ -57,6 +57,9 @@ events = Table(
     Index("events_by_time", "workspace_id", "at", postgresql_include=["position"]),
     UniqueConstraint("id"),
     partial_index("events_without_item", "workspace_id", "position", where="item_id IS NULL"),
+    partial_index(
+        "comments_and_votes", "workspace_id", "position", where="kind IN ('item.commented', 'item.voted')"
+    ),
     partial_index("events_of_item", "item_id", where="item_id IS NOT NULL"),
     partial_index("events_for_everyone", "position", where="audience = 'EVERYONE'"),
 )

@@ -101,7 +101,8 @@ class AuditFilter(SharedFilter):
     items. `outcome` and `tool` keep all the events of an item that passes, and no event without an item."""
 
     search: str | None = about(
-        "As in `ActionItemFilter`, for all the events of an item. Other events are found by their `summary`."
+        "As in `ActionItemFilter`, for all the events of an item. A comment or a vote is also found by its "
+        "text, and an event without an item by its `summary`."
     )
     person_id: strawberry.ID | None = about("Only events whose actor is this person.")
 

@@ -203,6 +203,7 @@ async def test_the_trail_and_its_exports_take_the_same_filters(hub, team, agent,
         "Pay back", tool="Refund", arguments={"to": "Zoë"}, priority="HIGH", metadata={"a": 1}
     )
     await approver.answer(refund)
+    said = await approver.comment(refund, "Only with the invoice")
     secret = await other.ask("Sign", tool="sign", arguments={"with": "ZOË"}, roles=["legal"])
     await other.call("postNotice", title="Zoë called")
     await neighbour.ask("Zoë", tool="refund")
@@ -216,8 +217,11 @@ async def test_the_trail_and_its_exports_take_the_same_filters(hub, team, agent,
         ({"tool": " refund "}, lambda e: e["item"] == {"id": refund}),
         ({"search": "zoë", "tool": "sign"}, lambda e: e["item"] == {"id": secret}),
         ({"agentId": other.id}, lambda e: e["subject"] == {"id": other.id}),
+        ({"agentId": agent.id}, lambda e: e["subject"] == {"id": agent.id} or e["id"] == said),
+        ({"search": "INVOICE only"}, lambda e: e["id"] == said),
+        ({"search": "invoice", "agentId": agent.id, "tool": "refund"}, lambda e: e["id"] == said),
         ({"personId": approver.id}, lambda e: e["actor"]["id"] == approver.id),
-        ({"personId": approver.id, "outcome": "NEVER_RUN"}, lambda e: e["kind"] == "item.settled"),
+        ({"personId": approver.id, "outcome": "NEVER_RUN"}, lambda e: e["actor"]["id"] == approver.id),
     ):
         expected = list(filter(keeps, events))
         assert expected
@@ -225,13 +229,33 @@ async def test_the_trail_and_its_exports_take_the_same_filters(hub, team, agent,
         assert await trail(team, manager, first=2, newest_first=True, **wanted) == expected[::-1], wanted
         assert [line["id"] for line in await lines(team, manager, **wanted)] == [e["id"] for e in expected]
     assert await trail(team, manager, agentId=neighbour.id) == []
+    assert await trail(team, manager, search="invoice", tool="sign") == []
     assert await rows(team, manager, personId=uuid4()) == []
 
-    [_, row] = await rows(team, manager, outcome=" never run ")
+    [_, row, _] = await rows(team, manager, outcome=" never run ")
     assert (row["priority"], row["metadata"], row["detailed_outcome"]) == ("HIGH", '{"a":1}', "NEVER_RUN")
     with refused("forbidden"):
         await trail(team, approver, search="zoë")
     assert (await export(team, approver, "csv", search="zoë")).status_code == 403
+
+
+async def test_a_search_finds_an_item_and_a_comment_behind_many_other_events(
+    hub, team, agent, approver, manager
+):
+    wanted, discussed = await agent.ask("Invoice 7", tool="pay"), await agent.ask(tool="pay")
+    await approver.comment(await agent.ask(tool="ship"), "No invoice")
+    said = await approver.comment(discussed, "Where is the invoice?")
+    await approver.comment(await agent.ask(tool="ship"), "No invoice either")
+    await approver.dismiss(wanted, discussed)
+    for _ in range(2):
+        await agent.call(
+            "parkTurn", "id", input={"session": "s", "state": "", "items": [{"title": "Hm"}] * 65}
+        )
+        await approver.dismiss(*await approver.queue())
+    await index(hub, team)
+
+    expected = [e for e in await trail(team, manager) if e["item"] == {"id": wanted} or e["id"] == said]
+    assert await trail(team, manager, 1, newest_first=True, search="invoice", tool="pay") == expected[::-1]
 
 
 async def test_a_bad_filter_is_refused(team, manager):
