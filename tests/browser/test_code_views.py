@@ -1,5 +1,7 @@
 """A call is shown as what it is: an edit as a diff, and a command, a query or a file as code."""
 
+from textwrap import indent
+
 from playwright.async_api import expect
 
 from tests.browser.axe import assert_accessible
@@ -9,6 +11,7 @@ from tests.browser.dialogs import button
 STEPS = "".join(f"    step({number})\n" for number in range(30))
 OLD = f"def check(amount):\n    if amount > 100:\n{STEPS}    return True\n"
 NEW = f"def check(amount):\n    if amount >= 1000:\n{STEPS}\treturn Tr\u200bue\n"
+BLOCK = "".join(f"  pay({number}, 100)\n" for number in range(320))
 PATCH = "*** Begin Patch\n*** Update File: a.sql\n@@\n--- why\n-limit 5\n+limit 50\n*** End Patch"
 
 
@@ -30,6 +33,7 @@ async def test_edits_are_diffs_and_their_libraries_load_only_when_needed(agent, 
         {"oldText": "cents < 50", "newText": "cents < 5000"},
         {"old_str": "退款上限是一百元", "new_str": "退款上限是一千元"},
         {"oldString": "same", "newString": "same"},
+        {"old_code": BLOCK, "new_code": f"try:\n{indent(BLOCK, '  ').replace('(7, 100)', '(7, 1000)')}"},
     ]
     arguments = {"file_path": "a.py", "old_string": OLD, "replace_all": False, "new_string": NEW}
     await agent.ask("Edit", tool="Edit", arguments={**arguments, "edits": edits, "input": PATCH})
@@ -47,6 +51,8 @@ async def test_edits_are_diffs_and_their_libraries_load_only_when_needed(agent, 
     await expect(marked(diff, "added")).to_have_text(["=", "1000", "→", "TrU+200Bue"])
     await expect(marked(listing(page, "oldText → newText"), "added")).to_have_text(["5000"])
     await expect(marked(listing(page, "old_str → new_str"), "added")).to_have_text(["千"])
+    indented = marked(listing(page, "old_code → new_code"), "added")
+    await expect(indented.filter(has_not_text="·")).to_have_text(["1000"])
     await expect(listing(page, "input").locator(".removed code")).to_have_text(["-- why", "limit 5"])
     await expect(marked(listing(page, "input"), "added")).to_have_text(["50"])
     for other in ('file_path"a.py"', "replace_allfalse", 'oldString"same"newString"same"', "*** End Patch"):

@@ -5,7 +5,8 @@ import "./code.css";
 import { runsOf, textOf, type Line, type Span } from "./spans";
 
 const BLANK_RUN = 4;
-const DEEPEST_WRAP = 12;
+const TAB = "    ";
+const DEEPEST_WRAP = 3 * TAB.length;
 const FOR_READERS: Partial<Record<Line["kind"], string>> = { added: "Added: ", removed: "Removed: " };
 
 /** The box around lines of code. Long ones wrap, so nothing can hide beyond its edge. */
@@ -42,9 +43,11 @@ function Row({ line, children }: { line: Line; children: ReactNode }) {
   const { kind, number } = line;
   const indent = textOf(line)
     .slice(0, DEEPEST_WRAP)
-    .replaceAll("\t", "    ")
+    .replaceAll("\t", TAB)
     .search(/[^ ]|$/);
-  const style = { "--wrap": `${Math.min(indent + 2, DEEPEST_WRAP)}ch` } as CSSProperties;
+  // Tab stops are counted from where wrapped lines start, so that has to be on one.
+  const wrap = textOf(line).includes("\t") ? indent - (indent % TAB.length) + TAB.length : indent + 2;
+  const style = { "--wrap": `${Math.min(wrap, DEEPEST_WRAP)}ch` } as CSSProperties;
   const words = FOR_READERS[kind];
   return (
     <li className={kind} data-number={number}>
