@@ -163,7 +163,7 @@ async def test_a_thousand_items_are_all_reachable_and_changes_keep_the_place(tea
     await approver.dismiss(*floods[0][:30])
     await agents[0].ask("Cuts in", priority="URGENT")
     await expect(titles(page)).to_have_count(971)
-    await expect(page.locator(".queue-item")).to_be_focused()
+    await expect(page.locator(".item-scrolling")).to_be_focused()
     await expect_open(page, floods[-1][50])
     assert await reading.bounding_box() == place
 

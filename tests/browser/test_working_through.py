@@ -9,6 +9,12 @@ from tests.browser.conftest import PHONE
 from tests.browser.dialogs import button, confirm
 from tests.browser.lists import expect_open, flood, row, titles
 
+FIRST_UNREAD = """() => {
+    const bar = document.querySelector('.item-bar').getBoundingClientRect();
+    const paragraphs = [...document.querySelectorAll('.item-words p')];
+    return paragraphs.find(each => each.getBoundingClientRect().bottom > bar.top).textContent;
+}"""
+
 
 def box(page, name):
     return page.get_by_role("checkbox", name=f"Select {name}", exact=True)
@@ -40,7 +46,7 @@ async def test_an_approver_clears_a_flood_and_denies_a_selection(hub, team, agen
     await expect(page.get_by_role("dialog", name="Deny 3 items?")).to_contain_text("leaves out 1 question")
     await (await team.person()).answer(taken)
     await page.get_by_label("Reason").fill("Not today")
-    await confirm(page, "Deny")
+    await page.keyboard.press("Control+Enter")
 
     await expect(page.get_by_text("Denied 2 items. 1 had been settled already")).to_be_visible()
     await expect(bar).to_contain_text("1 selected")
@@ -51,7 +57,8 @@ async def test_an_approver_clears_a_flood_and_denies_a_selection(hub, team, agen
 
 async def test_folding_hides_nothing_urgent_or_found_and_the_keys_reach_all(agent, approver, visit):
     await flood(agent, 3, "Urgent", priority="URGENT")
-    calm = await flood(agent, 6, "Calm", body="\n\n".join(f"Paragraph {number}" for number in range(100)))
+    body = "\n\n".join(f"Paragraph {number}" for number in range(100))
+    calm = await flood(agent, 6, "Calm", tool="read", body=body)
     page = await visit(approver)
     await expect(titles(page)).to_have_text(["Urgent 0", "Urgent 1", "Urgent 2"])
 
@@ -59,8 +66,14 @@ async def test_folding_hides_nothing_urgent_or_found_and_the_keys_reach_all(agen
     await expect_open(page, calm[1])
     await expect(row(page, "Calm 1")).to_have_attribute("aria-current", "true")
     await expect(page.get_by_text("Paragraph 99", exact=True)).to_be_attached()
+    first_unread = await page.evaluate(FIRST_UNREAD)
+    await page.evaluate(
+        "void (window.scrolled = new Promise(done => addEventListener('scrollend', done, true)))"
+    )
     await page.keyboard.press("Space")
+    await page.evaluate("scrolled")
     await expect(page.get_by_role("heading", name="Calm 1")).not_to_be_in_viewport()
+    await expect(page.get_by_text(first_unread, exact=True)).to_be_in_viewport(ratio=1)
     await page.keyboard.type("xjx")
     await expect(page.get_by_text("2 selected")).to_be_visible()
     await page.keyboard.press("Escape")

@@ -5,6 +5,7 @@ import { flushSync } from "react-dom";
 import { ItemCommentDocument, type ItemDetailFragment } from "../api/generated";
 import { useAction } from "../api/requests";
 import { useViewer } from "../api/viewer";
+import { submitOnCtrlEnter } from "../ui/forms";
 import { useKept } from "../ui/kept";
 import { counted } from "../ui/parts";
 import { Plain } from "../ui/Plain";
@@ -115,7 +116,7 @@ function Composer({ discussion: { item, draft, setDraft } }: { discussion: Discu
   function begin() {
     flushSync(() => setOpen(true));
     field.current?.focus({ preventScroll: true });
-    field.current?.scrollIntoView({ block: "center" }); // Clear of the answer's bar.
+    field.current?.scrollIntoView({ block: "center" }); // With its button.
   }
   async function send(event: FormEvent) {
     event.preventDefault();
@@ -171,5 +172,5 @@ function Composer({ discussion: { item, draft, setDraft } }: { discussion: Discu
 function pressed(event: KeyboardEvent<HTMLTextAreaElement>) {
   if (event.nativeEvent.isComposing) return;
   if (event.key === "Escape") event.currentTarget.blur();
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit();
+  submitOnCtrlEnter(event);
 }

@@ -21,6 +21,7 @@ import { Handling } from "./Handling";
 import { Heading } from "./Heading";
 import { Proposal } from "./Proposal";
 import { useItem } from "./reading";
+import { Scrolling } from "./Scrolling";
 import { isAnswerable, isAwaited } from "./state";
 import { Votes, whyNotAsked } from "./Votes";
 import "./item.css";
@@ -57,7 +58,7 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
 
   return (
     <article className="item-view" aria-label="Item">
-      <div className="item-content stack">
+      <Scrolling>
         <Heading item={item} />
         <div ref={news} className="item-news stack" aria-live="polite">
           <Refusal error={stale} />
@@ -96,9 +97,9 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
         <Comments discussion={discussion} />
         <Details item={item} />
         {awaited && <Handling item={item} onLate={() => setDismissedLate(true)} />}
-      </div>
+      </Scrolling>
       {answerable && (
-        <div className="comments-foot">
+        <div>
           <PinnedComments discussion={discussion} />
           <AnswerBar item={item} answering={answering} />
         </div>

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useLive } from "../api/live";
 import { Dialog } from "../ui/Dialog";
-import { submitted } from "../ui/forms";
+import { submitOnCtrlEnter, submitted } from "../ui/forms";
 import { Refusal } from "../ui/states";
 
 /** Confirms an action, with an optional reason. It stays open if the action is refused. */
@@ -25,7 +25,7 @@ export function ReasonDialog(props: {
         {props.details}
         <label>
           Reason (optional)
-          <textarea name="reason" rows={2} data-autofocus />
+          <textarea name="reason" rows={2} data-autofocus onKeyDown={submitOnCtrlEnter} />
         </label>
         <Refusal error={props.action.error} />
         <div className="row end">

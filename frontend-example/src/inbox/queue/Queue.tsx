@@ -36,14 +36,13 @@ export function Queue() {
   );
 }
 
-/** It takes the focus, so that Space, the arrows and the page keys scroll the item and not the list. */
+/** It takes the focus from the list at once, and the item takes it from here when it has loaded. */
 function Reading({ id }: { id: string }) {
   const pane = useRef<HTMLDivElement>(null);
   useEffect(() => pane.current!.focus(), []);
   return (
     <>
-      {/* oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex */}
-      <div ref={pane} className="queue-item" tabIndex={0}>
+      <div ref={pane} className="queue-item" tabIndex={-1}>
         <ItemView id={id} />
       </div>
       <Onward />
