@@ -18,7 +18,7 @@ const { module } = await runnerImport("together", {
   logLevel: "silent",
   plugins: [together],
 });
-const { readJson, writeJson, FORMATS, rootRule, blankEntry, entryOfArguments, write } = module;
+const { readJson, writeJson, FORMATS, formatOf, rootRule, blankEntry, entryOfArguments, write } = module;
 
 function untouched({ schema, value }) {
   const original = value && readJson(value);
@@ -34,8 +34,10 @@ function untouched({ schema, value }) {
   };
 }
 
+// A format is given by its name, or by a string's schema.
 function typed({ format, text }) {
-  const value = FORMATS[format].read(text);
+  const named = typeof format === "string" ? FORMATS[format] : formatOf(format.format, format.pattern);
+  const value = (named ?? FORMATS.text).read(text);
   return value ? writeJson(value) : null;
 }
 

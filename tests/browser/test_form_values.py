@@ -14,6 +14,9 @@ from holdhub_client.records import Request
 from scripts.node import node
 from tests.browser.form_models import Order, zod_trip
 
+CLOCK = r"([01]\d|2[0-3]):[0-5]\d"
+LEAP_DAY = r"\d{4}-02-29"
+
 TYPED = [
     ("number", " +007.50 ", "7.50"),
     ("number", "\u2212\uff11\uff12.5", "-12.5"),
@@ -35,6 +38,17 @@ TYPED = [
     ("localTime", "12 am", '"00:00:00"'),
     ("time", "9.05z", '"09:05:00Z"'),
     ("time", "24:00", None),
+    ({"pattern": f"^{CLOCK}$"}, "2:30 pm", '"14:30"'),
+    ({"pattern": f"^{CLOCK}$"}, "14:30:05", '"14:30:05"'),
+    ({"pattern": f"^{CLOCK}-{CLOCK}$"}, "09:00-17:00", '"09:00-17:00"'),
+    ({"pattern": rf"^{CLOCK}:[0-5]\d\.\d{{3}}$"}, "14:30:05.5", '"14:30:05.500"'),
+    ({"pattern": f"^{LEAP_DAY}T(?:{CLOCK}(?:Z))$"}, "2032-02-29 14:30", '"2032-02-29T13:30Z"'),
+    (
+        {"format": "date-time", "pattern": rf"^{LEAP_DAY}T(?:{CLOCK}:[0-5]\d\.\d{{3}}(?:Z))$"},
+        "2032-02-29 14:30",
+        '"2032-02-29T13:30:00.000Z"',
+    ),
+    ("duration", "P1Y35DT1H5S", '"P1Y0M35DT1H0M5S"'),
     ("duration", "1.5 Hours", '"PT1H30M"'),
     ("duration", "2 days, 1h 5s", '"P2DT1H0M5S"'),
     ("duration", "0:10:00", '"PT10M"'),

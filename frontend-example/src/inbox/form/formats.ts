@@ -1,6 +1,6 @@
 /** Values that are typed: how each kind is read from what a person writes. */
-import { entriesOf, readJson, type Json } from "../item/json";
-import { readDate, readDuration, readMoment, readTime } from "./times";
+import { entriesOf, readJson, textOf, type Json } from "../item/json";
+import { readDate, readDuration, readMoment, readTime, withFraction, withoutSeconds } from "./times";
 
 export type Format = {
   label: string;
@@ -125,12 +125,34 @@ export const FORMATS = {
 
 const NAMED = ["date", "date-time", "time", "duration", "email", "uri", "uuid"] as const;
 
-/** The format of a string's schema, if it has one that is more than text. */
+// The hours and minutes in a pattern that has lost its `?:`.
+const CLOCK = String.raw`([01]\d|2[0-3]):[0-5]\d`;
+
+/**
+ * The format of a string's schema, if it has one that is more than text.
+ * JSON Schema has no format for a time without an offset or of a fixed precision, so zod and our clients write a
+ * pattern. It is recognised by its text. Running an agent's pattern could freeze the page.
+ */
 export function formatOf(name: string | undefined, pattern = ""): Format | undefined {
   const known = NAMED.find((each) => each === name);
-  if (known) return FORMATS[known];
-  // JSON Schema has no format for a time without an offset, so zod and our clients write a pattern.
-  // It is recognised by its text. Running an agent's pattern could freeze the page.
-  if (!pattern.includes(String.raw`2[0-3]):[0-5]\d`)) return undefined;
-  return pattern.includes("-02-29") ? FORMATS.localDateTime : FORMATS.localTime;
+  const named = known && FORMATS[known];
+  const [before = "", after] = pattern.replaceAll("(?:", "(").split(CLOCK);
+  if (after === undefined) return named;
+
+  const dated = before.includes("-02-29");
+  const clock = dated ? FORMATS.localDateTime : before === "^" ? FORMATS.localTime : undefined;
+  const format = named ?? (dated && after === "(Z))$" ? FORMATS["date-time"] : clock);
+  if (!format) return undefined;
+  if (after === "$" || after === "(Z))$") return rewriting(format, withoutSeconds);
+  const digits = /^:\[0-5]\\d\\\.\\d\{(\d)}/.exec(after)?.[1];
+  if (digits) return rewriting(format, (time) => withFraction(time, Number(digits)));
+  return named ?? (/^\(?:\[0-5]\\d/.test(after) ? format : undefined);
+}
+
+function rewriting(format: Format, rewrite: (text: string) => string): Format {
+  function read(text: string) {
+    const value = textOf(format.read(text));
+    return string(value && rewrite(value));
+  }
+  return { ...format, read };
 }

@@ -48,8 +48,21 @@ export function readMoment(text: string, zoning: Zoning): string | undefined {
   return local.toISOString().replace(".000", time.clock.slice(8));
 }
 
+/** Seconds that were typed stay, for the hub to refuse. */
+export function withoutSeconds(time: string): string {
+  return time.replace(/(?<=\d\d:\d\d):00(?=Z?$)/, "");
+}
+
+export function withFraction(time: string, digits: number): string {
+  return time.replace(
+    /(?<=:\d\d:\d\d)(?:\.(\d+))?/,
+    (_, fraction = "") => `.${fraction.padEnd(digits, "0")}`,
+  );
+}
+
 export function readDuration(text: string): string | undefined {
-  if (ISO_DURATION.test(text.toUpperCase())) return text.toUpperCase().replace(/H(?=\d+S)/, "H0M");
+  const iso = text.toUpperCase();
+  if (ISO_DURATION.test(iso)) return iso.replaceAll(/Y(?=\d+D)|H(?=\d+S)/g, "$&0M");
   const words = text.toLowerCase().replace(/^(\d+):([0-5]\d):([0-5]\d)$/, "$1h $2m $3s");
   const amounts = [...words.matchAll(AMOUNT)];
   if (!words || amounts.map(([all]) => all).join("") !== words) return undefined;
