@@ -19,6 +19,10 @@ class Currency(StrEnum):
     NOK = "NOK"
 
 
+class Region(StrEnum):
+    EU = "eu-west"
+
+
 class Line(BaseModel):
     sku: str
     count: int = Field(1, gt=0)
@@ -66,6 +70,7 @@ class Order(BaseModel):
     gift: bool | None = None
     limit: int | None = 100
     address: Address | None = None
+    region: Region | None = None
 
 
 def zod_trip(*answer):

@@ -66,7 +66,7 @@ async def test_a_row_that_is_removed_or_moved_is_the_only_one_marked(team, agent
     await button(page, "Edit").click()
     await button(page, "Remove to 14").click()
     await button(page, "Move steps 1 down").click()
-    await button(page, "Move steps 2 down").click()
+    await page.keyboard.press("Enter")  # The button has moved with its row.
 
     changes = page.get_by_role("table", name="What changed")
     await expect(changes.locator(".removed code")).to_have_text(['"user13@example.com"', '{"run": "build"}'])

@@ -65,10 +65,14 @@ async def test_a_pydantic_form_is_filled_in_on_a_phone(agent, approver, visit):
     await choose_kind(page, "Pay", "Invoice")
     await fill(page, {"Days": "90"})
     await button(page, "Fill in Then").tap()
+    await page.keyboard.type("ship ")
+    await field(page, "Kind of Reference").focus()
+    await expect(group(page, "Then").first).to_contain_text("ends with a space", use_inner_text=True)
     await fill(group(page, "Then").first, {"Name": "ship"})
     await choose_kind(page, "Reference", "Null")
     await choose_kind(page, "Remark", "Empty text")
     await field(page, "rush").check()
+    await expect(group(page, "Region").get_by_role("radio")).to_have_accessible_name("eu-west")
     await expect(field(page, "City")).to_have_count(0)
     await button(page, "Fill in Address").tap()
     await expect(field(page, "City")).to_have_value("Oslo")
@@ -124,8 +128,10 @@ async def test_a_zod_form_is_filled_in_and_sent_from_the_keyboard(agent, approve
     await expect(button(page, "Send reply")).to_be_enabled()
     await page.keyboard.press("r")
     await page.keyboard.press("ArrowDown")
+    await page.keyboard.press("Escape")  # That leaves the choices, and not the item.
+    await expect(field(page, "contact")).to_have_accessible_description("Who gets the ticket")
     await fill(page, {"leaves": "2031-05-24 09:30", "wake": "7:00", "stay": "2 days", "seat 1": "12"})
-    await fill(page, {"contact": " ada@example.com", "hand": "1", "hold": "0", "code": "A7"})
+    await fill(page, {"contact": " ada@example.com", "hand": "1", "hold": "0", "code": "A7", "board": "9:05"})
     await choose_kind(page, "code", "Text")
     await choose_kind(page, "pay", "card")
     await fill(page, {"last": "42"})
@@ -147,6 +153,7 @@ async def test_a_zod_form_is_filled_in_and_sent_from_the_keyboard(agent, approve
             "cabin": "first",
             "leaves": "2031-05-24T00:30:00Z",
             "wake": "07:00:00",
+            "board": "09:05",
             "stay": "P2D",
             "contact": "ada@example.com",
             "seat": [12],

@@ -7,8 +7,9 @@ const Trip = z.object({
   cabin: z.enum(["economy", "first"]),
   leaves: z.iso.datetime(),
   wake: z.iso.time(),
+  board: z.iso.time({ precision: -1 }),
   stay: z.iso.duration(),
-  contact: z.email().nullable(),
+  contact: z.email().describe("Who gets the ticket").nullable(),
   seat: z.tuple([z.int(), z.string().optional()]),
   bags: z.record(z.enum(["hand", "hold"]), z.int().min(0)),
   pay: z.discriminatedUnion("by", [

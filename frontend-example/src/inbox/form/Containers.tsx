@@ -75,7 +75,13 @@ function Rows(props: {
     const items = remembered((index: number) => {
       const rule = list.ruleAt(index);
       const title = !editing && index < list.placed && rule.title;
-      return slotted({ rule, label: title || `${label} ${index + 1}`, position, editing });
+      return slotted({
+        rule,
+        label: title || `${label} ${index + 1}`,
+        position,
+        editing,
+        repeated: index > list.placed,
+      });
     });
     return {
       items: (_: unknown, index: number) => items(index),

@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef } from "react";
 import { readJson, writeJson } from "../item/json";
 import { blankEntry, entryOfArguments, type Entry } from "./entries";
 import { unmended, type Refused } from "./faults";
+import { focusFirstControl } from "./focus";
 import { rootRule } from "./rules";
 import { slotted } from "./slots";
 import { TEMPLATES } from "./templates";
@@ -98,7 +99,6 @@ function layOut(schemaText: string | null, argumentsText: string | null | undefi
 
 function showFirstFault(frame: HTMLElement) {
   const field = frame.querySelector(".form-fault")?.closest(".form-field");
-  const control = field?.querySelector<HTMLElement>("input, textarea") ?? field?.querySelector("select");
-  control?.focus({ preventScroll: true });
+  focusFirstControl(field, { preventScroll: true });
   field?.querySelector(".form-fault")?.scrollIntoView({ block: "center" });
 }

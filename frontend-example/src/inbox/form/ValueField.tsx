@@ -2,13 +2,15 @@ import { deepEquals, type FieldProps } from "@rjsf/utils";
 import { randomKey } from "holdhub-client";
 import { Plus } from "lucide-react";
 import { createContext, memo, useContext, useId } from "react";
+import { flushSync } from "react-dom";
 import { textOf, writeJson } from "../item/json";
 import { JsonTree } from "../item/JsonTree";
 import { Plain } from "../ui/Plain";
 import { GroupFields, ListRows } from "./Containers";
 import { Choices, hidesCharacters, Typed, type Described } from "./Controls";
 import { blankContent, contentOf, withContent, type Entry } from "./entries";
-import { FORMATS } from "./formats";
+import { focusFirstControl } from "./focus";
+import { FORMATS, type Format } from "./formats";
 import { INSTEAD_LABELS, KindMenu } from "./KindMenu";
 import { isContainer, shapeOf, type Shape } from "./rules";
 import { slotIn, type Slot } from "./slots";
@@ -24,7 +26,7 @@ export const ValueField = memo(
     const id = useId();
     const fault = useContext(Faults).get(fieldId(field.fieldPathId.path));
     const slot = slotIn(field.uiSchema);
-    const { rule, label, position, editing } = slot;
+    const { rule, label, position, editing, repeated } = slot;
     const entry = field.formData as Entry;
     const shape = shapeOf(rule, entry.shape);
     const change = (next: Entry) =>
@@ -34,8 +36,10 @@ export const ValueField = memo(
     const isTyped = shape?.kind === "typed";
     const Label = isTyped ? "label" : "span";
     const control = shape && <Control {...{ field, shape, entry, described, change }} />;
-    const texts = [entry.name, isTyped && !entry.instead && contentOf(entry).text];
+    const text = isTyped && !entry.instead ? contentOf(entry).text : undefined;
+    const description = [!repeated && rule.description, shape?.description].filter(Boolean).join(" ");
     const remark = fault ?? remarkOn(slot, shape, entry);
+    const ending = isTyped && text && endingOf(shape.format, text);
 
     return (
       <div
@@ -52,6 +56,7 @@ export const ValueField = memo(
           </Label>
           {position === "required" && !editing && !isContainer(shape) && <small>required</small>}
           <KindMenu slot={slot} entry={entry} onChange={change} />
+          {ending && <small className="form-ending">{ending}</small>}
         </div>
         {position === "named row" && (
           <input
@@ -66,9 +71,9 @@ export const ValueField = memo(
         )}
         {!isContainer(shape) && control}
         <div id={`${id}-help`} className="form-help">
-          {rule.description && position !== "row" && (
+          {description && (
             <small>
-              <Plain>{rule.description}</Plain>
+              <Plain>{description}</Plain>
             </small>
           )}
           {remark && (
@@ -76,9 +81,9 @@ export const ValueField = memo(
               <Plain>{remark}</Plain>
             </small>
           )}
-          {texts.map(
-            (text, index) =>
-              text && hidesCharacters(text) && <Revealed key={index ? "text" : "name"} text={text} />,
+          {[entry.name, text].map(
+            (each, index) =>
+              each && hidesCharacters(each) && <Revealed key={index ? "text" : "name"} text={each} />,
           )}
         </div>
         {isContainer(shape) && control}
@@ -136,7 +141,11 @@ function Control({ field, shape, entry, described, change }: ControlProps) {
         type="button"
         className="form-add"
         aria-label={`Fill in ${label}`}
-        onClick={() => change(withContent(entry, shape, entry.contents[shape.id] ?? blankContent(shape)))}
+        onClick={({ currentTarget }) => {
+          const frame = currentTarget.parentElement!;
+          flushSync(() => change(withContent(entry, shape, entry.contents[shape.id] ?? blankContent(shape))));
+          focusFirstControl(frame.querySelector(".form-inner"));
+        }}
       >
         <Plus /> Fill in
       </button>
@@ -165,6 +174,16 @@ function remarkOn({ rule, position }: Slot, shape: Shape | undefined, entry: Ent
   if (shape.format === FORMATS.decimal && value?.kind === "string")
     return "Sent as text, which keeps every digit.";
   return value && textOf(value)?.trim() !== text?.trim() ? `Sent as ${textOf(value)}` : shape.format.hint;
+}
+
+/** A phone's keyboard adds a space after a word, and Enter adds a line. Both are sent. */
+function endingOf(format: Format, text: string): string | undefined {
+  if (format !== FORMATS.text && format !== FORMATS.verbatim) return undefined;
+  return text.endsWith("\n")
+    ? "ends with a line break"
+    : text.endsWith(" ")
+      ? "ends with a space"
+      : undefined;
 }
 
 function Revealed({ text }: { text: string }) {

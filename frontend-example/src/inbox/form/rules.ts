@@ -1,5 +1,5 @@
 /** From a schema to what a field offers. A field's inner rules are made on demand, since a schema can be endless. */
-import { entriesOf, textOf, writeJson, type Json } from "../item/json";
+import { entriesOf, member, textOf, writeJson, type Json } from "../item/json";
 import { formatOf, FORMATS, type Format } from "./formats";
 import {
   allowsSomething,
@@ -50,7 +50,8 @@ type Form =
   | Group
   | List
   | { kind: "kept" };
-type Unnumbered = Form & { label: string };
+/** `description` is what the schema says of this form alone. */
+type Unnumbered = Form & { label: string; description?: string };
 export type Shape = Unnumbered & { id: string };
 
 const MOST_SHAPES = 100;
@@ -63,7 +64,11 @@ const YES_OR_NO = [
 
 export function ruleOf(schemas: Parts, root: Json | undefined): Rule {
   const alternatives = alternativesOf(schemas, root);
-  const shared = alternatives[0]?.filter((part) => alternatives.every((parts) => parts.includes(part))) ?? [];
+  // What is said of a value holds for the field too if its only alternative is null.
+  const [first = alternatives[0] ?? [], ...others] = alternatives.filter(
+    (parts) => typesOf(parts).join() !== "null",
+  );
+  const shared = first.filter((part) => others.every((parts) => parts.includes(part)));
   const choices: Choice[] = [];
   let forms: Unnumbered[] = [];
   let nullable = false;
@@ -74,13 +79,15 @@ export function ruleOf(schemas: Parts, root: Json | undefined): Rule {
     const values = constantsOf(parts);
     for (const value of values ?? []) {
       if (typeOf(value) === "null") nullable = true;
-      else choices.push(choiceOf(value, values!.length === 1 ? title : undefined));
+      else choices.push(choiceOf(value, values!.length === 1 ? ownTitle(own) : undefined));
     }
     if (values) continue;
     const types = typesOf(parts);
     nullable ||= types.includes("null");
     if (forms.length > MOST_SHAPES) return ruleOf([], root);
-    forms.push(...types.flatMap((type) => formsOf(type, parts, root, title)));
+    const description = firstText(own, "description");
+    for (const type of types)
+      forms.push(...formsOf(type, parts, root, title).map((form) => ({ ...form, description })));
   }
 
   const untyped = alternatives.some((parts) => !constantsOf(parts) && typesOf(parts).length === TYPES.length);
@@ -90,10 +97,16 @@ export function ruleOf(schemas: Parts, root: Json | undefined): Rule {
     shapes: numbered(forms),
     nullable,
     untyped,
-    title: firstText(schemas, "title"),
+    title: firstText(schemas, "title") ?? ownTitle(shared),
     description: firstText(shared, "description"),
     default: keyword(shared, "default")[0],
   };
+}
+
+/** The nearest title, unless it is that of a type which is referred to. */
+function ownTitle(parts: Parts): string | undefined {
+  const nearest = parts.find((part) => member(part, "title") ?? member(part, "$ref"));
+  return textOf(member(nearest, "title"));
 }
 
 function constantsOf(parts: Parts): Json[] | undefined {
@@ -145,10 +158,11 @@ function formsOf(type: string, parts: Parts, root: Json | undefined, title?: str
   return only?.kind === "one" ? [{ ...only, kind: "several", label: "Choices" }, list] : [list];
 }
 
-/** Pydantic describes a Decimal as a number or any text. */
+/** Pydantic describes a Decimal as a number or any text. With an object beside them, they are just any JSON. */
 function withDecimals(forms: Unnumbered[]): Unnumbered[] {
   const number = forms.find((form) => hasFormat(form, FORMATS.number));
-  if (!number || !forms.some((form) => hasFormat(form, FORMATS.text))) return forms;
+  const text = forms.some((form) => hasFormat(form, FORMATS.text));
+  if (!number || !text || forms.some(({ kind }) => kind === "group")) return forms;
   return [typed(FORMATS.decimal), typed(FORMATS.decimalText), ...forms.filter((form) => form !== number)];
 }
 

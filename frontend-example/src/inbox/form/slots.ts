@@ -8,6 +8,8 @@ export type Slot = {
   /** A "named row" is one that the person adds to a group, and names. */
   position: "whole" | "required" | "optional" | "row" | "named row";
   editing: boolean;
+  /** An earlier row has the same rule, and shows its description. */
+  repeated?: boolean;
 };
 
 export function slotted(slot: Slot): UiSchema {

@@ -8,6 +8,7 @@ import { ArrowDown, ArrowUp, Plus, X } from "lucide-react";
 import type { MouseEvent } from "react";
 import { flushSync } from "react-dom";
 import { Plain } from "../ui/Plain";
+import { focusFirstControl } from "./focus";
 import { slotIn } from "./slots";
 
 function ObjectFieldTemplate({ properties }: ObjectFieldTemplateProps) {
@@ -18,8 +19,7 @@ function ArrayFieldTemplate({ items, canAdd, onAddClick, title }: ArrayFieldTemp
   function add(event: MouseEvent<HTMLButtonElement>) {
     const list = event.currentTarget.parentElement!;
     flushSync(() => onAddClick(event));
-    const row = list.children[items.length];
-    (row?.querySelector<HTMLElement>("input, textarea") ?? row?.querySelector("select"))?.focus();
+    focusFirstControl(list.children[items.length]);
   }
   return (
     <div className="form-rows">
@@ -62,7 +62,8 @@ function ArrayFieldItemTemplate({
           ([shown, name, Icon, onClick]) =>
             shown && (
               <button
-                key={name}
+                key={Icon.displayName} // Its name changes as the row moves, and it must keep the focus.
+
                 type="button"
                 className="quiet icon"
                 aria-label={name}

@@ -3,6 +3,7 @@ import { useId, useRef, useState, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
 import type { ItemDetailFragment } from "../api/generated";
 import { detailsOf } from "../api/hub";
+import { focusFirstControl } from "../form/focus";
 import { StandingOffer } from "../standing/StandingOffer";
 import { submitted } from "../ui/forms";
 import { useKey } from "../ui/keys";
@@ -202,11 +203,8 @@ function Reply({ options, answering }: { options: string[]; answering: Answering
   const reply = () => complete && send("REPLY");
 
   function focusFirstField() {
-    const within = answering.form ? document.querySelector(".item-form") : form.current;
-    const first = within?.querySelector<HTMLElement>(
-      draft.option ? "textarea" : "input, textarea, select:not(.form-kind)",
-    );
-    (first ?? within?.querySelector("select"))?.focus();
+    if (draft.option) form.current?.querySelector("textarea")?.focus();
+    else focusFirstControl(answering.form ? document.querySelector(".item-form") : form.current);
   }
   useKey("r", focusFirstField);
   useAnswerKeys(reply);

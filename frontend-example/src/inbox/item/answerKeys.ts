@@ -9,7 +9,10 @@ export function useAnswerKeys(send: () => void) {
     const { target, key } = event;
     if (!(target instanceof HTMLElement) || event.isComposing || event.repeat) return;
     const own = target.closest("[data-answer]");
-    if (key === "Escape" && own && target.matches("input, textarea, select")) target.blur();
+    if (key === "Escape" && own && target.matches("input, textarea, select")) {
+      target.blur();
+      event.stopPropagation(); // Shortcuts work in a radio button, and Esc would also close the item.
+    }
     if (key !== "Enter" || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog[open]"))
       return;
     if (!own && target.closest("input, textarea, select, a")) return;
@@ -18,7 +21,7 @@ export function useAnswerKeys(send: () => void) {
   });
   useEffect(() => {
     const listener = (event: KeyboardEvent) => pressed(event);
-    addEventListener("keydown", listener);
-    return () => removeEventListener("keydown", listener);
+    addEventListener("keydown", listener, { capture: true });
+    return () => removeEventListener("keydown", listener, { capture: true });
   }, []);
 }
