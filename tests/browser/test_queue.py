@@ -1,5 +1,6 @@
 """The queue and the settled list, as a person uses them."""
 
+import asyncio
 import gzip
 
 from playwright.async_api import expect
@@ -135,6 +136,18 @@ async def test_a_flood_hides_nobody_and_one_action_ends_it(team, agent, approver
 
     await page.get_by_role("button", name="Stop noisy").click()
     await assert_accessible(page)
+    held_back = asyncio.Queue()
+    await page.route(
+        "**/graphql",
+        lambda route: held_back.put(route) if "takeHold" in route.request.post_data else route.continue_(),
+    )
+    await page.get_by_role("button", name="Pause instead").click()
+    await page.keyboard.press("Escape")
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+    refusal = {"message": "Not now.", "extensions": {"code": "forbidden"}}
+    await (await held_back.get()).fulfill(json={"errors": [refusal]})
+    await expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text("Not now.")
+    await page.unroute("**/graphql")
     await page.get_by_role("button", name="Pause instead").click()
     await expect(page.get_by_role("dialog")).to_have_count(0)
     assert (await noisy.verdict(), await approver.badge()) == ("SUSPENDED", 101)

@@ -1,8 +1,8 @@
 import { useState } from "react";
 import { QueueDismissAllDocument } from "../api/generated";
 import { useAction } from "../api/requests";
+import { ActionDialog } from "../holds/ActionDialog";
 import { useTakeHold } from "../holds/useTakeHold";
-import { Dialog } from "../ui/Dialog";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import type { Flood } from "./floods";
@@ -29,40 +29,44 @@ export function StopFlood({ flood: { agent, workspace }, onClose }: { flood: Flo
   }
 
   return (
-    <Dialog title="Stop this agent?" onClose={onClose}>
-      <div className="stack">
-        <p>
-          Stopping tells{" "}
-          <strong>
-            <Plain>{agent.name}</Plain>
-          </strong>{" "}
-          in <Plain>{workspace.name}</Plain> to end its work, and dismisses all its open items, even those
-          that this list does not show. They cannot be reopened.
-        </p>
-        <p className="muted">
-          Pausing loses no work and keeps the items. Either lasts until it is released under Holds.
-        </p>
-        <label>
-          Reason
-          <input
-            data-autofocus
-            value={typed}
-            placeholder={USUAL_REASON}
-            onChange={({ target }) => setTyped(target.value)}
-          />
-        </label>
-        {dismiss.error && <p className="note warn">The agent is stopped, but its items may still be open.</p>}
-        <Refusal error={hold.error ?? dismiss.error} />
-        {/* On a phone, a double tap on the list's button lands on the right, so the safe button goes there. */}
-        <div className="row end">
-          <button type="button" className="danger" disabled={busy} onClick={stop}>
-            Stop and dismiss all
-          </button>
-          <button type="button" className="primary" disabled={busy || stopped} onClick={pause}>
-            Pause instead
-          </button>
+    <ActionDialog title="Stop this agent?" busy={busy} onClose={onClose}>
+      {() => (
+        <div className="stack">
+          <p>
+            Stopping tells{" "}
+            <strong>
+              <Plain>{agent.name}</Plain>
+            </strong>{" "}
+            in <Plain>{workspace.name}</Plain> to end its work, and dismisses all its open items, even those
+            that this list does not show. They cannot be reopened.
+          </p>
+          <p className="muted">
+            Pausing loses no work and keeps the items. Either lasts until it is released under Holds.
+          </p>
+          <label>
+            Reason
+            <input
+              data-autofocus
+              value={typed}
+              placeholder={USUAL_REASON}
+              onChange={({ target }) => setTyped(target.value)}
+            />
+          </label>
+          {dismiss.error && (
+            <p className="note warn">The agent is stopped, but its items may still be open.</p>
+          )}
+          <Refusal error={hold.error ?? dismiss.error} />
+          {/* On a phone, a double tap on the list's button lands on the right, so the safe button goes there. */}
+          <div className="row end">
+            <button type="button" className="danger" disabled={busy} onClick={stop}>
+              Stop and dismiss all
+            </button>
+            <button type="button" className="primary" disabled={busy || stopped} onClick={pause}>
+              Pause instead
+            </button>
+          </div>
         </div>
-      </div>
-    </Dialog>
+      )}
+    </ActionDialog>
   );
 }
