@@ -34,6 +34,11 @@ async def test_the_second_approver_sees_the_first_one_s_words_beside_approve(vis
     await button(pinned, "4 comments").click()
     await expect(rows(page, "Comments").first).to_be_in_viewport()
 
+    await ann.comment(item, "And it is signed")
+    await cy.comment(item, "Lunch?")
+    await expect(button(pinned, "6 comments")).to_be_visible()
+    await expect(pinned.locator("p")).to_contain_text([CONDITION, "And it is signed"])
+
     await team.hub.operator.call("disablePerson", personId=ann.id)
     await expect(pinned).to_contain_text(f"approval withdrawn {CONDITION}")
 

@@ -58,7 +58,9 @@ export function PinnedComments({ discussion: { item, draft, headingId } }: { dis
   const viewer = useViewer();
   const others = item.comments.filter(({ by }) => by.id !== viewer.id);
   // An approver's condition matters more than the talk that follows it.
-  const weightiest = [...others.filter((each) => !each.withVote), ...others.filter((each) => each.withVote)];
+  const weightOf = ({ by, withVote }: Comment) =>
+    withVote ? 2 : Number(item.approvedBy.some(({ id }) => id === by.id));
+  const weightiest = others.toSorted((one, other) => weightOf(one) - weightOf(other));
   const pinned = others.filter((each) => weightiest.slice(-MOST_PINNED).includes(each));
   const unsent = Boolean(draft?.text.trim());
   if (pinned.length === 0 && !unsent) return null;
