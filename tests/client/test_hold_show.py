@@ -70,6 +70,8 @@ async def test_the_second_approver_reads_the_diff_and_what_the_first_said(hold, 
         {"new_str": NEW, "old_str": OLD},
         {"old_text": OLD, "new_text": NEW},
         {"oldString": OLD, "newString": NEW},
+        {"old_content": OLD, "new_content": NEW},
+        {"search": OLD, "replace": NEW},
         {"edits": [{"old_string": OLD, "new_string": NEW}]},
         {"edits": [{"oldText": "a", "newText": ""}, {"oldText": OLD, "newText": NEW}]},
     ],
@@ -106,6 +108,12 @@ def test_text_has_real_line_breaks_and_nothing_invisible(printed):
         "  ~ and 499 more empty lines",
         r"  :   + rm \u21e5",
     ]
+
+
+def test_the_changed_character_is_marked_in_a_language_without_spaces(printed):
+    assert "  + 上限是一千元\n            ^^\n" in printed(
+        {"old_str": "上限是一百元", "new_str": "上限是一千元"}
+    )
 
 
 def test_two_texts_that_differ_never_look_the_same(printed):

@@ -11,7 +11,8 @@ from holdhub_client.cli.lines import ADDED, REMOVED, TEXT, Line
 _STEPS = 2_000_000
 _STEPS_TO_START = 200
 _MOST_LINES_WITH_CARETS = 20_000
-_TOKEN = re.compile(r"\\u[0-9a-f]{4}|\w+| +|.", re.DOTALL)
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_TOKEN = re.compile(r"\\u[0-9a-f]{4}|[^\W\u3040-\u30ff\u3400-\u9fff]+| +|.", re.DOTALL)
 
 # Whether the two parts are the same, the old part, and the new one.
 _Run = tuple[bool, Sequence[str], Sequence[str]]

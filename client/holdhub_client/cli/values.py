@@ -11,12 +11,11 @@ from holdhub_client.cli.diffs import Differ
 from holdhub_client.cli.lines import ADDED, LEFT_OUT, QUOTED, REMOVED, TEXT, Line
 
 # What coding agents and MCP's filesystem server call the two sides of an edit.
+_ENDINGS = ("string", "str", "text", "content", "code", "source")
 _OLD_AND_NEW = (
-    ("old_string", "new_string"),
-    ("old_str", "new_str"),
-    ("old_text", "new_text"),
-    ("oldString", "newString"),
-    ("oldText", "newText"),
+    *((f"old_{ending}", f"new_{ending}") for ending in _ENDINGS),
+    *((f"old{ending.title()}", f"new{ending.title()}") for ending in _ENDINGS),
+    ("search", "replace"),
 )
 _TAB, _LAST_SPACE = "⇥", "␣"
 _SIGN_OR_ESCAPE = re.compile(rf"[{_TAB}{_LAST_SPACE}]|\\(?=u([0-9a-f]{{4}}))")
