@@ -3,8 +3,8 @@ import type { Authority } from "./generated";
 
 /** The hub writes for programmers, and starts a refusal with the field's name in the API. These are ours. */
 const FIELDS: Record<string, string> = {
-  arguments: "The edit",
-  argumentsText: "The edit",
+  arguments: "The call",
+  argumentsText: "The call",
   current: "The current password",
   data: "The form",
   dataText: "The form",
@@ -20,6 +20,7 @@ const FIELDS: Record<string, string> = {
   search: "The search",
   session: "The session",
   slug: "The address",
+  source: "The policy",
   text: "What you wrote",
   tool: "The tool",
   url: "The address",
