@@ -95,7 +95,9 @@ async def test_an_item_that_is_abandoned_while_it_is_read_can_only_be_cleared(ag
 
     await agent.abandon(item)
     await expect(pane(page)).to_contain_text("The agent stopped waiting. This can no longer be approved.")
-    await expect(pane(page).get_by_role("button")).to_have_text(["Copy link", "Raw", "Add a comment", "Clear"])
+    await expect(pane(page).get_by_role("button")).to_have_text(
+        ["Copy link", "Raw", "Add a comment", "Clear"]
+    )
     await expect(pane(page).get_by_role("textbox")).to_have_count(0)
     await expect(group(page).get_by_role("link")).to_have_attribute("aria-current", "true")
     await expect(button(page, "Clear")).to_be_enabled()
