@@ -166,6 +166,23 @@ async def test_a_zod_form_is_filled_in_and_sent_from_the_keyboard(agent, approve
     )
 
 
+async def test_a_field_is_asked_for_only_while_another_makes_it_necessary(agent, approver, visit):
+    schema = {
+        "properties": {name: {"type": "string"} for name in ("mail", "phone", "street", "city", "zip")},
+        "anyOf": [{"required": ["mail"]}, {"required": ["phone"]}],
+        "dependentRequired": {"street": ["city", "zip"]},
+    }
+    page = await visit(approver, f"/items/{await agent.ask(kind='QUESTION', schema=schema)}")
+    await choose_kind(page, "Answer", "With phone")
+    await fill(page, {"phone": "1", "street": "Main"})
+    await button(page, "Send reply").click()
+    await expect(pane(page)).to_contain_text("2 fields need correcting.")
+    await fill(page, {"city": "Oslo"})
+    await expect(field(page, "zip")).to_have_accessible_description("Fill this in.")
+    await fill(page, {"street": ""})
+    await expect(field(page, "zip")).to_have_attribute("aria-invalid", "false")
+
+
 async def test_an_edit_with_no_schema_keeps_types_until_the_person_picks_another(agent, approver, visit):
     arguments = {"count": 9, "2": None, "": "a", "to": "gpj.\u202eexe", "rows": [{"n": 1}], "o": {"a": 1}}
     item = await agent.ask(tool="pay", arguments=arguments, editable=True)

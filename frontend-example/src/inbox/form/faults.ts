@@ -1,5 +1,5 @@
 /** The hub's objections to a form, beside their fields and in words about what is on screen. */
-import { member, readJson, writeJson, type Json } from "../item/json";
+import { entriesOf, member, readJson, writeJson, type Json } from "../item/json";
 import { counted } from "../ui/parts";
 import type { FieldId, Written } from "./writing";
 
@@ -54,13 +54,25 @@ const WORDS: Record<string, (expected: string) => string> = {
       : `Write this to match the pattern ${pattern}`,
 };
 
-/** A fault is shown at the innermost field that it is about, until the value there is another. */
+/**
+ * A fault is shown at the innermost field that it is about, until the value there is another. The hub finds a field
+ * missing only when others make it necessary, so that fault also goes when a field that had no fault changes.
+ */
 export function unmended({ text, faults }: Refused, { value, fields }: Written): Map<FieldId, string> {
   const sent = readJson(text);
+  const faulty = new Set(faults.map(({ path }) => JSON.stringify(path.map(String))));
+  const faultless = (json: Json | undefined, group: string[]) =>
+    entriesOf(group.reduce(member, json))
+      .filter(([name]) => !faulty.has(JSON.stringify([...group, name])))
+      .map(([name, inner]) => name + writeJson(inner))
+      .join();
+
   const found = new Map<FieldId, string>();
   for (const { path: steps, keyword = "", expected } of faults) {
     const path = steps.map(String);
     if (textAt(sent, path) !== textAt(value, path)) continue;
+    const group = path.slice(0, -1);
+    if (keyword === "required" && faultless(sent, group) !== faultless(value, group)) continue;
     let depth = path.length;
     while (!fields.has(JSON.stringify(path.slice(0, depth)))) depth--;
     const id = fields.get(JSON.stringify(path.slice(0, depth)))!;

@@ -75,7 +75,6 @@ export function ruleOf(schemas: Parts, root: Json | undefined): Rule {
 
   for (const parts of alternatives) {
     const own = parts.filter((part) => !shared.includes(part));
-    const title = textOf(keyword(own, "title").at(-1));
     const values = constantsOf(parts);
     for (const value of values ?? []) {
       if (typeOf(value) === "null") nullable = true;
@@ -86,6 +85,7 @@ export function ruleOf(schemas: Parts, root: Json | undefined): Rule {
     nullable ||= types.includes("null");
     if (forms.length > MOST_SHAPES) return ruleOf([], root);
     const description = firstText(own, "description");
+    const title = textOf(keyword(own, "title").at(-1)) ?? demandOf(own);
     for (const type of types)
       forms.push(...formsOf(type, parts, root, title).map((form) => ({ ...form, description })));
   }
@@ -107,6 +107,12 @@ export function ruleOf(schemas: Parts, root: Json | undefined): Rule {
 function ownTitle(parts: Parts): string | undefined {
   const nearest = parts.find((part) => member(part, "title") ?? member(part, "$ref"));
   return textOf(member(nearest, "title"));
+}
+
+/** A name for an alternative that only requires some of the fields which they all have. */
+function demandOf(own: Parts): string | undefined {
+  const names = listed(own, "required").map(textOf);
+  return names.length > 0 && keyword(own, "properties").length === 0 ? `With ${names.join(", ")}` : undefined;
 }
 
 function constantsOf(parts: Parts): Json[] | undefined {
