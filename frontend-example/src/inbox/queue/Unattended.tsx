@@ -12,11 +12,11 @@ import "./unattended.css";
 import { useUnattended, whyUnattended, type UnattendedItem } from "./unattendedItems";
 
 // A flood of these must not push the manager's own items off the screen.
-const AT_A_TIME = 3;
+const AT_FIRST = 3;
 
-/** For managers: the open items that too few people can answer, which may be in nobody's queue. */
-export function Unattended({ workspace }: { workspace?: string }) {
-  const { data: list, error } = useUnattended(workspace, AT_A_TIME);
+/** For managers: the open items that too few people can answer, whichever workspace or filter is chosen. */
+export function Unattended() {
+  const { data: list, error } = useUnattended(undefined, AT_FIRST);
   if (!list?.nodes.length)
     return (
       error && (
@@ -33,7 +33,7 @@ export function Unattended({ workspace }: { workspace?: string }) {
       </h2>
       <ul>
         {list.nodes.map((item) => (
-          <Row key={item.id} item={item} narrowed={Boolean(workspace)} />
+          <Row key={item.id} item={item} />
         ))}
       </ul>
       {list.hasMore && (
@@ -46,7 +46,7 @@ export function Unattended({ workspace }: { workspace?: string }) {
   );
 }
 
-function Row({ item, narrowed }: { item: UnattendedItem; narrowed: boolean }) {
+function Row({ item }: { item: UnattendedItem }) {
   const { itemAt, openId } = useAddress();
   const inOthers = useViewer().workspaces.some(({ slug }) => slug !== item.workspace.slug);
   return (
@@ -60,7 +60,7 @@ function Row({ item, narrowed }: { item: UnattendedItem; narrowed: boolean }) {
         </small>
         <small>
           <Plain>{item.raisedBy.name}</Plain> ·{" "}
-          {inOthers && !narrowed && (
+          {inOthers && (
             <>
               <Plain>{item.workspace.name}</Plain> ·{" "}
             </>

@@ -9,18 +9,20 @@ import { counted, namesOf } from "../ui/parts";
 
 export type UnattendedItem = QueueUnattendedItemFragment;
 
+const LATER_PAGE = 50;
 const NONE = { nodes: [], totalCount: 0, pageInfo: { hasNextPage: false } };
 
 /** The open items that too few people can answer, in one workspace or in all. Only managers have any. */
-export function useUnattended(slug: string | undefined, first: number) {
+export function useUnattended(slug: string | undefined, atFirst: number) {
   const viewer = useViewer();
   const manages = (slug ? [{ slug }] : viewer.workspaces).some((each) =>
     may(viewer, "WORKSPACES_MANAGE", each.slug),
   );
   return usePagesRead<UnattendedItem>(
-    JSON.stringify(["unattended", slug, first, manages]),
+    JSON.stringify(["unattended", slug, atFirst, manages]),
     async (query, after) => {
       if (!manages) return NONE;
+      const first = after ? LATER_PAGE : atFirst;
       if (!slug) return (await query(QueueUnattendedDocument, { first, after })).page;
       return (await query(QueueUnattendedInDocument, { slug, first, after })).workspace.page;
     },
