@@ -11,7 +11,9 @@ export type Chosen = Partial<Record<FilterName, string>>;
 
 export type Filtering = ReturnType<typeof useFiltering>;
 
-const isDay = (value: string) => /^[0-8]\d{3}-\d\d-\d\d$/.test(value) && !Number.isNaN(Date.parse(value));
+// Date reads 31 February as a day in March.
+const isDay = (value: string) =>
+  /^[0-8]\d{3}-\d\d-\d\d$/.test(value) && new Date(value).toJSON()?.startsWith(value);
 
 /** The filters that take only some values. With any other, a filter is neither applied nor shown as set. */
 const TAKES: Partial<Record<FilterName, (value: string) => boolean>> = {
@@ -59,5 +61,6 @@ export function toApi({ q, agent, tool, person, outcome, from, to }: Chosen) {
 function startOf(day: string, daysLater: number): string {
   const start = new Date(`${day}T00:00`);
   start.setDate(start.getDate() + daysLater);
-  return start.toISOString();
+  // A year that is still being typed can be earlier than the hub can read.
+  return new Date(Math.max(start.getTime(), 0)).toISOString();
 }
