@@ -169,4 +169,4 @@ async def test_history_says_what_was_given_up(team, agent, approver, manager, vi
     )
     await events.filter(has_text="item.abandoned").first.get_by_role("button").click()
     await expect(audit.locator(".audit-facts")).to_contain_text("The agent stopped waiting")
-    await expect(audit.locator(".audit-facts")).to_contain_text("Argumentsversion7")
+    await expect(audit.locator(".audit-facts")).to_contain_text("Rawversion7")

@@ -78,7 +78,7 @@ async def test_settled_rows_tell_outcomes_apart_and_filters_live_in_the_address(
     await expect(titles(page)).to_have_text(["Plain"])
     await expect(page.get_by_role("button", name="Remove the filter")).to_have_count(2)
 
-    await page.goto("/settled?outcome=%20FAILED&from=2030-99-99")
+    await page.goto("/settled?outcome=%20FAILED&from=2030-99-99&to=2001-02-31")
     await expect(titles(page)).to_have_text(["Broke"])
     await button(page, "Remove the filter Outcome: Failed").click()
     await expect(titles(page)).to_have_count(5)
@@ -102,11 +102,19 @@ async def test_an_auditor_finds_an_approval_and_downloads_what_was_found(team, a
     for name, value in {"Priority": "high", "Metadata": str(2**53 + 1), "Comments": "invoice"}.items():
         await expect(page.locator(f"dt:text-is('{name}') + dd")).to_contain_text(value)
     await assert_accessible(page)
+    await approver.comment(wanted, "And it is paid")
+    await expect(page.locator("dt:text-is('Comments') + dd")).to_contain_text("And it is paid")
+    await button(page, "Raw").click()
+    await expect(page.locator("dt:text-is('Call') + dd")).to_contain_text('{"cents":5}')
 
     async with page.expect_download() as started:
         await page.get_by_role("link", name="Download as JSON Lines").click()
     lines = (await (await started.value).path()).read_text().splitlines()
-    assert [json.loads(line)["kind"] for line in lines] == ["item.settled", "item.commented"]
+    assert [json.loads(line)["kind"] for line in lines] == [
+        "item.settled",
+        "item.commented",
+        "item.commented",
+    ]
 
 
 async def test_more_reads_one_page_and_the_reader_keeps_their_place(team, agent, approver, manager, visit):
@@ -114,6 +122,8 @@ async def test_more_reads_one_page_and_the_reader_keeps_their_place(team, agent,
     page = await visit(manager, f"/settings/{team.slug}/audit")
     events = rows(page, "Audit trail")
     await expect(events).to_have_count(50)
+    # As in a browser that keeps no place by itself.
+    await page.locator("main").evaluate("main => main.style.overflowAnchor = 'none'")
 
     reads = []
     page.on("request", lambda sent: "query AuditEvents(" in (sent.post_data or "") and reads.append(sent))

@@ -109,7 +109,7 @@ async def test_the_audit_trail_loads_arguments_only_for_an_item_that_is_opened(t
     assert int((await read.value).headers["content-length"]) < 100_000
 
     for name in "older", "newer":
-        toggle = rows(page, "Audit trail").filter(has_text=name).get_by_role("button")
+        toggle = rows(page, "Audit trail").filter(has_text=name).get_by_role("button", name="Item")
         await toggle.click()
         await expect(page.locator(".audit-facts .json-string")).to_have_text(f'"{name}"')
         await expect(box(page)).to_be_visible()

@@ -101,7 +101,7 @@ async def test_a_manager_reads_and_downloads_the_audit_trail(visit, team, agent,
     for name, value in {
         "Title": "Refund <b>Ada</b>?",
         "Asked by": agent.name,
-        "Arguments": str(2**53 + 1),
+        "Call": str(2**53 + 1),
         "Answered by": approver.name,
         "Their account": (await approver.call("viewer", "email"))["email"],
         "Edited to": "250",

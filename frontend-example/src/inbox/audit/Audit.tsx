@@ -29,6 +29,8 @@ export function Audit({ workspace: { slug } }: Place) {
     async () => (await hub.query(AuditChoicesDocument, { slug })).workspace,
   );
 
+  const newest = new Map(read.data?.nodes.toReversed().map(({ id, item }) => [item?.id, id]));
+
   const parameters = filtering.filtered ? `?${new URLSearchParams(filter)}` : "";
   const downloads = Object.entries(FORMATS).map(([format, name]) => (
     <a
@@ -59,7 +61,12 @@ export function Audit({ workspace: { slug } }: Place) {
             <div ref={place.ref} className="stack">
               <ol className="rows" aria-label="Events">
                 {nodes.map((event) => (
-                  <AuditEvent key={event.id} event={event} slug={slug} />
+                  <AuditEvent
+                    key={event.id}
+                    event={event}
+                    slug={slug}
+                    newestOfItem={newest.get(event.item?.id)}
+                  />
                 ))}
               </ol>
               <More list={list}>Show older</More>

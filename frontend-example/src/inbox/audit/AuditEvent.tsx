@@ -12,7 +12,14 @@ import { AuditItem } from "./AuditItem";
 
 const TO_THE_SECOND = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
 
-export function AuditEvent({ event, slug }: { event: Event; slug: string }) {
+type Props = {
+  event: Event;
+  slug: string;
+  /** The id of the newest listed event of the same item. */
+  newestOfItem?: string;
+};
+
+export function AuditEvent({ event, slug, newestOfItem }: Props) {
   const { kind, at, summary, body, item, actor, people } = event;
   const account = accountOf(actor, people);
   const words = (kind === "notice.posted" ? [summary, body] : [body]).filter(Boolean).join("\n");
@@ -47,22 +54,14 @@ export function AuditEvent({ event, slug }: { event: Event; slug: string }) {
   if (!item) return line();
   return (
     <Unfolding label="Item" about={summary} line={line}>
-      <WholeItem slug={slug} item={item} people={people} />
+      <WholeItem slug={slug} id={item.id} basis={JSON.stringify([item, newestOfItem])} people={people} />
     </Unfolding>
   );
 }
 
-/** Arguments can be megabytes long, so the item is read again only when its outcome changes. */
-function WholeItem({
-  slug,
-  item,
-  people,
-}: {
-  slug: string;
-  item: NonNullable<Event["item"]>;
-  people: People;
-}) {
-  const read = useSnapshot(AuditItemDocument, { slug, id: item.id }, { basis: JSON.stringify(item) });
+/** Arguments can be megabytes long, so the item is read again only when `basis` shows that it has changed. */
+function WholeItem({ slug, id, basis, people }: { slug: string; id: string; basis: string; people: People }) {
+  const read = useSnapshot(AuditItemDocument, { slug, id }, { basis });
   return (
     <Loaded read={read}>
       {({ workspace }) => <AuditItem item={workspace.auditedItem} people={people} />}

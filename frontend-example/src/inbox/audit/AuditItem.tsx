@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
 import type { AuditedItemFragment as Item } from "../api/generated";
+import { Call } from "../item/Call";
 import { Changes } from "../item/Changes";
 import { changesBetween } from "../item/difference";
+import "../item/item.css";
 import { readJson } from "../item/json";
 import { JsonTree } from "../item/JsonTree";
 import { namesOf } from "../ui/parts";
@@ -27,8 +29,7 @@ export function AuditItem({ item, people }: { item: Item; people: People }) {
     "Addressed to": text(namesOf(item.targets)),
     Body: text(item.body),
     Options: text(item.options.join("\n")),
-    Tool: tool && <Plain exact>{tool}</Plain>,
-    Arguments: json(item.argumentsText),
+    Call: (tool || item.argumentsText) && <Call tool={tool} argumentsText={item.argumentsText} />,
     Metadata: json(item.metadataText),
     "Form’s schema": item.schemaText && (
       <details>
@@ -52,7 +53,7 @@ export function AuditItem({ item, people }: { item: Item; people: People }) {
     "Their account": accounts(answer?.by),
     Approvals: approvalsRequired > 1 && text(votes),
     "Approvers’ accounts": approvalsRequired > 1 && accounts(...approvedBy),
-    "Edited to": edit && json(edit),
+    "Edited to": edit && <Call tool={tool} argumentsText={edit} />,
     Changes: edit && <Changes changes={changesBetween(item.argumentsText, edit)} />,
     Choice: text(answer?.option),
     Form: json(answer?.dataText),
