@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.harness import Hub, connected, holdhub, race, refused
+from tests.harness import Hub, connected, eventually, holdhub, race, refused
 
 RELEASES = sorted(file.parent for file in Path(__file__).with_name("stored").glob("*/backup.zip"))
 
@@ -238,6 +238,21 @@ async def test_the_text_of_a_stored_vote_is_a_comment(postgres, release, templat
 
     async with RestoredHub(database, release) as hub:
         assert await hub.callers["approver"].said(item) == ["First", "Last"]
+
+
+async def test_stored_items_are_found_by_their_outcome_and_tool(untouched):
+    async with untouched.sql() as sql:
+        await eventually(lambda: sql.fetchval("SELECT count(*) = 0 FROM search_backlog"), timeout=60)
+    approver = untouched.callers["approver"]
+    page = await approver.call("actionItems", "nodes { id tool detailedOutcome }", filter={"open": False})
+    tools = (await approver.call("itemFilterChoices", "tools"))["tools"]
+
+    assert tools
+    for item in page["nodes"]:
+        assert item["id"] in await approver.queue(
+            open=False, outcome=item["detailedOutcome"], tool=item["tool"]
+        )
+        assert item["tool"] in [None, *tools]
 
 
 async def test_turns_go_on(hub, release):
