@@ -20,7 +20,7 @@ from holdhub.db.core.errors import TooLarge
 from holdhub.db.core.event_details.items import ItemCommented
 from holdhub.db.core.large_text import LargeColumn, LargeText
 from holdhub.db.core.statements import CALLER, LIMIT, Statement, array_param, nested, param, per_row
-from holdhub.db.items import locking, visibility
+from holdhub.db.items import locking, unattended, visibility
 from holdhub.db.items.records import Item
 from holdhub.db.pubsub import keys
 from holdhub.db.tables.enums import ActorKind, EventKind, Outcome
@@ -112,8 +112,8 @@ async def add(db: Database, caller: Caller, item_id: str, text: str, key: str | 
     comment_id = ids.in_time_order() if key is None else uuid5(caller.id, f"comment {key}")
     try:
         async with locking.lock(db, caller, [wanted]) as (tx, (item,)):
-            if not item.visible:  # Managing its workspace is enough for the lock.
-                raise validation.unknown("item")
+            if not item.visible:  # Managing its workspace is enough for the lock, but not to read it.
+                await unattended.find(tx, caller, wanted)
             if key is None or not await _is_repeat(tx, caller, comment_id, item, text):
                 await _record(tx, caller, comment_id, item, text)
     except asyncpg.UniqueViolationError:

@@ -133,7 +133,8 @@ async def test_an_agent_gets_no_comment_by_any_path(hub, team, agent, approver):
 async def test_only_people_who_see_the_item_may_comment(hub, team, agent, manager):
     watcher = await team.person(await team.role("watcher", authorities=()))
     requester, colleague = await team.person("watcher"), await team.person()
-    item = await agent.ask(roles=["watcher"], requestedBy=requester.id)
+    await team.person(await team.role("legal"))
+    item = await agent.ask(roles=["watcher", "legal"], requestedBy=requester.id)
 
     await watcher.comment(item, "I cannot answer")
     await requester.comment(item, "It is for me")
@@ -147,6 +148,18 @@ async def test_only_people_who_see_the_item_may_comment(hub, team, agent, manage
             await watcher.comment(nothing, "Hello")
 
     assert await watcher.said(item) == ["I cannot answer", "It is for me"]
+
+
+async def test_a_manager_may_comment_for_as_long_as_nobody_can_answer(team, agent, manager):
+    await team.role("legal")
+    item = await agent.ask(roles=["legal"])
+
+    await manager.comment(item, "I am finding a lawyer")
+    lawyer = await team.person("legal")
+    with refused("not_found"):
+        await manager.comment(item, "Found one")
+
+    assert await lawyer.said(item) == ["I am finding a lawyer"]
 
 
 async def test_people_who_follow_the_item_or_their_queue_are_told_at_once(team, agent, twin):
