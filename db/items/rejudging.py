@@ -86,7 +86,10 @@ async def _is_asked_as_well(tx: Transaction, caller: Caller, item: Item, role_id
 
 
 def _colon(reason: str | None) -> str:
-    return f": {reason}" if reason else "."
+    """The end of a sentence. A rule's author may have left out the full stop."""
+    if not reason:
+        return "."
+    return f": {reason}." if reason[-1].isalnum() else f": {reason}"
 
 
 async def objection(

@@ -111,7 +111,7 @@ async def test_an_edit_that_would_be_denied_or_go_to_other_roles_is_refused(team
     await team.role("finance")
     await team.policy(
         rules(
-            "name: never, when: args.n == 3, then: deny, reason: Not three.",
+            "name: never, when: args.n == 3, then: deny, reason: Not three",
             "name: theirs, when: args.n == 2, then: ask, roles: finance",
             "name: as is, when: args.n == 4, then: ask, roles: approver, editable: false",
             "name: ours, then: ask, roles: approver",
@@ -119,7 +119,7 @@ async def test_an_edit_that_would_be_denied_or_go_to_other_roles_is_refused(team
     )
     item = (await ask(agent, arguments={"n": 1}, editable=True))["id"]
 
-    with refused("forbidden", "Not three."):
+    with refused("forbidden", "Not three. The item stays open"):
         await approver.answer(item, arguments={"n": 3})
     with refused("forbidden", "asks finance"):
         await approver.answer(item, arguments={"n": 2})

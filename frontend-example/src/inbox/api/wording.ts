@@ -34,6 +34,11 @@ const PHRASES: [RegExp, string][] = [
   [/^cap is .*/, "Give a whole number, or 0 for no limit. Leave it empty for the hub’s default."],
   [/^standing\.uses is .*Give/, "For the number of uses, give"],
   [/^endpoint is not at a browser's push service\./, "The hub does not know this browser’s push service."],
+  [/^arguments must stay a JSON object\..*/, "The call must keep its named fields, in { and }."],
+  [
+    /^(\w+) (cannot be stored as JSON: str is not valid UTF-8|holds half of a surrogate pair).*/,
+    "$1 has a broken character, such as half of an emoji. Remove it.",
+  ],
   [/Name some, or leave it out for all\.$/, "Choose some, or all."],
   [/Choose another slug\.$/, "Choose another address."],
   [/, or leave standing out\.$/, ", or approve only this call."],
