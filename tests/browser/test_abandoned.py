@@ -137,13 +137,15 @@ async def test_an_answer_that_comes_just_too_late_is_said_to_have_changed_nothin
     await page.route("**/graphql", overtake)
     if kind == "QUESTION":
         await page.get_by_role("textbox", name="Reply").fill("On Monday")
+    else:
+        await button(page, "Add a note").tap()
+        await page.keyboard.type("On Monday")
     await button(page, "Approve" if kind == "APPROVAL" else "Send reply").tap()
 
     told = page.get_by_text("Your answer arrived too late, so it changed nothing.")
     await expect(told).to_be_in_viewport()
     await expect(pane(page)).to_contain_text("The agent stopped waiting")
-    if kind == "QUESTION":
-        await expect(pane(page)).to_contain_text("What you had writtenOn Monday")
+    await expect(pane(page)).to_contain_text("What you had writtenOn Monday")
     assert await agent.outcome(item) is None
 
 

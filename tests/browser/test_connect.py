@@ -158,5 +158,9 @@ async def test_the_empty_queue_offers_what_each_person_can_do(hub, team, visit):
     item = await agent.ask()  # Of the default role, which is empty.
     await expect(page.get_by_text("1 waiting item")).to_be_visible()
     await expect(nothing).to_have_count(0)
+    await page.get_by_role("link", name="Nobody is in approver").click()
+    await expect(page.get_by_role("article", name="Item")).to_contain_text("Nobody is in approver.")
     await person.dismiss(item)
+    await expect(page.get_by_text("This item no longer needs you")).to_be_visible()
+    await page.get_by_role("link", name="Back to the queue").click()
     await expect(nothing).to_be_visible()

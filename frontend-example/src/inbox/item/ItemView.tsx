@@ -28,8 +28,14 @@ import "./item.css";
 
 export default function ItemView({ id }: { id: string }) {
   const read = useItem(id);
+  const [shownId, setShownId] = useState<string>();
+  if (read.data && shownId !== id) setShownId(id);
   if (codeOf(read.error) === "not_found")
-    return (
+    return shownId === id ? (
+      <Empty icon={SearchX} title="This item no longer needs you">
+        It has gone to other people or been settled, or your roles have changed.
+      </Empty>
+    ) : (
       <Empty icon={SearchX} title="This item is not for you">
         It is not addressed to any of your roles, or there is no such item.
       </Empty>
@@ -47,7 +53,8 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
   const awaited = isAwaited(item);
   const answerable = isAnswerable(item);
   const mayStillRun = item.answer?.outcome === "APPROVED" && !item.redeemedAt && !item.revokedAt;
-  const unsent = !awaited && item.answer?.by.id !== viewer.id && answering.draft.text;
+  const written = [answering.draft.text, answering.draft.note].filter(Boolean).join("\n\n");
+  const unsent = !awaited && item.answer?.by.id !== viewer.id && written;
   const news = useRef<HTMLDivElement>(null);
 
   useEffect(() => {
@@ -105,7 +112,11 @@ function Item({ item, stale }: { item: ItemDetailFragment; stale?: Error }) {
         </div>
       )}
       {item.abandonedAt && !settled && <AbandonedBar item={item} />}
-      {awaited && !answerable && <p className="item-bar muted">{whyNotAsked(item, viewer)}</p>}
+      {awaited && !answerable && (
+        <p className="item-bar muted">
+          <Plain>{whyNotAsked(item, viewer)}</Plain>
+        </p>
+      )}
     </article>
   );
 }

@@ -1,6 +1,7 @@
 import { Check } from "lucide-react";
 import type { ItemDetailFragment } from "../api/generated";
 import { useViewer, type Viewer } from "../api/viewer";
+import { whyUnattended } from "../queue/unattendedItems";
 import { Plain } from "../ui/Plain";
 import { hasVoted, isAwaited } from "./state";
 
@@ -26,6 +27,7 @@ export function Votes({ item }: { item: ItemDetailFragment }) {
 export function whyNotAsked(item: ItemDetailFragment, viewer: Viewer): string {
   if (item.requestedBy?.id === viewer.id)
     return "This was asked on your behalf, so someone else has to answer it.";
+  if (item.targets.every((role) => role.answererCount === 0)) return whyUnattended(item);
   if (!hasVoted(item, viewer)) return "Your roles let you see this item, but not answer it.";
   return `You have approved. It waits for ${item.approvalsRequired - item.approvedBy.length} more.`;
 }
