@@ -102,6 +102,8 @@ async def age(team, seconds):
             "holds": ["taken_at", "released_at"],
             "items": ["automatic_at"],
             "settled_items": ["settled_at"],
+            "search_backlog": ["settled_at"],
+            "search_terms": ["settled_at"],
             "standing_approvals": ["given_at", "expires_at"],
         }.items():
             moved = ", ".join(f"{name} = {name} - make_interval(secs => $2)" for name in columns)
