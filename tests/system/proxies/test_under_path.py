@@ -15,7 +15,7 @@ from playwright.async_api import expect
 
 from scripts import client_js
 from scripts.node import node
-from tests.harness import PROTOCOLS, free_port, serving
+from tests.harness import PROTOCOLS, eventually, free_port, serving
 from tests.harness.mcp import call
 from tests.harness.proxies import nginx
 from tests.harness.waiting import TIMEOUT
@@ -141,7 +141,11 @@ async def test_an_items_link_leads_through_sign_in_to_a_live_inbox(proxy, page, 
     await page.goto(f"{proxy.url}/account")
     await page.get_by_role("button", name="Sign out").click()
     await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert await page.context.cookies() == []
+
+    async def forgotten():  # The socket can tell the page before the reply clears the cookie.
+        return await page.context.cookies() == []
+
+    await eventually(forgotten)
 
 
 async def test_an_invitation_graphiql_and_the_badge_work(proxy, page, team):
