@@ -43,7 +43,7 @@ def pose(page: Page, link: str) -> None:
 def main() -> None:
     with demo() as link, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium.find())
-        page = browser.new_page(viewport={"width": 1200, "height": 810}, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 1200, "height": 870}, device_scale_factor=2)
         pose(page, link)
         page.screenshot(path=PICTURE, animations="disabled")
     say(f"Wrote {PICTURE}")
