@@ -27,10 +27,16 @@ async def connected(url):
 
 
 def sessions_blocked_by(connection):
-    """How many sessions are waiting for a lock that this connection holds."""
-    return connection.fetchval(
-        "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
-    )
+    """How many sessions are waiting for a lock that this connection holds.
+
+    The search indexer is left out, since it wakes at any time. Only it locks rows of the backlog for update.
+    """
+    return connection.fetchval("""
+        SELECT count(*) FROM pg_locks
+        WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)) AND pid NOT IN (
+            SELECT pid FROM pg_locks WHERE relation = to_regclass('search_backlog') AND mode = 'RowShareLock'
+        )
+    """)
 
 
 class Postgres:

@@ -154,7 +154,7 @@ async def test_a_read_ends_when_its_client_leaves(hub, agent, approver, way):
         "socket": over_a_socket,
     }
     async with hub.sql() as sql, sql.transaction():
-        await sql.execute("LOCK TABLE grants")  # No background work reads it.
+        await sql.execute("LOCK TABLE grants")
         reading = asyncio.create_task(reads[way]())
         await eventually(blocking(sql, 1))
 
