@@ -277,6 +277,7 @@ async def test_a_silently_dead_socket_does_not_hold_pushes_back(hub, twin, agent
     async with looking(hub, phone.person.on(twin), ping_interval=None) as socket:
         socket.connection.transport.pause_reading()  # No goodbye, and no answer to a ping.
         try:
+            await asyncio.sleep(1)  # A sighting is dated late by as long as its write takes.
             await agent.ask()
             assert (await phone.push()).count == 1
         finally:
