@@ -1,4 +1,4 @@
-import { createStore, randomKey, type Operation, type Read, type Snapshot } from "holdhub-client";
+import { createStore, type Operation, type Read, type Snapshot } from "holdhub-client";
 import { useCallback, useEffect, useRef, useState } from "react";
 import { hub, outcomeOf } from "./hub";
 import { tellOfFailure, type About } from "./lateFailures";
@@ -67,22 +67,4 @@ export function useAction<Data, Variables>(
     [operation, repeatable, what, itemId],
   );
   return { ...state, run };
-}
-
-/** The same, for an input with an idempotency key. Equal input has the same key until it has succeeded. */
-export function useKeyedAction<Data, Input extends { idempotencyKey?: string | null }>(
-  operation: Operation<Data, { input: Input }>,
-) {
-  const action = useAction(operation, { repeatable: true });
-  const keys = useRef(new Map<string, string>());
-
-  async function run(input: Input) {
-    const content = JSON.stringify(input);
-    const idempotencyKey = keys.current.get(content) ?? randomKey();
-    keys.current.set(content, idempotencyKey);
-    const data = await action.run({ input: { ...input, idempotencyKey } });
-    if (data) keys.current.delete(content);
-    return data;
-  }
-  return { ...action, run };
 }
