@@ -1,4 +1,4 @@
-import { ConnectDefaultRoleDocument, ConnectJoinDocument } from "../api/generated";
+import { ConnectDefaultRoleDocument, SettingsGrantRoleDocument } from "../api/generated";
 import { sessionChanged } from "../api/hub";
 import { useAction, useLiveQuery } from "../api/requests";
 import { may, useViewer } from "../api/viewer";
@@ -7,15 +7,14 @@ import { may, useViewer } from "../api/viewer";
 export function useUnansweredDefault(workspace: string) {
   const viewer = useViewer();
   const { data } = useLiveQuery(ConnectDefaultRoleDocument, { workspace });
-  const { run, busy, error } = useAction(ConnectJoinDocument);
+  const { run, busy, error } = useAction(SettingsGrantRoleDocument);
   const role = data?.workspace.roles.find(({ isDefault, answererCount }) => isDefault && !answererCount);
   if (!role) return undefined;
 
   const { name } = role;
   async function join() {
-    const joined = await run({ workspace, role: name, personId: viewer.id });
+    await run({ slug: workspace, role: name, personId: viewer.id });
     sessionChanged();
-    return Boolean(joined);
   }
   const joiningHelps =
     role.authorities.includes("APPROVALS_ANSWER") || may(viewer, "APPROVALS_ANSWER", workspace);

@@ -1,5 +1,5 @@
 /** What a form holds while it is filled in, and what it starts with. */
-import { entriesOf, member, textOf, writeJson, type Json } from "../item/json";
+import { entriesOf, entryTexts, member, textOf, writeJson, type Json } from "../item/json";
 import { FORMATS } from "./formats";
 import {
   AS_JSON,
@@ -176,7 +176,7 @@ function sizeOf(value: Json): number {
 
 function contentFor(shape: Shape, value: Json, place: Place): Content {
   if (shape.kind === "typed") return { text: textOf(value) };
-  if (shape.kind === "several") return { picked: valuesOf(value).map((each) => writeJson(each)) };
+  if (shape.kind === "several") return { picked: entryTexts(value) };
   if (shape.kind !== "group" && shape.kind !== "list") return { text: writeJson(value) };
 
   const entries = entriesOf(value);
@@ -203,7 +203,7 @@ function canHold(shape: Shape, value: Json): boolean {
   if (shape.kind === "one") return shape.choices.some((choice) => choice.value === writeJson(value));
   if (shape.kind === "several") {
     // Boxes to tick show neither an order of their own nor a value that is there twice.
-    const picked = valuesOf(value).map((each) => writeJson(each));
+    const picked = entryTexts(value);
     const ticked = shape.choices.map((choice) => choice.value).filter((each) => picked.includes(each));
     return value.kind === "array" && ticked.join() === picked.join();
   }

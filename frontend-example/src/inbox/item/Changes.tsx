@@ -1,7 +1,7 @@
 import { Diff } from "../code/LazyDiff";
 import { Plain } from "../ui/Plain";
-import { entryTexts, type Change } from "./difference";
-import type { Json } from "./json";
+import type { Change } from "./difference";
+import { entryTexts, type Json } from "./json";
 import { JsonTree } from "./JsonTree";
 
 const READ_AT_A_GLANCE = /^\S{0,24}$/;

@@ -11,6 +11,7 @@ import { counted } from "../ui/parts";
 import { Plain } from "../ui/Plain";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
+import { hasVoted } from "./state";
 import "./comments.css";
 
 const MAX_CHARACTERS = 10_000;
@@ -58,10 +59,9 @@ export function PinnedComments({ discussion: { item, draft, headingId } }: { dis
   const viewer = useViewer();
   const others = item.comments.filter(({ by }) => by.id !== viewer.id);
   // An approver's condition matters more than the talk that follows it.
-  const weightOf = ({ by, withVote }: Comment) =>
-    withVote ? 2 : Number(item.approvedBy.some(({ id }) => id === by.id));
-  const weightiest = others.toSorted((one, other) => weightOf(one) - weightOf(other));
-  const pinned = others.filter((each) => weightiest.slice(-MOST_PINNED).includes(each));
+  const weightOf = ({ by, withVote }: Comment) => (withVote ? 2 : Number(hasVoted(item, by)));
+  const weightiest = others.toSorted((one, other) => weightOf(one) - weightOf(other)).slice(-MOST_PINNED);
+  const pinned = others.filter((each) => weightiest.includes(each));
   const unsent = Boolean(draft?.text.trim());
   if (pinned.length === 0 && !unsent) return null;
 
@@ -89,7 +89,7 @@ export function PinnedComments({ discussion: { item, draft, headingId } }: { dis
 
 function Author({ item, comment }: { item: ItemDetailFragment; comment: Comment }) {
   const own = comment.by.id === useViewer().id;
-  const stands = item.approvedBy.some(({ id }) => id === comment.by.id);
+  const stands = hasVoted(item, comment.by);
   return (
     <>
       <b>{own ? "You" : <Plain>{comment.by.name}</Plain>}</b>{" "}

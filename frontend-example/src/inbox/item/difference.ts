@@ -1,4 +1,4 @@
-import { entriesOf, readJson, writeJson, type Json } from "./json";
+import { entriesOf, entryTexts, readJson, writeJson, type Json } from "./json";
 
 export type Change = { path: string; before?: Json; after?: Json };
 
@@ -28,8 +28,4 @@ function keepPlaces(before: Json, after: Json): boolean {
   if (old.length !== next.length) return false;
   const gone = new Set(old.filter((text, index) => text !== next[index]));
   return !next.some((text, index) => text !== old[index] && gone.has(text));
-}
-
-export function entryTexts(list: Json): string[] {
-  return entriesOf(list).map(([, entry]) => writeJson(entry));
 }

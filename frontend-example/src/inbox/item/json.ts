@@ -58,6 +58,10 @@ export function entriesOf(json: Json | undefined): [key: string, value: Json][] 
   return json && "entries" in json ? json.entries : [];
 }
 
+export function entryTexts(list: Json): string[] {
+  return entriesOf(list).map(([, entry]) => writeJson(entry));
+}
+
 export function textOf(json: Json | undefined): string | undefined {
   return json && "text" in json ? json.text : undefined;
 }

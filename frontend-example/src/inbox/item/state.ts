@@ -11,8 +11,8 @@ export function isAnswerable(item: ItemDetailFragment): boolean {
   return item.canAnswer && isAwaited(item);
 }
 
-export function hasVoted(item: ItemDetailFragment, viewer: Viewer): boolean {
-  return item.approvedBy.some(({ id }) => id === viewer.id);
+export function hasVoted(item: ItemDetailFragment, person: { id: string }): boolean {
+  return item.approvedBy.some(({ id }) => id === person.id);
 }
 
 export function mayDenyAfterVoting(item: ItemDetailFragment, viewer: Viewer): boolean {
