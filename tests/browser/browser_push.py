@@ -21,11 +21,17 @@ _PUSH_MANAGER = """(offered) => {
 }"""
 
 
+async def until_controlled(page):
+    """Wait for the service worker to take over the page. It misses one that is loading just as it starts."""
+    await page.wait_for_function("() => navigator.serviceWorker.controller")
+
+
 async def allow_push(page, service, person):
     """From its next load, the page's browser may show notifications, and subscribes at this service.
 
     Returns the phone of its first subscription.
     """
+    await until_controlled(page)  # So that the next load is the worker's too.
     server_key = await person.call("pushKey")
     phones = [service.register(server_key) for _ in range(10)]
     offered = json.dumps([phone.subscription for phone in phones])
@@ -39,7 +45,7 @@ class Worker:
 
     @classmethod
     async def of(cls, page):
-        await page.wait_for_function("() => navigator.serviceWorker.controller")
+        await until_controlled(page)
         worker, registrations = cls(), asyncio.Queue()
         [worker.scope] = page.context.service_workers
         worker._devtools = await page.context.new_cdp_session(page)

@@ -4,6 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.browser.axe import assert_accessible
+from tests.browser.browser_push import until_controlled
 from tests.browser.dialogs import button
 from tests.browser.test_offline import assert_offline, assert_online, badge, warning
 from tests.harness import eventually
@@ -191,7 +192,7 @@ async def test_an_explanation_whose_script_is_lost_shows_as_plain_text(visit, ag
 @pytest.mark.parametrize("cut", ["down", "unanswered"])
 async def test_the_offline_page_gives_way_to_the_inbox_by_itself(visit, wire, approver, cut):
     page = await visit(approver, wire.url)
-    await page.wait_for_function("() => navigator.serviceWorker.controller")
+    await until_controlled(page)
     with getattr(wire, cut)():
         await page.goto(f"{wire.url}/holds")
         await expect(page.get_by_role("heading")).to_have_text("The hub cannot be reached")
