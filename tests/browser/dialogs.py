@@ -12,7 +12,10 @@ def rows(page, section):
 
 
 async def confirm(page, verb):
-    await button(page.get_by_role("dialog"), verb).click()
+    """Press a dialog's button once its warnings are in. It holds back a press that comes before them."""
+    dialog = page.get_by_role("dialog")
+    await expect(dialog).not_to_contain_text("Checking what this would affect")
+    await button(dialog, verb).click()
 
 
 async def take_secret(page):

@@ -141,7 +141,7 @@ async def test_taking_access_away_warns_of_what_it_leaves_undone(visit, hub, tea
 
     await page.route("**/graphql", delay_the_check)
     await button(page, f"Remove member: {approver.name}").click()
-    await confirm(page, "Remove member")
+    await button(dialog, "Remove member").click()
     checked.set()
     await expect(dialog).to_contain_text(stranded)
     await assert_accessible(page)
