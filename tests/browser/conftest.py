@@ -12,7 +12,13 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobil
 
 
 @pytest.fixture
-async def visit(browser):
+def service_workers():
+    """Blocked unless a test is about it: `page.route` can miss every request once the worker takes over."""
+    return "block"
+
+
+@pytest.fixture
+async def visit(browser, service_workers):
     """`await visit(person, path)` opens a browser of its own, signed in as a person, or not for a stranger.
 
     A script error or a breach of the content security policy fails the test.
@@ -21,7 +27,9 @@ async def visit(browser):
 
     async def visit(caller, path="/", **options):
         context = await stack.enter_async_context(
-            await browser.new_context(base_url=caller.server.url, **DESKTOP | options)
+            await browser.new_context(
+                base_url=caller.server.url, service_workers=service_workers, **DESKTOP | options
+            )
         )
         if caller.token:
             await context.add_cookies(

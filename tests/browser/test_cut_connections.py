@@ -144,7 +144,7 @@ async def test_the_many_scripts_of_an_item_do_not_keep_the_connections_after_a_c
 
 async def test_a_script_that_never_comes_is_fetched_again_though_all_else_works(visit, agent, approver):
     await agent.ask("Refund?")
-    page = await visit(approver, service_workers="block")
+    page = await visit(approver)
     await page.route("**/assets/ItemView-*.js", lambda route: None, times=1)
     await page.get_by_text("Refund?").click()
     await expect(button(page, "Approve")).to_be_visible()
@@ -181,7 +181,7 @@ async def test_it_does_not_reload_under_the_pause_dialog(visit, wire, agent, man
 
 async def test_an_explanation_whose_script_is_lost_shows_as_plain_text(visit, agent, approver):
     item = await agent.ask(body="Because **it** broke")
-    page = await visit(approver, "/healthz", service_workers="block")
+    page = await visit(approver, "/healthz")
     await page.route("**/assets/Markdown-*.js", lambda route: route.abort())
     await page.goto(f"/items/{item}")
     await expect(page.get_by_text("Because **it** broke")).to_be_visible()
@@ -189,6 +189,7 @@ async def test_an_explanation_whose_script_is_lost_shows_as_plain_text(visit, ag
     assert await agent.outcome(item, wait=20) == "APPROVED"
 
 
+@pytest.mark.parametrize("service_workers", ["allow"])
 @pytest.mark.parametrize("cut", ["down", "unanswered"])
 async def test_the_offline_page_gives_way_to_the_inbox_by_itself(visit, wire, approver, cut):
     page = await visit(approver, wire.url)

@@ -153,7 +153,7 @@ async def test_a_manager_sees_what_holds_each_turn_and_discards_one(visit, team,
 async def test_a_refusal_stays_on_screen_when_its_row_or_its_button_has_gone(visit, team, agent, manager):
     turn = await park(agent, "chat-1")
     await manager.pause(agent)
-    page = await visit(manager, "/holds", service_workers="block")
+    page = await visit(manager, "/holds")
     dialog = page.get_by_role("dialog")
 
     await picker(page, "Agent").select_option(agent.id)

@@ -20,6 +20,11 @@ def browser(full_browser):
     return full_browser
 
 
+@pytest.fixture
+def service_workers():
+    return "allow"
+
+
 @pytest.fixture(scope="module")
 async def hub(postgres, service):
     async with serving(
