@@ -56,11 +56,16 @@ async def becomes(read, expected):
     await eventually(is_so)
 
 
+async def until_push_is_idle(page):
+    await page.evaluate("navigator.locks.request('push', () => {})")
+
+
 async def reopen(page):
     """Load the queue, and wait until the inbox has seen to its subscription."""
+    await until_push_is_idle(page)
     await page.goto("/")
     await expect(page.get_by_label("Open items")).to_have_text("0")
-    await page.evaluate("navigator.locks.request('push', () => {})")
+    await until_push_is_idle(page)
 
 
 async def test_a_push_shows_one_notification_the_next_replaces_it_and_a_click_opens_its_queue(
