@@ -126,7 +126,6 @@ async def test_an_answer_that_comes_just_too_late_is_said_to_have_changed_nothin
     agent, approver, visit, kind
 ):
     item = await agent.ask(kind=kind)
-    # Playwright may miss the requests of a page that a service worker controls.
     page = await visit(approver, f"/items/{item}", **PHONE)
 
     async def overtake(route):
